@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/silt.h version_line REGEX "#define SILT_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(silt VERSION ${version} DESCRIPTION "A Delta Lake engine" LANGUAGES C)
+
+option(SILT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SILT_WERROR "Treat compiler warnings as errors" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# Assertions stay on: stopping is better than committing from a broken state.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(SILT_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/Dependencies.cmake)
+
+# How all of our own C is compiled.
+add_library(silt_options INTERFACE)
+target_compile_definitions(silt_options INTERFACE _GNU_SOURCE)
+target_compile_options(silt_options INTERFACE -Wall -Wextra $<$<BOOL:${SILT_WERROR}>:-Werror>)
+target_include_directories(silt_options INTERFACE include)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+add_library(silt_objects OBJECT ${library_sources})
+target_include_directories(silt_objects PUBLIC src)
+target_link_libraries(silt_objects PUBLIC silt_options silt_dependencies)
+
+add_library(libsilt SHARED)
+target_link_libraries(libsilt PRIVATE silt_objects)
+target_link_options(libsilt PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map"
+                    $<$<NOT:$<BOOL:${SILT_SANITIZE}>>:LINKER:--no-undefined>)
+set_target_properties(libsilt PROPERTIES OUTPUT_NAME silt SOVERSION 0)
+
+# The library with its internals showing, for unit tests and fuzzers.
+add_library(silt_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:silt_objects>)
+target_link_libraries(silt_internal PUBLIC silt_options silt_dependencies)
+target_include_directories(silt_internal PUBLIC src)
+
+pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(silt ${cli_sources})
+target_link_libraries(silt PRIVATE silt_options libsilt PkgConfig::libedit Threads::Threads m)
+
+include(cmake/Install.cmake)
+
+# A folder under tests/ that has a CMakeLists.txt builds on request only.
+file(GLOB test_lists CONFIGURE_DEPENDS tests/*/CMakeLists.txt)
+foreach(list IN LISTS test_lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory("${folder}" EXCLUDE_FROM_ALL)
+endforeach()

@@ -1,0 +1,7 @@
+#include "silt.h"
+
+#include <stdio.h>
+
+int main(void) {
+    return puts(SILT_VERSION) < 0;
+}

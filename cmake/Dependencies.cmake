@@ -1,0 +1,58 @@
+# Defines the target silt_dependencies. DuckDB, yyjson and CRoaring are the system's where they fit,
+# and otherwise pinned copies that scripts/fetch-library puts into SILT_DEPS.
+set(SILT_DEPS "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH "Where fetched libraries are kept")
+option(SILT_SYSTEM_LIBRARIES "Use the system's DuckDB, yyjson and CRoaring where they fit" ON)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET libcurl libcrypto expat zlib)
+
+add_library(silt_dependencies INTERFACE)
+target_link_libraries(silt_dependencies INTERFACE PkgConfig::plumbing Threads::Threads m)
+
+function(fetch_library name)
+    execute_process(
+        COMMAND ${CMAKE_COMMAND} -E env "SILT_DEPS=${SILT_DEPS}"
+                "${PROJECT_SOURCE_DIR}/scripts/fetch-library" ${name}
+        COMMAND_ERROR_IS_FATAL ANY)
+    target_include_directories(silt_dependencies SYSTEM INTERFACE "${SILT_DEPS}/${name}")
+endfunction()
+
+# A library that is a single C file when it is fetched.
+function(use_c_library name least_version)
+    if(SILT_SYSTEM_LIBRARIES)
+        pkg_check_modules(system_${name} QUIET IMPORTED_TARGET "${name}>=${least_version}")
+    endif()
+    if(SILT_SYSTEM_LIBRARIES AND system_${name}_FOUND)
+        target_link_libraries(silt_dependencies INTERFACE PkgConfig::system_${name})
+        return()
+    endif()
+    fetch_library(${name})
+    add_library(${name} STATIC "${SILT_DEPS}/${name}/${name}.c")
+    target_compile_options(${name} PRIVATE -w)
+    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    target_link_libraries(silt_dependencies INTERFACE ${name})
+endfunction()
+
+use_c_library(yyjson 0.10)
+use_c_library(roaring 4.1)
+
+# silt reads DuckDB's plans and works around its faults, so only the release it is tested on fits.
+if(SILT_SYSTEM_LIBRARIES)
+    find_library(DUCKDB_LIBRARY duckdb)
+    find_path(DUCKDB_INCLUDE duckdb.h)
+    if(DUCKDB_LIBRARY AND DUCKDB_INCLUDE)
+        try_run(duckdb_mismatch duckdb_links "${PROJECT_BINARY_DIR}/duckdb_version"
+                "${CMAKE_CURRENT_LIST_DIR}/duckdb_version.c"
+                CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${DUCKDB_INCLUDE}"
+                LINK_LIBRARIES "${DUCKDB_LIBRARY}")
+    endif()
+endif()
+if(SILT_SYSTEM_LIBRARIES AND duckdb_links AND duckdb_mismatch EQUAL 0)
+    target_include_directories(silt_dependencies SYSTEM INTERFACE "${DUCKDB_INCLUDE}")
+    target_link_libraries(silt_dependencies INTERFACE "${DUCKDB_LIBRARY}")
+else()
+    fetch_library(duckdb)
+    set(SILT_BUNDLED_DUCKDB "${SILT_DEPS}/duckdb")
+    target_link_libraries(silt_dependencies INTERFACE "${SILT_BUNDLED_DUCKDB}/libduckdb.so")
+endif()

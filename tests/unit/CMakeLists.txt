@@ -1,0 +1,25 @@
+# Each test_*.c is a cmocka program. Other C files here and in support/ are shared by all of them.
+pkg_check_modules(cmocka QUIET IMPORTED_TARGET cmocka)
+if(NOT cmocka_FOUND)
+    return()
+endif()
+
+file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+file(GLOB_RECURSE support CONFIGURE_DEPENDS *.c)
+list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
+
+add_library(unit_support INTERFACE)
+target_include_directories(unit_support INTERFACE .)
+target_link_libraries(unit_support INTERFACE silt_internal PkgConfig::cmocka)
+if(support)
+    add_library(unit_shared STATIC ${support})
+    target_link_libraries(unit_shared PUBLIC unit_support)
+endif()
+
+add_custom_target(unit_tests)
+foreach(source IN LISTS programs)
+    cmake_path(GET source STEM name)
+    add_executable(${name} "${source}")
+    target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:unit_shared> unit_support)
+    add_dependencies(unit_tests ${name})
+endforeach()
