@@ -1,0 +1,25 @@
+/* stored.h: the expressions that a table stores (constraints, invariants, generated columns and
+ * defaults). They are Spark SQL in the log, and DuckDB's SQL when they run.
+ *
+ * Only known operators and functions that mean the same in both are translated; any other is
+ * refused by name with SILT_UNSUPPORTED. So a stored expression can read nothing but its row. */
+#pragma once
+
+#include "protocol/schema.h"
+#include "sql/syntax.h"
+
+typedef struct {
+    str spark;  /* as the log stores it */
+    str duckdb; /* in brackets; columns are quoted logical names, with no table before them */
+    sql_paths columns; /* the columns and fields that it reads, spelled as in the schema */
+    bool varies;       /* it reads the clock, which only a default may do */
+} sql_stored;
+
+/* `schema` is NULL for a default, which can read no column. */
+
+/* Reads an expression from the log. */
+MUST_CHECK silt_status sql_stored_from_spark(arena *mem, str text, const table_schema *schema,
+                                             sql_stored *out, silt_error *err);
+/* Reads what a user typed: DuckDB's SQL, in which Spark's function names are known too. */
+MUST_CHECK silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema,
+                                            sql_stored *out, silt_error *err);
