@@ -1,0 +1,84 @@
+/* duck.h: what the files of src/engine share: the instance itself, and DuckDB's handles tied to
+ * arenas. Nothing outside this folder includes it. */
+#pragma once
+
+#include "engine/engine.h"
+
+#include <duckdb.h>
+#include <pthread.h>
+
+struct engine {
+    arena *mem;       /* lives as long as the engine; freed before the database closes */
+    arena *statement; /* see engine_statement_memory */
+    store *files;
+    monitor *watch;
+    duckdb_database database;
+    duckdb_connection main; /* the user's statements, temporary tables and settings */
+    duckdb_connection side; /* see duck_side */
+
+    /* Each is its module's own, and starts NULL. */
+    struct scan_state *scan;
+    struct write_state *write;
+    struct cloud_state *cloud;
+    struct report_state *reports;
+    struct convert_state *convert;
+    struct arrow_state *arrow;
+
+    engine_resolver resolve;
+    void *resolver_context;
+    int resolving;
+    enum { TRANSACTION_NONE, TRANSACTION_STATEMENT, TRANSACTION_USER } transaction;
+    unsigned scratch_tables;
+
+    pthread_mutex_t failure_lock;
+    silt_status failure_status;
+    silt_error failure;
+};
+
+/* Registers silt_scan_sql and its companions; engine_open calls it (scan.c). */
+MUST_CHECK silt_status scan_install(engine *e, silt_error *err);
+
+/* Asks the session what a key stands for. */
+MUST_CHECK silt_status duck_resolve(engine *e, str key, engine_source *out, silt_error *err);
+/* A callback calls this before it reports a failure to DuckDB, which would lose the status and the
+ * hint. The query's failure is then this one. Any thread may call it. */
+void duck_remember_failure(engine *e, silt_status status, const silt_error *err);
+/* Turns the error text of a DuckDB call into ours. */
+MUST_CHECK silt_status duck_error(engine *e, const char *message, silt_error *err);
+
+/* A second connection, outside the user's transaction. It works while the main one is binding or
+ * streaming, but does not see temporary tables. */
+duckdb_connection duck_side(engine *e);
+/* The main connection, or the side one inside the resolver. */
+duckdb_connection duck_current(engine *e);
+
+/* Both results are destroyed with `mem`. A stream ends when its connection runs anything else. */
+MUST_CHECK silt_status duck_query(engine *e, duckdb_connection on, str sql, arena *mem,
+                                  duckdb_result **out, silt_error *err);
+MUST_CHECK silt_status duck_stream(engine *e, duckdb_connection on, str sql, arena *mem,
+                                   duckdb_result **out, silt_error *err);
+/* The next chunk, for the caller to destroy; NULL at the end. */
+MUST_CHECK silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out,
+                                  silt_error *err);
+
+/* Destroyed with `mem`. Each returns its handle. */
+duckdb_logical_type duck_own_type(arena *mem, duckdb_logical_type type);
+duckdb_value duck_own_value(arena *mem, duckdb_value value);
+duckdb_data_chunk duck_own_chunk(arena *mem, duckdb_data_chunk chunk);
+/* Copies text that DuckDB allocated, and frees it. */
+str duck_take_text(arena *mem, char *text);
+/* A type in SQL's spelling. */
+str duck_type_name(arena *mem, duckdb_logical_type type);
+
+static inline bool duck_is_valid(duckdb_vector vector, size_t row) {
+    const uint64_t *validity = duckdb_vector_get_validity(vector);
+    return !validity || (validity[row / 64] >> (row % 64) & 1);
+}
+/* A VARCHAR or BLOB value, borrowed from the vector; absent for NULL. */
+static inline str duck_text_at(duckdb_vector vector, size_t row) {
+    if (!duck_is_valid(vector, row)) return STR_NULL;
+    const duckdb_string_t *text = (duckdb_string_t *)duckdb_vector_get_data(vector) + row;
+    size_t length = text->value.inlined.length;
+    bool inlined = length <= sizeof text->value.inlined.inlined;
+    return (str){inlined ? text->value.inlined.inlined : text->value.pointer.ptr, length};
+}
