@@ -1,0 +1,76 @@
+/* credentials.h: which credentials open which location. In order: those that a catalog vends for
+ * it, the secret with the longest scope, and the cloud's environment variables and profile files.
+ *
+ * Ownership: a store owns its keyring, which copies all that it is given. Threads may share it.
+ * Values from here must never reach an error or a log. */
+#pragma once
+
+#include "store/store.h"
+
+typedef struct keyring keyring;
+
+typedef enum { CLOUD_S3, CLOUD_AZURE, CLOUD_GCS } cloud_kind;
+
+/* What does not apply is absent. With nothing to prove who we are, requests are anonymous. */
+typedef struct {
+    str key_id, secret, session_token; /* S3's keys or GCS's HMAC keys; `secret` is Azure's key */
+    str sas_token;                     /* Azure */
+    str bearer_token;                  /* GCS and Azure */
+    int64_t expires_ms;                /* 0 if it does not */
+
+    /* Where the service is. Vended credentials that lack these take them from a matching secret or
+     * from the environment. */
+    str region;
+    str endpoint;  /* "http[s]://host[:port][/path]" */
+    str url_style; /* S3: "path" or "vhost" */
+    str account;   /* Azure */
+    str kms_key_id;
+    bool requester_pays;
+} credential;
+
+/* `s` comes from store_open. */
+keyring *store_keyring(store *s);
+
+/* --- Secrets, as CREATE SECRET gives them --- */
+
+typedef struct {
+    str name;
+    str type;          /* in lower case: s3, r2, gcs, azure, unity_catalog, ... */
+    str_list scopes;   /* prefixes of locations; none for all that the type serves */
+    str_pairs options; /* keys in lower case, PROVIDER among them; values as text */
+} secret;
+
+/* Replaces a secret of the same name. */
+void keyring_put_secret(keyring *ring, const secret *given);
+bool keyring_drop_secret(keyring *ring, str name); /* false if there was none */
+/* Copies a secret into `mem`: the one of that name, or with an absent `name`, one of that `type`,
+ * the unnamed one ("__default_<type>") first. With an absent `type`, any type will do. */
+bool keyring_find_secret(keyring *ring, str type, str name, arena *mem, secret *out);
+
+/* --- Credentials that a catalog vends --- */
+
+/* Fills the zeroed `out`, with text in `mem`. It is called at first use, ahead of expiry and once
+ * after a store rejects the last answer; on any thread, but one call at a time. It may use
+ * store_http, but not the store or the keyring. */
+typedef silt_status (*credential_source)(void *context, arena *mem, credential *out,
+                                         silt_error *err);
+
+/* From now on `source` serves `scope`, a table's location, and all below it. Given the same source
+ * and context again, this keeps the cached answer; otherwise it drops it. A local scope is
+ * ignored. `context` is borrowed until keyring_forget, or until the store is last used. */
+void keyring_vend(keyring *ring, str scope, credential_source source, void *context);
+void keyring_forget(keyring *ring, const void *context); /* every scope that it serves */
+
+/* --- For the store and the engine --- */
+
+typedef struct {
+    cloud_kind cloud;
+    credential credential;
+    str origin;      /* for messages: "the secret \"x\"", "the catalog", "the environment" */
+    uint64_t serial; /* changes whenever the answer does */
+} credential_choice;
+
+/* Renews what is about to expire. `rejected` is 0, or the serial of an answer that a store has
+ * just refused, which is then fetched anew if it can be. */
+MUST_CHECK silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena *mem,
+                                      credential_choice *out, silt_error *err);

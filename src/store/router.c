@@ -1,0 +1,172 @@
+/* The store of a session: sends each location to the local disk or to an object store. */
+#include "base/uri.h"
+#include "store/credentials.h"
+#include "store/http.h"
+#include "store/local.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    store base;
+    arena *mem;
+    const monitor *watch;
+    http_client *http;
+    keyring *keys;
+} router;
+
+static router *router_of(store *s) {
+    return (router *)s;
+}
+
+static silt_status no_object_stores(store *s, silt_error *err) {
+    (void)s;
+    return error_set(err, SILT_UNSUPPORTED, NULL, "object stores are not supported yet");
+}
+
+static silt_status route_get(store *s, store_read *reads, size_t count, arena *mem,
+                             silt_error *err) {
+    bool any_remote = false;
+    for (store_read *read = reads; read < reads + count; read++) {
+        read->body = STR_NULL;
+        if (read->offset < 0 || read->length < 0 || read->length > INT64_MAX - read->offset)
+            return error_set(err, SILT_CORRUPT, NULL,
+                             "could not read \"%.*s\": no file has %" PRId64 " bytes at %" PRId64,
+                             STR_ARG(read->location), read->length, read->offset);
+        if (!location_is_local(read->location)) {
+            any_remote = true;
+            continue;
+        }
+        silt_status status = local_get(read, mem, err);
+        if (status != SILT_OK && !(status == SILT_NOT_FOUND && read->optional)) return status;
+    }
+    return any_remote ? no_object_stores(s, err) : SILT_OK;
+}
+
+static silt_status route_stat(store *s, str location, store_entry *out, silt_error *err) {
+    if (location_is_local(location)) return local_stat(location, out, err);
+    return no_object_stores(s, err);
+}
+
+static int entry_order(const void *a, const void *b) {
+    return str_compare(((const store_entry *)a)->name, ((const store_entry *)b)->name);
+}
+
+static silt_status route_list(store *s, str folder, const store_listing *how, arena *mem,
+                              store_entries *out, silt_error *err) {
+    router *r = router_of(s);
+    store_entries found = {0};
+    TRY(location_is_local(folder) ? local_list(folder, how, r->watch, mem, &found, err)
+                                  : no_object_stores(s, err));
+    size_t kept = 0;
+    for (size_t i = 0; i < found.count; i++)
+        if (str_compare(found.items[i].name, how->start_after) > 0)
+            found.items[kept++] = found.items[i];
+    if (kept) qsort(found.items, kept, sizeof *found.items, entry_order);
+    found.count = how->limit && how->limit < kept ? how->limit : kept;
+    *out = found;
+    return SILT_OK;
+}
+
+static silt_status route_put_new(store *s, str location, str body, store_entry *out,
+                                 silt_error *err) {
+    if (location_is_local(location)) return local_put_new(location, body, out, err);
+    return no_object_stores(s, err);
+}
+
+static silt_status route_put(store *s, str location, str body, silt_error *err) {
+    if (location_is_local(location)) return local_put(location, body, err);
+    return no_object_stores(s, err);
+}
+
+static silt_status route_copy(store *s, str from, str to, silt_error *err) {
+    if (location_is_local(from) && location_is_local(to)) return local_copy(from, to, err);
+    arena *mem = arena_new();
+    str body = STR_NULL;
+    silt_status status = store_get(s, from, mem, &body, err);
+    if (status == SILT_OK) status = store_put_new(s, to, body, NULL, err);
+    arena_free(mem);
+    return status;
+}
+
+static silt_status route_rename(store *s, str from, str to, silt_error *err) {
+    (void)s;
+    if (location_is_local(from) && location_is_local(to)) return local_rename(from, to, err);
+    return error_set(err, SILT_UNSUPPORTED, NULL,
+                     "could not move \"%.*s\": an object store cannot rename", STR_ARG(from));
+}
+
+static silt_status route_sync(store *s, str root, const str *locations, size_t count,
+                              silt_error *err) {
+    (void)s;
+    return location_is_local(root) ? local_sync(root, locations, count, err) : SILT_OK;
+}
+
+static silt_status route_make_folder(store *s, str folder, silt_error *err) {
+    (void)s;
+    return location_is_local(folder) ? local_make_folder(folder, err) : SILT_OK;
+}
+
+static bool stays_below(str root, str location) {
+    str rest, segment;
+    if (!location_within(root, location, &rest)) return false;
+    for (bool more = true; more;) {
+        more = str_cut(rest, '/', &segment, &rest);
+        if (str_is(segment, "..")) return false;
+    }
+    return true;
+}
+
+static silt_status route_remove(store *s, str root, const str *locations, size_t count,
+                                silt_error *err) {
+    for (size_t i = 0; i < count; i++)
+        if (!stays_below(root, locations[i]))
+            return error_set(err, SILT_DENIED, NULL,
+                             "will not delete \"%.*s\": it is outside \"%.*s\"",
+                             STR_ARG(locations[i]), STR_ARG(root));
+    if (location_is_local(root)) return local_delete(root, locations, count, err);
+    return no_object_stores(s, err);
+}
+
+static silt_status route_remove_tree(store *s, str folder, silt_error *err) {
+    if (location_is_local(folder)) return local_remove_tree(folder, err);
+    return no_object_stores(s, err);
+}
+
+static void route_close(store *s) {
+    router *r = router_of(s);
+    arena_free(r->mem);
+}
+
+static const store_ops router_ops = {
+    .get = route_get,
+    .stat = route_stat,
+    .list = route_list,
+    .put_new = route_put_new,
+    .put = route_put,
+    .copy = route_copy,
+    .rename = route_rename,
+    .sync = route_sync,
+    .make_folder = route_make_folder,
+    .remove = route_remove,
+    .remove_tree = route_remove_tree,
+    .close = route_close,
+};
+
+store *store_open(const monitor *watch) {
+    arena *mem = arena_new();
+    router *r = NEW(mem, router);
+    *r = (router){.base = {&router_ops}, .mem = mem, .watch = watch};
+    return &r->base;
+}
+
+http_client *store_http(store *s) {
+    assert(s->ops == &router_ops);
+    return router_of(s)->http;
+}
+
+keyring *store_keyring(store *s) {
+    assert(s->ops == &router_ops);
+    return router_of(s)->keys;
+}
