@@ -1,0 +1,104 @@
+/* write.h: the rows of a query, as a table's Parquet files and the actions that add them. It takes
+ * two steps: writer_rows makes a source's rows fit the table, and writer_put writes such rows.
+ * Commands use command/writing.h, which joins this to a transaction.
+ *
+ * Ownership: a writer, and all that it hands out, lives until the statement ends. */
+#pragma once
+
+#include "engine/engine.h"
+#include "protocol/definition.h"
+
+/* Sources. */
+
+typedef struct {
+    str name;
+    str sql_type;    /* as DuckDB prints it */
+    data_type *type; /* NULL if no Delta type holds its values */
+} source_column;
+
+typedef struct {
+    str query; /* DuckDB's SQL */
+    VEC(source_column) columns;
+    bool binds_once; /* the query must not go through scan_plan */
+} row_source;
+
+/* Binds `query` to learn its columns, and reads no rows. */
+MUST_CHECK silt_status source_describe(engine *e, str query, row_source *out, silt_error *err);
+/* The columns of a new table for these rows. Refuses by name one that Delta has no type for. */
+MUST_CHECK silt_status source_fields(arena *mem, const row_source *source, field_list *out,
+                                     silt_error *err);
+
+/* Writers. */
+
+typedef struct writer writer;
+
+/* All of it is borrowed. */
+typedef struct {
+    str name; /* for messages */
+    str root;
+    const table_protocol *protocol;
+    const table_metadata *metadata;
+    const table_schema *schema;
+    column_list clustering; /* these always get statistics */
+} write_target;
+
+writer *writer_new(engine *e, store *files, const write_target *target);
+
+/* In change data files: insert, delete, update_preimage or update_postimage. */
+#define CHANGE_TYPE_COLUMN "_change_type"
+
+typedef struct {
+    /* The table's column for each of the source's, in order. With neither this nor `by_name`, the
+     * source has all of the table's columns, in the table's order. */
+    str_list columns;
+    bool by_name;
+    /* Source columns that are passed on as they are, after the table's. Needs `by_name`. */
+    str_list carried;
+    /* For UPDATE and MERGE, whose rows differ in what was given: a NULL in a generated or identity
+     * column asks for a new value, and an identity that is there is kept. */
+    bool fill_nulls;
+} row_mapping;
+
+/* Gives a query with the table's columns, in its order and types, under their logical names.
+ * Columns that the source lacks get their default, generated or identity value, or NULL. A value
+ * that does not fit, or a row that breaks NOT NULL, a length, an invariant, a constraint or a
+ * generation expression, fails that query with a message that names it. The query draws identity
+ * values, so run it once: keep its rows in a scratch table to use them twice. */
+MUST_CHECK silt_status writer_rows(writer *w, const row_source *source, const row_mapping *mapping,
+                                   str *out, silt_error *err);
+/* What DEFAULT stands for in a column: its default expression, or NULL. */
+MUST_CHECK silt_status field_default_sql(arena *mem, const schema_field *field, str *out,
+                                         silt_error *err);
+
+typedef struct {
+    /* Writes change data files, from rows that also have CHANGE_TYPE_COLUMN. */
+    bool change_data;
+    /* The rows also have SCAN_ROW_ID and SCAN_ROW_VERSION (NULL for a new one), to be stored in the
+     * files. Ignored if the table names no columns for them. */
+    bool row_tracking;
+    bool binds_once;    /* as in row_source */
+    bool ordered;       /* each file holds an unbroken run of the rows, in their order */
+    bool small;         /* known to be a few rows, so not worth sorting by partition or planning */
+    int64_t file_bytes; /* 0 for the table's target size */
+} put_options;
+
+typedef struct {
+    add_list files; /* with `data_change` set; change data files have no statistics */
+    int64_t rows, bytes;
+} written_files;
+
+/* Writes the rows of `query`, which has the table's columns under their logical names and in their
+ * types (others are ignored), and appends to `out`. Nothing is checked: the rows come from
+ * writer_rows or from the table itself. No rows, no file. The files are not synced yet. A failure
+ * leaves none of this call's files behind. `options` may be NULL. */
+MUST_CHECK silt_status writer_put(writer *w, str query, const put_options *options,
+                                  written_files *out, silt_error *err);
+
+/* Whether identity values were drawn; and then, moves the high-water marks in `schema`. */
+bool writer_drew_identities(const writer *w);
+void writer_mark_identities(const writer *w, arena *mem, table_schema *schema);
+
+/* Files that someone else wrote. */
+
+/* Sets `stats` in each of `files` from its rows, by the table's rules. */
+MUST_CHECK silt_status writer_measure(writer *w, add_file *files, size_t count, silt_error *err);
