@@ -29,6 +29,7 @@ typedef struct {
     str name;       /* may be absent in CREATE TABLE */
     str expression; /* span */
 } sql_check;
+typedef VEC(sql_check) sql_checks;
 
 typedef enum { SQL_CLONE_NONE, SQL_CLONE_SHALLOW, SQL_CLONE_DEEP } sql_clone_kind;
 
@@ -36,7 +37,7 @@ typedef struct {
     bool create, replace; /* both for CREATE OR REPLACE */
     bool if_not_exists;
     sql_columns columns;
-    VEC(sql_check) checks;
+    sql_checks checks;
     sql_columns partition_by; /* one that has a type is also a new column */
     bool clustered;
     sql_paths cluster_by;

@@ -23,6 +23,8 @@ typedef struct {
 
 /* Takes the next token off the front of `*rest`, passing over white space and comments. */
 sql_token sql_next_token(str *rest);
+/* The text from its first token on. */
+str sql_skip_space(str text);
 
 /* Whether the token is this keyword (given in upper case) or this symbol. */
 bool sql_token_is(sql_token token, const char *text);

@@ -6,6 +6,7 @@
 
 void sql_quote_name(strbuf *out, str name);                        /* "a""b" */
 void sql_quote_names(strbuf *out, const str *parts, size_t count); /* "a"."b" */
+void sql_quote_spark_name(strbuf *out, str name); /* `a``b`, for what Spark will parse */
 /* 'it''s', or NULL for absent text. Text that holds a NUL becomes an expression in brackets. */
 void sql_quote_text(strbuf *out, str text);
 void sql_quote_blob(strbuf *out, str bytes);

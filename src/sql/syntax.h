@@ -16,7 +16,7 @@ typedef struct {
 enum { SQL_NAME_PARTS = 3 };
 
 /* A table, schema or catalog: by name, or (with no parts) by path. */
-typedef struct {
+typedef struct sql_table_ref {
     str parts[SQL_NAME_PARTS]; /* names, the outermost first */
     size_t part_count;
     str path; /* from delta.`dir` or 'dir', as typed */
