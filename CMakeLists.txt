@@ -50,6 +50,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(silt ${cli_sources})
 target_link_libraries(silt PRIVATE silt_options libsilt PkgConfig::libedit Threads::Threads m)
 
+add_subdirectory(python)
 include(cmake/Install.cmake)
 
 # A folder under tests/ that has a CMakeLists.txt builds on request only.

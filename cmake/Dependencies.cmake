@@ -5,10 +5,13 @@ option(SILT_SYSTEM_LIBRARIES "Use the system's DuckDB, yyjson and CRoaring where
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET libcurl libcrypto expat zlib)
+pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET expat zlib)
+# Loaded at first use instead of linked, since they would slow every start.
+pkg_check_modules(network REQUIRED libcurl libcrypto)
 
 add_library(silt_dependencies INTERFACE)
-target_link_libraries(silt_dependencies INTERFACE PkgConfig::plumbing Threads::Threads m)
+target_link_libraries(silt_dependencies INTERFACE PkgConfig::plumbing Threads::Threads m ${CMAKE_DL_LIBS})
+target_include_directories(silt_dependencies SYSTEM INTERFACE ${network_INCLUDE_DIRS})
 
 function(fetch_library name)
     execute_process(

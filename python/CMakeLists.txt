@@ -1,0 +1,20 @@
+# The Python package. In a build folder it is importable from python/; in a wheel it is installed.
+find_package(Python 3.10 ${python_requirement} COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+    return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+add_library(python_native MODULE ${sources})
+target_compile_definitions(python_native PRIVATE Py_LIMITED_API=0x030A0000)
+target_link_libraries(python_native PRIVATE silt_options libsilt Python::Module Threads::Threads)
+set_target_properties(python_native PROPERTIES
+    PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
+    LIBRARY_OUTPUT_DIRECTORY silt INSTALL_RPATH "$ORIGIN/lib")
+
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/silt")
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" silt/*.py)
+foreach(module IN LISTS modules)
+    file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${module}" "${CMAKE_CURRENT_BINARY_DIR}/${module}"
+         SYMBOLIC)
+endforeach()

@@ -1,0 +1,154 @@
+"""A session with silt, as a DB-API connection."""
+
+import contextlib
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from silt import _errors, _native, _params
+from silt._cursor import Cursor
+from silt._params import Parameters
+
+if TYPE_CHECKING:
+    from silt._native import Notice, Reader
+
+Location: TypeAlias = str | os.PathLike[str]
+
+_WARNING = 0  # silt_notice_kind
+_NATIVE_VALUES = 0  # silt_values
+
+
+def arrow_stream(data: Any) -> object:
+    """A capsule that holds the Arrow stream of a frame, table or reader."""
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise _errors.misuse(
+            f"a {type(data).__name__} is not Arrow data: it has no __arrow_c_stream__ method",
+            "Pass a frame, table or reader from pyarrow, Polars, pandas or DuckDB.",
+        )
+    return data.__arrow_c_stream__()
+
+
+class Connection:
+    """A session. Statements from several threads take turns on it."""
+
+    def __init__(
+        self, warehouse: Location | None = None, *, read_only: bool = False, autocommit: bool = True
+    ) -> None:
+        self._autocommit = autocommit
+        self._notices: list[Notice] = []
+        self._sources: dict[str, Any] = {}
+        location = None if warehouse is None else os.fspath(warehouse)
+        self._session = _native.Session(location, read_only, self._notices)
+
+    def _run(
+        self, sql: str, parameters: Parameters | None = None
+    ) -> "tuple[list[tuple[str, str]], int, Reader | None]":
+        params = _params.encode(parameters)
+        if not self._autocommit and not self.in_transaction:
+            self._control("BEGIN")
+        with self._reporting():
+            self._renew_sources(sql)
+            return self._session.run(sql, params, _NATIVE_VALUES)
+
+    def _control(self, sql: str) -> None:
+        with self._reporting():
+            self._session.run(sql, [], _NATIVE_VALUES)
+
+    @contextlib.contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            while self._notices:
+                self._report(*self._notices.pop(0))
+
+    def _report(self, kind: int, message: bytes, *details: object) -> None:
+        if kind == _WARNING:
+            warnings.warn(message.decode(errors="replace"), _errors.Warning, stacklevel=2)
+
+    def _renew_sources(self, sql: str) -> None:
+        for name, data in self._sources.items():
+            if name in sql.lower():
+                self._session.register(name, arrow_stream(data))
+
+    def cursor(self) -> Cursor:
+        return Cursor(self)
+
+    def execute(self, sql: str, parameters: Parameters | None = None) -> Cursor:
+        """`Cursor.execute` on a new cursor."""
+        return self.cursor().execute(sql, parameters)
+
+    def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> Cursor:
+        """`Cursor.executemany` on a new cursor."""
+        return self.cursor().executemany(sql, parameter_sets)
+
+    def register(self, name: str, data: Any) -> None:
+        """Makes Arrow data readable as table `name`: a frame many times, a stream once."""
+        self._sources.pop(name.lower(), None)
+        self._session.register(name, arrow_stream(data))
+        # Only data that knows its size is held whole, and so can give its stream again.
+        if hasattr(data, "__len__"):
+            self._sources[name.lower()] = data
+
+    def unregister(self, name: str) -> None:
+        self._sources.pop(name.lower(), None)
+        self._session.register(name, None)
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._session.in_transaction()
+
+    def commit(self) -> None:
+        """Commits the open transaction, if there is one."""
+        self._control("COMMIT" if self.in_transaction else "")
+
+    def rollback(self) -> None:
+        """Rolls back the open transaction, if there is one."""
+        self._control("ROLLBACK" if self.in_transaction else "")
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator["Connection"]:
+        """A block that commits at its end, or rolls back if it raises."""
+        self._control("BEGIN")
+        try:
+            yield self
+        except BaseException:
+            self.rollback()
+            raise
+        self.commit()
+
+    def _atomic(self) -> contextlib.AbstractContextManager[object]:
+        """A transaction, unless the statements to come are in one anyway."""
+        alone = self._autocommit and not self.in_transaction
+        return self.transaction() if alone else contextlib.nullcontext()
+
+    def interrupt(self) -> None:
+        """Stops the statement that another thread is running on this connection."""
+        self._session.interrupt()
+
+    def close(self) -> None:
+        """Rolls back an open transaction and ends the session."""
+        self._session.close()
+        self._sources.clear()
+
+    def __enter__(self) -> "Connection":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        try:
+            if failure is None and self.in_transaction:
+                self.commit()
+        finally:
+            self.close()
+
+
+def connect(
+    warehouse: Location | None = None, *, read_only: bool = False, autocommit: bool = True
+) -> Connection:
+    """Opens a session on a warehouse folder or URL; the default is ./silt-warehouse.
+
+    Each statement commits by itself. With `autocommit=False`, a transaction is always open and
+    `commit` ends it.
+    """
+    return Connection(warehouse, read_only=read_only, autocommit=autocommit)

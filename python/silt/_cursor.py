@@ -1,0 +1,158 @@
+"""A statement's result: rows for Python, or batches for any Arrow library."""
+
+import collections
+import functools
+import importlib
+import itertools
+import uuid
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from silt import _arrow, _display
+from silt._errors import InterfaceError, misuse
+from silt._params import Parameters
+
+if TYPE_CHECKING:
+    from silt._connection import Connection
+    from silt._native import Reader
+
+Row: TypeAlias = tuple[Any, ...]
+Description: TypeAlias = tuple[str, str, None, None, None, None, None]
+
+# Types that Arrow carries as another: HUGEINT as a decimal, UUID as text.
+_RESTORE: dict[str, Callable[[Any], Any]] = {"HUGEINT": int, "UHUGEINT": int, "UUID": uuid.UUID}
+
+
+class Cursor:
+    """Runs statements and holds the last one's result, whose rows can be read once."""
+
+    def __init__(self, connection: "Connection") -> None:
+        self.connection = connection
+        self.arraysize = 1
+        self._closed = False
+        self._reset()
+
+    def _reset(self) -> None:
+        self.rowcount = -1
+        self._columns: list[tuple[str, str]] = []
+        self._reader: Reader | None = None
+        self._pending: collections.deque[Row] = collections.deque()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise InterfaceError("the cursor is closed")
+
+    def execute(self, sql: str, parameters: Parameters | None = None) -> "Cursor":
+        """Runs one statement with `?`, `$1` or `$name` parameters, or several without."""
+        self._check_open()
+        self._reset()
+        self._columns, changed, self._reader = self.connection._run(sql, parameters)
+        self.rowcount = max(changed, -1)
+        return self
+
+    def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> "Cursor":
+        """Runs a statement once for each set of parameters, all in one transaction."""
+        self._check_open()
+        with self.connection._atomic():
+            counts = [self.execute(sql, parameters).rowcount for parameters in parameter_sets]
+        self._reset()
+        self.rowcount = -1 if -1 in counts else sum(counts)
+        return self
+
+    @property
+    def description(self) -> list[Description] | None:
+        """Each column's name and SQL type; None after a statement that gives no rows."""
+        return [(*column, None, None, None, None, None) for column in self._columns] or None
+
+    def _rows(self) -> "Reader":
+        self._check_open()
+        if self._reader is None:
+            raise misuse("there are no rows to fetch: the last statement was not a query")
+        return self._reader
+
+    def _decode(self, schema: int, batch: int, limit: int | None = None) -> list[Row]:
+        columns = _arrow.columns(schema, batch, limit)
+        for index, (_, kind) in enumerate(self._columns):
+            if restore := _RESTORE.get(kind):
+                columns[index] = [None if v is None else restore(v) for v in columns[index]]
+        return list(zip(*columns, strict=True))
+
+    def __iter__(self) -> "Cursor":
+        return self
+
+    def __next__(self) -> Row:
+        while not self._pending:
+            rows = self._rows().next(self._decode)
+            if rows is None:
+                raise StopIteration
+            self._pending.extend(rows)
+        return self._pending.popleft()
+
+    def fetchone(self) -> Row | None:
+        return next(self, None)
+
+    def fetchmany(self, size: int | None = None) -> list[Row]:
+        return list(itertools.islice(self, self.arraysize if size is None else size))
+
+    def fetchall(self) -> list[Row]:
+        reader, rows = self._rows(), list(self._pending)
+        self._pending.clear()
+        while (batch := reader.next(self._decode)) is not None:
+            rows += batch
+        return rows
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        """The rows as an Arrow stream, in batches and without a copy."""
+        reader = self._rows()
+        if reader.started():
+            raise misuse("this result has already been read", "Run the query again.")
+        return reader.stream()
+
+    def to_arrow(self) -> Any:
+        """The rows as a `pyarrow.Table`."""
+        return importlib.import_module("pyarrow").table(self)
+
+    def to_pandas(self) -> Any:
+        """The rows as a `pandas.DataFrame`, through pyarrow."""
+        return self.to_arrow().to_pandas()
+
+    def to_polars(self) -> Any:
+        """The rows as a `polars.DataFrame`."""
+        return importlib.import_module("polars").DataFrame(self)
+
+    def _preview(self) -> list[Row]:
+        """One row more than is shown, without consuming any."""
+        wanted = _display.SHOWN_ROWS + 1
+        rows = list(itertools.islice(self._pending, wanted))
+        for index in itertools.count():
+            if len(rows) >= wanted:
+                break
+            batch = self._rows().peek(index, functools.partial(self._decode, limit=wanted))
+            if batch is None:
+                break
+            rows += batch
+        return rows
+
+    def _repr_html_(self) -> str | None:
+        return _display.as_html(self._columns, self._preview()) if self._reader else None
+
+    def __repr__(self) -> str:
+        if self._reader:
+            return _display.as_text(self._columns, self._preview())
+        return f"<silt.Cursor: rowcount {self.rowcount}>"
+
+    def setinputsizes(self, sizes: object) -> None:
+        """Does nothing, as DB-API allows."""
+
+    def setoutputsize(self, size: int, column: int | None = None) -> None:
+        """Does nothing, as DB-API allows."""
+
+    def close(self) -> None:
+        self._reset()
+        self._closed = True
+
+    def __enter__(self) -> "Cursor":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
