@@ -158,6 +158,9 @@ MUST_CHECK bool add_file_live_rows(const add_file *file, int64_t *out);
 
 table_metadata *metadata_copy(arena *mem, const table_metadata *metadata);
 table_protocol *protocol_copy(arena *mem, const table_protocol *protocol);
+/* What the property asks for, whether or not the protocol supports it. */
+MUST_CHECK silt_status metadata_column_mapping(const table_metadata *metadata, column_mapping *out,
+                                               silt_error *err);
 /* The schema, with physical names, ids and partition columns filled in and checked. Call
  * protocol_check_readable first: it explains a type that we do not know better. */
 MUST_CHECK silt_status schema_from_metadata(arena *mem, const table_metadata *metadata,

@@ -6,7 +6,7 @@
 
 #include "protocol/action.h"
 
-#include <roaring/roaring64.h>
+#include <roaring/roaring.h>
 
 roaring64_bitmap_t *dv_new_bitmap(arena *mem);
 

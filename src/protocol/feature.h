@@ -4,6 +4,9 @@
 
 #include "protocol/action.h"
 
+/* From these protocol versions on, features are listed by name. */
+enum { READER_WITH_FEATURES = 3, WRITER_WITH_FEATURES = 7 };
+
 typedef enum {
     FEATURE_APPEND_ONLY,
     FEATURE_INVARIANTS,
@@ -34,6 +37,9 @@ typedef enum {
 
 const char *feature_name(table_feature feature);
 MUST_CHECK bool feature_from_name(str name, table_feature *out); /* in any case; previews too */
+bool feature_is_legacy(table_feature feature); /* an old protocol version implies it */
+/* Whether a property switches it on, whatever the protocol says. */
+bool feature_is_requested(const table_metadata *metadata, table_feature feature);
 
 /* Listed (under its preview name too), or implied by an old protocol version. */
 bool protocol_supports(const table_protocol *protocol, table_feature feature);

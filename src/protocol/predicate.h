@@ -51,6 +51,6 @@ const predicate *predicate_or(arena *mem, const predicate *a, const predicate *b
 /* Shares nothing with the original or its schema. */
 const predicate *predicate_copy(arena *mem, const predicate *condition);
 
-/* False only if no row of the file can match. Threads may share a predicate. `scratch` is seldom
- * used (for bounds with escapes); reset it between files. */
+/* False only if no row of the file can match. Threads may share a predicate. Nothing outlives the
+ * call in `scratch`, so reset it between files. */
 bool predicate_may_match(const predicate *condition, const add_file *file, arena *scratch);

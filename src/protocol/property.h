@@ -4,8 +4,9 @@
 
 #include "protocol/action.h"
 
-#define PROPERTY_CONSTRAINT_PREFIX "delta.constraints." /* then the name; the value is Spark SQL   \
-                                                         */
+#define PROPERTY_CONSTRAINT_PREFIX                                                                 \
+    "delta.constraints." /* then the name; the value is Spark SQL                                  \
+                          */
 #define PROPERTY_FEATURE_PREFIX "delta.feature."
 
 typedef enum {
@@ -24,6 +25,7 @@ typedef enum {
     PROPERTY_STATS_AS_JSON,
     PROPERTY_STATS_AS_STRUCT,
     PROPERTY_RANDOMIZE_FILE_PREFIXES,
+    PROPERTY_SYMLINK_MANIFEST,
     /* property_int */
     PROPERTY_CHECKPOINT_INTERVAL,
     PROPERTY_INDEXED_COLUMNS, /* -1 means all */
@@ -32,6 +34,8 @@ typedef enum {
     PROPERTY_ICT_ENABLEMENT_VERSION,   /* -1 if not set */
     PROPERTY_ICT_ENABLEMENT_TIMESTAMP, /* -1 if not set */
     PROPERTY_CHECKPOINT_PROTECTION_VERSION,
+    PROPERTY_MIN_READER_VERSION, /* these two are never stored: they ask for a protocol */
+    PROPERTY_MIN_WRITER_VERSION,
     PROPERTY_TARGET_FILE_SIZE, /* bytes, from "104857600" or "100mb"; 0 if not set */
     /* property_duration */
     PROPERTY_LOG_RETENTION,
@@ -43,6 +47,8 @@ typedef enum {
     PROPERTY_CHECKPOINT_POLICY, /* "classic" or "v2" */
     PROPERTY_STATS_COLUMNS,
     PROPERTY_COMPRESSION,
+    PROPERTY_UNIVERSAL_FORMATS,
+    PROPERTY_CATALOG_TABLE_ID,
     PROPERTY_ROW_ID_COLUMN, /* the physical names of the materialised row tracking columns */
     PROPERTY_ROW_COMMIT_VERSION_COLUMN,
     PROPERTY_COUNT
@@ -50,7 +56,7 @@ typedef enum {
 
 const char *property_key(table_property property);
 bool property_is_set(const table_metadata *metadata, table_property property);
-/* These three give the default for a value that is missing or makes no sense. */
+/* These give the default for a value that is missing; the first two also for one that is wrong. */
 bool property_bool(const table_metadata *metadata, table_property property);
 int64_t property_int(const table_metadata *metadata, table_property property);
 str property_text(const table_metadata *metadata, table_property property); /* may be absent */
@@ -58,10 +64,12 @@ str property_text(const table_metadata *metadata, table_property property); /* m
  */
 MUST_CHECK silt_status property_duration(const table_metadata *metadata, table_property property,
                                          int64_t *ms, silt_error *err);
-/* For the engine's own changes; see definition_set_property for a user's. Borrows `value`. */
+/* For the engine's own changes; see definition_set_property for a user's. Both borrow their text,
+ * and an absent value removes the property. */
 void property_set(arena *mem, table_metadata *metadata, table_property property, str value);
-/* Checks a user's value, and gives the key as it should be stored. */
-MUST_CHECK silt_status property_check(str key, str value, str *stored_key, silt_error *err);
+void property_set_named(arena *mem, table_metadata *metadata, str key, str value);
+/* Checks a user's key and value, and respells them as they should be stored. */
+MUST_CHECK silt_status property_check(str_pair *property, silt_error *err);
 
 /* The CHECK constraints: name and Spark SQL condition. */
 str_pairs property_constraints(arena *mem, const table_metadata *metadata);

@@ -33,3 +33,7 @@ MUST_CHECK bool scalar_parse(const data_type *type, str text, scalar *out);
  * have their full scale; TIMESTAMP is "2031-03-04T01:02:03.000000Z", and NTZ has a space and no Z.
  */
 str scalar_format(arena *mem, const scalar *value);
+
+/* A number's text as an unscaled decimal of up to 38 digits. Places past `scale` are dropped, and
+ * `was_cut` tells whether any was not zero. */
+MUST_CHECK bool decimal_parse(str text, int scale, int128 *out, bool *was_cut);

@@ -4,7 +4,7 @@
  * shared, so change only what schema_copy returns. Names match without regard to case. */
 #pragma once
 
-#include "base/str.h"
+#include "base/map.h"
 
 typedef enum {
     TYPE_VOID, /* always NULL, and in no data file */
@@ -92,6 +92,16 @@ MUST_CHECK bool type_from_log_name(str name, data_type *out);
 #define FIELD_PHYSICAL_NAME "delta.columnMapping.physicalName"
 #define FIELD_ID "delta.columnMapping.id"
 
+/* Appends `name`, in backticks unless it is a plain word. */
+void name_quote_if_needed(strbuf *out, str name);
+str_list names_copy(arena *mem, const str_list *names);
+
+schema_field field_copy(arena *mem, const schema_field *field);
+map fields_by_name(arena *mem, const field_list *fields); /* keyed in lower case */
+/* Calls `visit` on `fields`, then on the fields of every struct inside, until it fails. */
+typedef silt_status (*fields_visitor)(void *context, const field_list *fields, silt_error *err);
+MUST_CHECK silt_status fields_walk(const field_list *fields, fields_visitor visit, void *context,
+                                   silt_error *err);
 schema_field *fields_find(const field_list *fields, str name); /* NULL if there is none */
 bool field_has(const schema_field *field, const char *key);
 str field_get_text(arena *mem, const schema_field *field, const char *key); /* or absent */

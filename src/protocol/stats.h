@@ -13,9 +13,10 @@ typedef struct {
 
 /* The rows in the Parquet file, those under a deletion vector included. */
 MUST_CHECK bool stats_num_records(str stats, int64_t *out);
-/* Bounds that are safe to prune with, which need not be values in the file: they allow for cut
- * timestamps and strings and for widened types. NaN may be present whatever they say. The null
- * count may include deleted rows. Text borrows from `stats` or lives in `scratch`. */
+/* Bounds that are safe to prune with, which need not be values in the file, or even valid UTF-8:
+ * they allow for cut timestamps and strings, rounded decimals and widened types. NaN may be present
+ * whatever they say. The null count may include deleted rows. Text borrows from `stats` or lives in
+ * `scratch`. */
 column_stats stats_read(arena *scratch, str stats, const column_ref *column);
 
 /* The columns that a writer keeps statistics for, by delta.dataSkippingStatsColumns or
@@ -24,8 +25,9 @@ column_list stats_columns(arena *mem, const table_schema *schema, const table_me
                           const column_list *required);
 /* Whether statistics hold a minimum and maximum for this type, and not just a null count. */
 bool stats_has_bounds(const data_type *type);
-/* Takes exact values, one for each of `columns`, and does the cutting; bounds that JSON cannot hold
- * are left out. Clear `has_max` for a float column that may hold NaN. */
+/* Takes exact values, one for each of `columns` (in the schema's order), and does the cutting;
+ * bounds that JSON cannot hold are left out. Clear `has_max` for a float column that may hold NaN.
+ */
 str stats_write(arena *mem, int64_t num_records, const column_list *columns,
                 const column_stats *values);
 /* The statistics for a file that gains a deletion vector: tightBounds is false, and numRecords,
