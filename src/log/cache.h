@@ -1,0 +1,34 @@
+/* cache.h: what a session remembers of each table's log. For src/log only. */
+#pragma once
+
+#include "log/listing.h"
+
+enum { CACHED_SNAPSHOTS = 4 };
+
+struct delta_log {
+    log_cache *cache;
+    store *files;
+    log_parquet *parquet;
+    const monitor *watch;
+    str root, folder;
+
+    /* What the catalog last said; NULL if the log alone has the say. */
+    const log_tail *tail;
+    arena *tail_mem;
+
+    snapshot *snapshots[CACHED_SNAPSHOTS]; /* the most recently used first, then NULLs */
+    log_file written; /* the commit that log_put_commit last made; it has no location */
+
+    /* The second oldest commit, as last seen. Nothing is overdue before that one is. */
+    struct {
+        int64_t version, timestamp_ms;
+        uint64_t tag; /* 0 if nothing is known */
+    } next_to_expire;
+};
+
+/* The newest cached snapshot at or below `version`, borrowed and not yet checked against storage;
+ * NULL if there is none. */
+snapshot *cache_find(const delta_log *log, int64_t version);
+void cache_remember(delta_log *log, snapshot *snap); /* retains it */
+void cache_forget(delta_log *log, const snapshot *snap);
+void cache_set_tail(delta_log *log, const log_tail *tail);

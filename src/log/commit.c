@@ -1,0 +1,145 @@
+#include "log/commit.h"
+
+#include "base/clock.h"
+#include "base/uri.h"
+#include "log/cache.h"
+#include "log/snapshot_state.h"
+
+#include <inttypes.h>
+
+/* On an object store, a base that was confirmed this recently is checked only after the put. */
+enum { FRESH_MS = 5000 };
+
+typedef struct {
+    arena *mem;
+    action_list *out;
+} commit_reader;
+
+static silt_status take_actions(void *context, size_t index, size_t worker, str text,
+                                silt_error *err) {
+    (void)index, (void)worker;
+    const commit_reader *reader = context;
+    return actions_parse(reader->mem, text, reader->out, err);
+}
+
+silt_status log_read_commit(const snapshot *latest, int64_t version, arena *mem, action_list *out,
+                            silt_error *err) {
+    const delta_log *log = latest->log;
+    log_file file = {.version = version, .location = log_commit_location(log, version, mem)};
+    for (size_t i = 0; log->tail && i < log->tail->commits.count; i++)
+        if (log->tail->commits.items[i].version == version)
+            file.location = log->tail->commits.items[i].location;
+    *out = (action_list){0};
+    silt_status status =
+        log_visit_files(log, &file, 1, take_actions, &(commit_reader){mem, out}, err);
+    if (status != SILT_NOT_FOUND) return status;
+    return error_set(err, status, "DESCRIBE VERSIONS lists the versions that are left.",
+                     "commit %" PRId64 " of table \"%.*s\" is no longer in its log", version,
+                     STR_ARG(log->root));
+}
+
+/* Clean-up deletes the oldest commits first. So while the file that made `base` is still there, no
+ * later version has been removed, and the table has not been made again. */
+static silt_status base_stands(const snapshot *base, bool *out, silt_error *err) {
+    store_entry entry;
+    silt_status status = store_stat(base->log->files, base->anchor.location, &entry, err);
+    *out = status == SILT_OK && entry.tag == base->anchor.tag;
+    return status == SILT_NOT_FOUND ? SILT_OK : status;
+}
+
+/* For a base whose file has gone or changed: SILT_OK if it was only touched. */
+static silt_status check_base_again(const snapshot *base, silt_error *err) {
+    delta_log *log = base->log;
+    snapshot *latest = NULL;
+    silt_status status = log_latest(log, NULL, &latest, err);
+    if (status != SILT_NOT_FOUND) TRY(status);
+    bool same = latest && latest->version >= base->version &&
+                str_eq(latest->head.metadata->id, base->head.metadata->id);
+    bool overtaken = latest && latest->version > base->version;
+    snapshot_release(latest);
+    if (!same)
+        return error_set(err, SILT_CONFLICT, "Run the statement again.",
+                         "table \"%.*s\" was deleted or made again while this statement ran",
+                         STR_ARG(log->root));
+    if (!overtaken) return SILT_OK;
+    return error_set(err, SILT_EXISTS, NULL,
+                     "version %" PRId64 " of table \"%.*s\" has been committed by another writer",
+                     base->version + 1, STR_ARG(log->root));
+}
+
+typedef enum { COMMIT_STANDS, COMMIT_IS_STRAY, COMMIT_IN_DOUBT } commit_fate;
+
+/* A commit landed, but its base has gone. Either clean-up followed it closely, or the writer
+ * stalled and has just taken a version number that clean-up had freed. */
+static silt_status find_fate(const snapshot *base, const log_file *written, arena *mem,
+                             commit_fate *out, silt_error *err) {
+    log_listing listing;
+    TRY(listing_read(base->log, base->version, mem, &listing, err));
+    const log_file *ours = log_files_find(&listing.commits, written->version);
+    const log_file *next = log_files_find(&listing.commits, written->version + 1);
+    *out = COMMIT_IN_DOUBT;
+    if (!ours) return SILT_OK;
+    if (next && next->modified_ms != ours->modified_ms) {
+        *out = next->modified_ms < ours->modified_ms ? COMMIT_IS_STRAY : COMMIT_STANDS;
+    } else if (!next && listing_latest(&listing) > written->version) {
+        *out = COMMIT_IS_STRAY;
+    } else if (!next) { /* ours is the newest, so the question is which table it is in */
+        snapshot *latest = NULL;
+        silt_status status = log_latest(base->log, NULL, &latest, err);
+        bool same = status == SILT_OK && str_eq(latest->head.metadata->id, base->head.metadata->id);
+        snapshot_release(latest);
+        if (status != SILT_CORRUPT) TRY(status);
+        *out = same ? COMMIT_STANDS : COMMIT_IS_STRAY;
+    }
+    return SILT_OK;
+}
+
+static silt_status confirm_commit(const snapshot *base, const log_file *written, arena *mem,
+                                  silt_error *err) {
+    delta_log *log = base->log;
+    bool stands;
+    commit_fate fate = COMMIT_IN_DOUBT;
+    silt_status status = base_stands(base, &stands, err);
+    if (stands) return SILT_OK;
+    if (status == SILT_OK) status = find_fate(base, written, mem, &fate, err);
+    if (fate == COMMIT_STANDS) return SILT_OK;
+    if (fate == COMMIT_IS_STRAY)
+        status = store_delete(log->files, log->root, &written->location, 1, err);
+    if (fate == COMMIT_IS_STRAY && status == SILT_OK)
+        return error_set(
+            err, SILT_CONFLICT, "Run the statement again.",
+            "table \"%.*s\" was made again, or its log cleaned up past version %" PRId64
+            ", while this statement ran",
+            STR_ARG(log->root), base->version);
+    return error_set(
+        err, SILT_OUTCOME_UNKNOWN, "Look at the table before running the statement again.",
+        "version %" PRId64 " of table \"%.*s\" was written, but could not be confirmed: %s",
+        written->version, STR_ARG(log->root),
+        status == SILT_OK ? "log clean-up overtook it" : err->message);
+}
+
+static silt_status put_commit(delta_log *log, const snapshot *base, str lines, arena *mem,
+                              silt_error *err) {
+    bool stands = true;
+    if (base && (location_is_local(log->root) || clock_steady_ms() - base->checked_at > FRESH_MS))
+        TRY(base_stands(base, &stands, err));
+    if (!stands) TRY(check_base_again(base, err));
+
+    int64_t version = base ? base->version + 1 : 0;
+    str location = log_commit_location(log, version, mem);
+    store_entry entry;
+    TRY(store_put_new(log->files, location, lines, &entry, err));
+    log_file written = {version, version, 1, 1, location, entry.size, entry.modified_ms, entry.tag};
+    if (base) TRY(confirm_commit(base, &written, mem, err));
+    log->written = written;
+    log->written.location = STR_NULL;
+    return SILT_OK;
+}
+
+silt_status log_put_commit(delta_log *log, const snapshot *base, str lines, silt_error *err) {
+    arena *mem = arena_new();
+    log->written = (log_file){0};
+    silt_status status = put_commit(log, base, lines, mem, err);
+    arena_free(mem);
+    return status;
+}

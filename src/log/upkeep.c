@@ -1,0 +1,58 @@
+/* What follows a commit: the cache, the checksum, a checkpoint, clean-up. */
+#include "base/clock.h"
+#include "log/cache.h"
+#include "log/checkpoint.h"
+#include "log/checksum.h"
+#include "log/commit.h"
+#include "protocol/property.h"
+
+#include <inttypes.h>
+
+static silt_status advance_cache(delta_log *log, snapshot *base, str lines, arena *mem,
+                                 snapshot **out, silt_error *err) {
+    int64_t version = base ? base->version + 1 : 0;
+    log_replay replay;
+    TRY(replay_lines(log, lines, mem, &replay, err));
+    TRY(snapshot_advance(log, base, version, &replay, out, err));
+    snapshot_keep(*out, mem);
+    log_file file = log->written;
+    if (file.tag == 0 || file.version != version)
+        file = (log_file){version, version, 1, 1, STR_NULL, (int64_t)lines.len, clock_now_ms(), 0};
+    file.location = log_commit_location(log, version, mem);
+    log->written = (log_file){0};
+    snapshot_set_anchor(*out, &file, false);
+    cache_forget(log, base); /* a run of commits would push out the versions that were asked for */
+    cache_remember(log, *out);
+    return SILT_OK;
+}
+
+static bool succeeded(const delta_log *log, int64_t version, const char *step, silt_status status,
+                      const silt_error *err) {
+    if (status != SILT_OK)
+        monitor_warn(log->watch,
+                     "version %" PRId64 " of table \"%.*s\" is committed, but %s failed: %s",
+                     version, STR_ARG(log->root), step, err->message);
+    return status == SILT_OK;
+}
+
+static void keep_up(snapshot *snap, const upkeep_options *options) {
+    const delta_log *log = snap->log;
+    silt_error err;
+    int64_t interval = property_int(snap->head.metadata, PROPERTY_CHECKPOINT_INTERVAL);
+    bool due =
+        options->checkpoint || (snap->version > 0 && interval > 0 && snap->version % interval == 0);
+    if (due && !options->unpublished)
+        succeeded(log, snap->version, "writing its checkpoint", checkpoint_write_first(snap, &err),
+                  &err);
+    succeeded(log, snap->version, "writing its checksum", checksum_write(snap, &err), &err);
+}
+
+void log_after_commit(delta_log *log, snapshot *base, str lines, const upkeep_options *options) {
+    arena *mem = arena_new();
+    snapshot *snap = NULL;
+    silt_error err;
+    if (succeeded(log, base ? base->version + 1 : 0, "reading it back",
+                  advance_cache(log, base, lines, mem, &snap, &err), &err))
+        keep_up(snap, options);
+    arena_free(mem);
+}
