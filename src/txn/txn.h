@@ -44,10 +44,10 @@ MUST_CHECK silt_status txn_check_writable(txn *t, bool removes_rows, silt_error 
 /* The read set. A transaction that reads nothing and only adds files is a blind append. Files that
  * it removes or adds again need not be declared, and neither need the metadata. */
 
-/* Sets `rows[i]` to the numbers of the rows in file i of `files` that a statement would have read,
- * or leaves it NULL. `files` has the statement's schema and a few of another writer's files. */
+/* Sets `rows[i]` to the numbers of the rows in `files[i]` that a statement would have read, or
+ * leaves it NULL. The files are ones that another writer added or removed. */
 typedef struct {
-    silt_status (*find)(void *context, snapshot *files, arena *mem, roaring64_bitmap_t **rows,
+    silt_status (*find)(void *context, const add_list *files, arena *mem, roaring64_bitmap_t **rows,
                         silt_error *err);
     void *context;
 } row_finder;
@@ -87,6 +87,8 @@ void txn_change_list(arena *mem, txn_change *change, const char *name, const str
 /* A new file below the table's root (base/uri.h), which need not exist yet. It is synced before the
  * commit, and deleted if there is none, or if a later statement leaves it unused. */
 void txn_own_file(txn *t, str location);
+/* Stores a file of deletion vectors, and owns it. */
+MUST_CHECK silt_status txn_put_vectors(txn *t, const dv_file *vectors, silt_error *err);
 /* After a statement failed: deletes the files owned since the last txn_stage. */
 void txn_discard_statement(txn *t);
 /* Takes all of the change or, on failure, none of it. One with no action is ignored. */
