@@ -7,6 +7,7 @@
 
 #include "store/store.h"
 
+typedef struct http_client http_client;
 typedef struct keyring keyring;
 
 typedef enum { CLOUD_S3, CLOUD_AZURE, CLOUD_GCS } cloud_kind;
@@ -40,6 +41,7 @@ typedef struct {
     str_pairs options; /* keys in lower case, PROVIDER among them; values as text */
 } secret;
 
+bool secret_is_for_cloud(const secret *given);
 /* Replaces a secret of the same name. */
 void keyring_put_secret(keyring *ring, const secret *given);
 bool keyring_drop_secret(keyring *ring, str name); /* false if there was none */
@@ -66,11 +68,17 @@ void keyring_forget(keyring *ring, const void *context); /* every scope that it 
 typedef struct {
     cloud_kind cloud;
     credential credential;
-    str origin;      /* for messages: "the secret \"x\"", "the catalog", "the environment" */
-    uint64_t serial; /* changes whenever the answer does */
+    str origin;          /* for messages: "the secret \"x\"", "the catalog"; absent if anonymous */
+    size_t scope_length; /* how much of the location's key, with a "/" after it, decided this */
+    uint64_t serial;     /* changes whenever the answer does */
 } credential_choice;
 
 /* Renews what is about to expire. `rejected` is 0, or the serial of an answer that a store has
  * just refused, which is then fetched anew if it can be. */
 MUST_CHECK silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena *mem,
                                       credential_choice *out, silt_error *err);
+/* What a cloud's secret stands for at this moment. */
+MUST_CHECK silt_status keyring_resolve(keyring *ring, const secret *given, arena *mem,
+                                       credential_choice *out, silt_error *err);
+
+keyring *keyring_new(arena *mem, http_client *http); /* ends with `mem` */

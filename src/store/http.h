@@ -42,5 +42,11 @@ bool http_is_transient(const http_reply *reply); /* 408, 429, 500, 502, 503 and 
 /* How long to wait before retry number `attempt` (from 0), for callers that retry by themselves. */
 int64_t http_retry_wait_ms(const http_reply *reply, int attempt);
 
+/* A date in a header: "Tue, 04 Mar 2031 01:02:03 GMT". */
+str http_date_format(arena *mem, int64_t epoch_ms);
+MUST_CHECK bool http_date_parse(str text, int64_t *epoch_ms);
+/* "a=1&b=2", encoded, for a query or a form. */
+str http_encode_pairs(arena *mem, const str_pairs *pairs);
+
 http_client *http_client_new(const monitor *watch);
 void http_client_free(http_client *client);

@@ -3,6 +3,7 @@
 #include "store/credentials.h"
 #include "store/http.h"
 #include "store/local.h"
+#include "store/remote.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -14,15 +15,11 @@ typedef struct {
     const monitor *watch;
     http_client *http;
     keyring *keys;
+    remote *remote;
 } router;
 
 static router *router_of(store *s) {
     return (router *)s;
-}
-
-static silt_status no_object_stores(store *s, silt_error *err) {
-    (void)s;
-    return error_set(err, SILT_UNSUPPORTED, NULL, "object stores are not supported yet");
 }
 
 static silt_status route_get(store *s, store_read *reads, size_t count, arena *mem,
@@ -41,12 +38,12 @@ static silt_status route_get(store *s, store_read *reads, size_t count, arena *m
         silt_status status = local_get(read, mem, err);
         if (status != SILT_OK && !(status == SILT_NOT_FOUND && read->optional)) return status;
     }
-    return any_remote ? no_object_stores(s, err) : SILT_OK;
+    return any_remote ? remote_get(router_of(s)->remote, reads, count, mem, err) : SILT_OK;
 }
 
 static silt_status route_stat(store *s, str location, store_entry *out, silt_error *err) {
     if (location_is_local(location)) return local_stat(location, out, err);
-    return no_object_stores(s, err);
+    return remote_stat(router_of(s)->remote, location, out, err);
 }
 
 static int entry_order(const void *a, const void *b) {
@@ -58,7 +55,7 @@ static silt_status route_list(store *s, str folder, const store_listing *how, ar
     router *r = router_of(s);
     store_entries found = {0};
     TRY(location_is_local(folder) ? local_list(folder, how, r->watch, mem, &found, err)
-                                  : no_object_stores(s, err));
+                                  : remote_list(r->remote, folder, how, mem, &found, err));
     size_t kept = 0;
     for (size_t i = 0; i < found.count; i++)
         if (str_compare(found.items[i].name, how->start_after) > 0)
@@ -72,12 +69,12 @@ static silt_status route_list(store *s, str folder, const store_listing *how, ar
 static silt_status route_put_new(store *s, str location, str body, store_entry *out,
                                  silt_error *err) {
     if (location_is_local(location)) return local_put_new(location, body, out, err);
-    return no_object_stores(s, err);
+    return remote_put_new(router_of(s)->remote, location, body, out, err);
 }
 
 static silt_status route_put(store *s, str location, str body, silt_error *err) {
     if (location_is_local(location)) return local_put(location, body, err);
-    return no_object_stores(s, err);
+    return remote_put(router_of(s)->remote, location, body, err);
 }
 
 static silt_status route_copy(store *s, str from, str to, silt_error *err) {
@@ -126,16 +123,17 @@ static silt_status route_remove(store *s, str root, const str *locations, size_t
                              "will not delete \"%.*s\": it is outside \"%.*s\"",
                              STR_ARG(locations[i]), STR_ARG(root));
     if (location_is_local(root)) return local_delete(root, locations, count, err);
-    return no_object_stores(s, err);
+    return remote_delete(router_of(s)->remote, root, locations, count, err);
 }
 
 static silt_status route_remove_tree(store *s, str folder, silt_error *err) {
     if (location_is_local(folder)) return local_remove_tree(folder, err);
-    return no_object_stores(s, err);
+    return remote_remove_tree(router_of(s)->remote, folder, err);
 }
 
 static void route_close(store *s) {
     router *r = router_of(s);
+    http_client_free(r->http);
     arena_free(r->mem);
 }
 
@@ -158,6 +156,9 @@ store *store_open(const monitor *watch) {
     arena *mem = arena_new();
     router *r = NEW(mem, router);
     *r = (router){.base = {&router_ops}, .mem = mem, .watch = watch};
+    r->http = http_client_new(watch);
+    r->keys = keyring_new(mem, r->http);
+    r->remote = remote_new(mem, r->http, r->keys);
     return &r->base;
 }
 

@@ -26,7 +26,7 @@ typedef VEC(store_entry) store_entries;
 
 typedef struct {
     /* Everything below the folder, never through a symbolic link. The local disk reports folders
-     * too; an object store reports them only in a listing that is not recursive. */
+     * too; an object store then reports only those that have a marker object. */
     bool recursive;
     str start_after; /* only names that sort after this one; absent for all */
     size_t limit;    /* only the first so many; 0 for all */

@@ -1,0 +1,12 @@
+/* cloud.h: handing our credentials to DuckDB, for CREATE SECRET. See also engine_reach. */
+#pragma once
+
+#include "engine/engine.h"
+#include "store/credentials.h"
+
+/* Loads the DuckDB extension for a cloud, or says how to install it. */
+MUST_CHECK silt_status cloud_load_extension(engine *e, cloud_kind cloud, silt_error *err);
+/* Adds the options of a DuckDB secret for S3 or GCS that holds `key`, each after a comma. */
+void cloud_add_key_options(strbuf *sql, cloud_kind cloud, const credential *key, bool path_style);
+/* DuckDB's errors quote the statement, which here holds secrets. Returns `status`. */
+silt_status cloud_hide_statement(silt_status status, silt_error *err);

@@ -1,0 +1,73 @@
+/* dialect.h: how one kind of object store spells requests and replies. A dialect does no I/O and
+ * keeps no state; what it returns lives in the arena passed in. */
+#pragma once
+
+#include "store/http.h"
+#include "store/object.h"
+
+typedef enum {
+    OBJECT_GET,
+    OBJECT_STAT,
+    OBJECT_PUT,
+    OBJECT_PUT_NEW,
+    OBJECT_LIST,
+    OBJECT_DELETE,
+    OBJECT_DELETE_MANY
+} object_verb;
+
+typedef struct {
+    object_verb verb;
+    object_name name;
+    int64_t offset, length; /* GET, as in store_read */
+    str body;               /* PUT and PUT_NEW */
+
+    /* LIST. The prefix and `start_after` are whole keys. A store may also return earlier keys. */
+    str prefix, start_after, page;
+    bool recursive;
+    size_t limit;
+
+    const str *keys; /* DELETE_MANY */
+    size_t key_count;
+} object_call;
+
+typedef struct {
+    store_entries entries; /* named by their whole keys; a folder's may end in "/" */
+    str next;              /* empty on the last page */
+} object_page;
+
+typedef struct {
+    /* Adds the URL, the store's own headers and the signature to a request that has its method,
+     * body and standard headers. crypto_load has succeeded. */
+    silt_status (*address)(const object_call *call, const credential *key, arena *mem,
+                           http_request *request, silt_error *err);
+    /* False if the body is not a whole, valid page. */
+    bool (*read_page)(str body, arena *mem, object_page *out);
+    /* Whether a successful reply to DELETE_MANY says that none of its `count` keys is left. */
+    bool (*deleted_all)(str body, size_t count, arena *mem);
+    size_t batch_size;
+} dialect;
+
+extern const dialect s3_dialect; /* GCS's XML API too */
+extern const dialect azure_dialect;
+
+/* What the dialects share. */
+
+/* "http[s]://host[:port]" and the path after it, which may be empty. */
+void dialect_split_endpoint(str endpoint, str *scheme, str *host, str *path);
+void dialect_sort_pairs(str_pairs *pairs);
+uint64_t dialect_tag(str etag);
+
+/* The parts of addressing that DuckDB has to be told as well. */
+str s3_endpoint(cloud_kind cloud, const credential *key, arena *mem);
+bool s3_uses_path_style(const object_name *name, const credential *key);
+void azure_add_sas(strbuf *out, str token);
+/* The URL of the account's blob service, and the account that a call goes to. */
+MUST_CHECK silt_status azure_endpoint(const object_name *name, const credential *key, arena *mem,
+                                      str *endpoint, str *account, silt_error *err);
+
+/* The error for a reply that is no success. Never SILT_OK. `origin` is the credentials'. */
+MUST_CHECK silt_status dialect_error(const object_call *call, const http_reply *reply, str origin,
+                                     arena *mem, silt_error *err);
+bool dialect_is_transient(const http_reply *reply);
+/* Whether other credentials might have been accepted. */
+bool dialect_rejects_credentials(const http_reply *reply);

@@ -1,0 +1,24 @@
+/* remote.h: the store's work in object stores, whichever their dialect. Private to src/store; the
+ * contracts are store.h's. */
+#pragma once
+
+#include "store/credentials.h"
+
+typedef struct remote remote;
+
+remote *remote_new(arena *mem, http_client *http, keyring *keys); /* ends with `mem` */
+
+/* Passes over the reads that are local. */
+MUST_CHECK silt_status remote_get(remote *r, store_read *reads, size_t count, arena *mem,
+                                  silt_error *err);
+MUST_CHECK silt_status remote_stat(remote *r, str location, store_entry *out, silt_error *err);
+/* May give more than `how` asks for. */
+MUST_CHECK silt_status remote_list(remote *r, str folder, const store_listing *how, arena *mem,
+                                   store_entries *out, silt_error *err);
+MUST_CHECK silt_status remote_put_new(remote *r, str location, str body, store_entry *out,
+                                      silt_error *err);
+MUST_CHECK silt_status remote_put(remote *r, str location, str body, silt_error *err);
+/* The locations are known to be below `root`. */
+MUST_CHECK silt_status remote_delete(remote *r, str root, const str *locations, size_t count,
+                                     silt_error *err);
+MUST_CHECK silt_status remote_remove_tree(remote *r, str folder, silt_error *err);
