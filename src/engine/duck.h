@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 struct engine {
+    arena *own;       /* holds this struct, and is freed after the database has closed */
     arena *mem;       /* lives as long as the engine; freed before the database closes */
     arena *statement; /* see engine_statement_memory */
     store *files;
@@ -18,7 +19,7 @@ struct engine {
 
     /* Each is its module's own, and starts NULL. */
     struct scan_state *scan;
-    struct write_state *write;
+    struct write_hooks *write_hooks;
     struct cloud_state *cloud;
     struct report_state *reports;
     struct convert_state *convert;
@@ -29,14 +30,34 @@ struct engine {
     int resolving;
     enum { TRANSACTION_NONE, TRANSACTION_STATEMENT, TRANSACTION_USER } transaction;
     unsigned scratch_tables;
+    char side_time_zone[64];
+    duckdb_arrow_options plain_arrow; /* as they were before any SET */
 
     pthread_mutex_t failure_lock;
     silt_status failure_status;
     silt_error failure;
 };
 
-/* Registers silt_scan_sql and its companions; engine_open calls it (scan.c). */
+/* Each sets its module up, with any SQL functions; engine_open calls them. */
 MUST_CHECK silt_status scan_install(engine *e, silt_error *err);
+MUST_CHECK silt_status write_install(engine *e, silt_error *err);
+MUST_CHECK silt_status report_install(engine *e, silt_error *err);
+MUST_CHECK silt_status convert_install(engine *e, silt_error *err);
+MUST_CHECK silt_status arrow_source_install(engine *e, silt_error *err);
+void cursor_install(engine *e);
+
+/* A table function of ours. Its callbacks get the engine as their extra information. */
+typedef struct {
+    const char *name;
+    bool takes_number; /* one BIGINT argument, or none */
+    duckdb_table_function_bind_t bind;
+    duckdb_table_function_init_t init;
+    duckdb_table_function_t produce;
+} duck_table_function;
+MUST_CHECK silt_status duck_register(engine *e, const duck_table_function *function,
+                                     silt_error *err);
+/* The argument of one that `takes_number`. */
+int64_t duck_bound_number(duckdb_bind_info info);
 
 /* Asks the session what a key stands for. */
 MUST_CHECK silt_status duck_resolve(engine *e, str key, engine_source *out, silt_error *err);
@@ -45,8 +66,10 @@ MUST_CHECK silt_status duck_resolve(engine *e, str key, engine_source *out, silt
 void duck_remember_failure(engine *e, silt_status status, const silt_error *err);
 /* Turns the error text of a DuckDB call into ours. */
 MUST_CHECK silt_status duck_error(engine *e, const char *message, silt_error *err);
+/* The same for calls that return error data, which this destroys. */
+MUST_CHECK silt_status duck_check(engine *e, duckdb_error_data failure, silt_error *err);
 
-/* A second connection, outside the user's transaction. It works while the main one is binding or
+/* A second connection, in the user's time zone but outside their transaction. It works while the main one is binding or
  * streaming, but does not see temporary tables. */
 duckdb_connection duck_side(engine *e);
 /* The main connection, or the side one inside the resolver. */
@@ -65,10 +88,13 @@ MUST_CHECK silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_
 duckdb_logical_type duck_own_type(arena *mem, duckdb_logical_type type);
 duckdb_value duck_own_value(arena *mem, duckdb_value value);
 duckdb_data_chunk duck_own_chunk(arena *mem, duckdb_data_chunk chunk);
+duckdb_prepared_statement duck_own_prepared(arena *mem, duckdb_prepared_statement prepared);
 /* Copies text that DuckDB allocated, and frees it. */
 str duck_take_text(arena *mem, char *text);
 /* A type in SQL's spelling. */
 str duck_type_name(arena *mem, duckdb_logical_type type);
+/* The same with JSON in the place of each VARIANT, which few of DuckDB's exits take. */
+str duck_portable_type_name(arena *mem, duckdb_logical_type type);
 
 static inline bool duck_is_valid(duckdb_vector vector, size_t row) {
     const uint64_t *validity = duckdb_vector_get_validity(vector);

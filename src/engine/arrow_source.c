@@ -1,0 +1,192 @@
+/* DuckDB's own duckdb_arrow_scan cannot serve: its view is not temporary, and it lets a second scan
+ * of a spent stream pass as an empty table. It is only asked for the column types. */
+#include "engine/arrow_source.h"
+
+#include "engine/duck.h"
+#include "sql/quote.h"
+
+#include <inttypes.h>
+
+typedef struct source {
+    struct source *next;
+    arena *mem;
+    int64_t number;
+    str name;
+    struct ArrowArrayStream stream;
+    struct ArrowSchema schema;
+    duckdb_arrow_converted_schema layout;
+    duckdb_result *columns; /* with no rows */
+    duckdb_selection_vector selection;
+    bool scanned;
+    /* The batch being handed out; `chunk` points into it. */
+    struct ArrowArray batch;
+    duckdb_data_chunk chunk;
+    size_t next_row;
+} source;
+
+struct arrow_state {
+    source *sources;
+    int64_t numbers_used;
+};
+
+static void release_batch(source *s) {
+    duckdb_destroy_data_chunk(&s->chunk);
+    if (s->batch.release) s->batch.release(&s->batch);
+    s->batch = (struct ArrowArray){0};
+    s->next_row = 0;
+}
+
+static void release_source(void *handle) {
+    source *s = handle;
+    release_batch(s);
+    duckdb_destroy_selection_vector(s->selection);
+    duckdb_destroy_arrow_converted_schema(&s->layout);
+    if (s->schema.release) s->schema.release(&s->schema);
+    if (s->stream.release) s->stream.release(&s->stream);
+}
+
+static silt_status stream_failure(source *s, silt_error *err) {
+    const char *reason = s->stream.get_last_error(&s->stream);
+    return error_set(err, SILT_ERROR, NULL, "could not read the Arrow stream \"%s\": %s",
+                     s->name.ptr, reason ? reason : "it gave no reason");
+}
+
+static void mark_released(struct ArrowArray *array) {
+    array->release = NULL;
+}
+
+/* Leaves `s->chunk` NULL at the end of the stream. */
+static silt_status read_batch(engine *e, source *s, silt_error *err) {
+    do {
+        release_batch(s);
+        if (s->stream.get_next(&s->stream, &s->batch) != 0) return stream_failure(s, err);
+        if (!s->batch.release) return SILT_OK;
+    } while (s->batch.length == 0);
+    /* DuckDB would release the batch as soon as its first column no longer needed it. */
+    struct ArrowArray borrowed = s->batch;
+    borrowed.release = mark_released;
+    return duck_check(e, duckdb_data_chunk_from_arrow(e->side, &borrowed, s->layout, &s->chunk), err);
+}
+
+static void produce_rows(duckdb_function_info info, duckdb_data_chunk output) {
+    engine *e = duckdb_function_get_extra_info(info);
+    source *s = duckdb_function_get_bind_data(info);
+    if (s->next_row == (size_t)s->batch.length) {
+        silt_error failure;
+        silt_status status = read_batch(e, s, &failure);
+        if (status != SILT_OK) {
+            duck_remember_failure(e, status, &failure);
+            duckdb_function_set_error(info, failure.message);
+        }
+        if (status != SILT_OK || !s->chunk) return;
+    }
+    size_t rows = (size_t)s->batch.length - s->next_row;
+    if (rows > duckdb_vector_size()) rows = duckdb_vector_size();
+    sel_t *selected = duckdb_selection_vector_get_data_ptr(s->selection);
+    for (size_t i = 0; i < rows; i++) selected[i] = (sel_t)s->next_row++;
+    for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(output); i++)
+        duckdb_vector_copy_sel(duckdb_data_chunk_get_vector(s->chunk, i),
+                               duckdb_data_chunk_get_vector(output, i), s->selection, rows, 0, 0);
+    duckdb_data_chunk_set_size(output, rows);
+}
+
+static void bind_source(duckdb_bind_info info) {
+    const engine *e = duckdb_bind_get_extra_info(info);
+    int64_t number = duck_bound_number(info);
+    source *s = e->arrow->sources;
+    while (s && s->number != number) s = s->next;
+    if (!s) {
+        duckdb_bind_set_error(info, "this Arrow stream is no longer registered");
+        return;
+    }
+    for (idx_t i = 0; i < duckdb_column_count(s->columns); i++) {
+        duckdb_logical_type type = duckdb_column_logical_type(s->columns, i);
+        duckdb_bind_add_result_column(info, duckdb_column_name(s->columns, i), type);
+        duckdb_destroy_logical_type(&type);
+    }
+    duckdb_bind_set_bind_data(info, s, NULL);
+}
+
+static void init_source(duckdb_init_info info) {
+    source *s = duckdb_init_get_bind_data(info);
+    if (s->scanned) {
+        silt_error failure;
+        error_format(&failure, "Register it again, or copy it with CREATE TEMP TABLE ... AS.",
+                     "the Arrow stream \"%s\" can be read only once", s->name.ptr);
+        duck_remember_failure(duckdb_init_get_extra_info(info), SILT_ERROR, &failure);
+        duckdb_init_set_error(info, failure.message);
+    }
+    s->scanned = true;
+}
+
+static void release_all(void *handle) {
+    struct arrow_state *state = handle;
+    for (source *s = state->sources, *next; s; s = next) {
+        next = s->next;
+        arena_free(s->mem);
+    }
+}
+
+silt_status arrow_source_install(engine *e, silt_error *err) {
+    static const duck_table_function rows = {"silt_arrow", true, bind_source, init_source,
+                                             produce_rows};
+    e->arrow = NEW(e->mem, struct arrow_state);
+    arena_defer(e->mem, release_all, e->arrow);
+    return duck_register(e, &rows, err);
+}
+
+static silt_status learn_columns(engine *e, source *s, silt_error *err) {
+    if (s->stream.get_schema(&s->stream, &s->schema) != 0) return stream_failure(s, err);
+    if (strcmp(s->schema.format, "+s") != 0 || s->schema.n_children == 0)
+        return error_set(err, SILT_INVALID, "Register a table or a stream of record batches.",
+                         "the Arrow stream \"%s\" has no columns", s->name.ptr);
+    TRY(duck_check(e, duckdb_schema_from_arrow(e->side, &s->schema, &s->layout), err));
+    if (duckdb_arrow_scan(e->side, "silt_columns", (duckdb_arrow_stream)&s->stream) != DuckDBSuccess)
+        return error_set(err, SILT_UNSUPPORTED, NULL,
+                         "DuckDB cannot read the types of the Arrow stream \"%s\"", s->name.ptr);
+    silt_status status =
+        duck_query(e, e->side, STR("FROM silt_columns LIMIT 0"), s->mem, &s->columns, err);
+    duckdb_query(e->side, "DROP VIEW silt_columns", NULL);
+    return status;
+}
+
+static silt_status define_view(engine *e, source *s, silt_error *err) {
+    TRY(learn_columns(e, s, err));
+    return engine_exec(e,
+                       str_format(s->mem, "CREATE OR REPLACE TEMP VIEW %s AS FROM silt_arrow(%" PRId64 ")",
+                                  sql_name(s->mem, s->name), s->number),
+                       err);
+}
+
+static source *unlink_source(source **link, str name) {
+    while (*link && !str_eq_nocase((*link)->name, name)) link = &(*link)->next;
+    source *found = *link;
+    if (found) *link = found->next;
+    return found;
+}
+
+silt_status arrow_source_set(engine *e, str name, struct ArrowArrayStream *stream,
+                             silt_error *err) {
+    struct arrow_state *state = e->arrow;
+    source *earlier = unlink_source(&state->sources, name);
+    if (earlier) arena_free(earlier->mem);
+    if (!stream) {
+        if (!earlier) return SILT_OK;
+        const char *view = sql_name(e->statement, name);
+        return engine_exec(e, str_format(e->statement, "DROP VIEW IF EXISTS temp.%s", view), err);
+    }
+    arena *mem = arena_new();
+    source *s = NEW(mem, source);
+    *s = (source){.next = state->sources,
+                  .mem = mem,
+                  .number = state->numbers_used++,
+                  .name = str_copy(mem, name),
+                  .stream = *stream,
+                  .selection = duckdb_create_selection_vector(duckdb_vector_size())};
+    stream->release = NULL;
+    arena_defer(mem, release_source, s);
+    state->sources = s;
+    silt_status status = define_view(e, s, err);
+    if (status != SILT_OK) arena_free(unlink_source(&state->sources, name)->mem);
+    return status;
+}

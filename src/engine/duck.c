@@ -1,0 +1,124 @@
+/* Running SQL on a connection, and DuckDB's handles tied to arenas. */
+#include "engine/duck.h"
+
+#include "engine/scan_state.h"
+
+/* DuckDB's destructors take the address of a handle, so the arena keeps one. */
+#define DEFINE_OWN(name, handle_type, destroy)                                                     \
+    static void release_##name(void *handle) {                                                     \
+        handle_type owned = handle;                                                                \
+        destroy(&owned);                                                                           \
+    }                                                                                              \
+    handle_type duck_own_##name(arena *mem, handle_type name) {                                    \
+        arena_defer(mem, release_##name, name);                                                    \
+        return name;                                                                               \
+    }
+DEFINE_OWN(type, duckdb_logical_type, duckdb_destroy_logical_type)
+DEFINE_OWN(value, duckdb_value, duckdb_destroy_value)
+DEFINE_OWN(chunk, duckdb_data_chunk, duckdb_destroy_data_chunk)
+DEFINE_OWN(prepared, duckdb_prepared_statement, duckdb_destroy_prepare)
+
+str duck_take_text(arena *mem, char *text) {
+    str copy = str_copy(mem, str_from(text));
+    duckdb_free(text);
+    return copy;
+}
+
+static void release_result(void *result) {
+    duckdb_destroy_result(result);
+}
+
+static duckdb_result *new_result(arena *mem) {
+    duckdb_result *result = NEW(mem, duckdb_result);
+    arena_defer(mem, release_result, result);
+    return result;
+}
+
+static silt_status execute_whole(engine *e, duckdb_connection on, const char *sql, arena *mem,
+                                 duckdb_result **out, silt_error *err) {
+    *out = new_result(mem);
+    if (duckdb_query(on, sql, *out) == DuckDBSuccess) return SILT_OK;
+    return duck_error(e, duckdb_result_error(*out), err);
+}
+
+static void release_extracted(void *handle) {
+    duckdb_extracted_statements extracted = handle;
+    duckdb_destroy_extracted(&extracted);
+}
+
+/* One statement of the user's can be several of DuckDB's, as a PIVOT is. The last is streamed. */
+static silt_status execute_streaming(engine *e, duckdb_connection on, const char *sql, arena *mem,
+                                     duckdb_result **out, silt_error *err) {
+    duckdb_extracted_statements extracted = NULL;
+    idx_t count = duckdb_extract_statements(on, sql, &extracted);
+    arena_defer(mem, release_extracted, extracted);
+    if (count == 0) return duck_error(e, duckdb_extract_statements_error(extracted), err);
+    for (idx_t i = 0; i < count; i++) {
+        duckdb_prepared_statement prepared = NULL;
+        duckdb_state state = duckdb_prepare_extracted_statement(on, extracted, i, &prepared);
+        duck_own_prepared(mem, prepared);
+        if (state != DuckDBSuccess) return duck_error(e, duckdb_prepare_error(prepared), err);
+        TRY(monitor_check(e->watch, err)); /* starting to execute forgets an interrupt */
+        *out = new_result(mem);
+        state = i + 1 < count ? duckdb_execute_prepared(prepared, *out)
+                              : duckdb_execute_prepared_streaming(prepared, *out);
+        if (state != DuckDBSuccess) return duck_error(e, duckdb_result_error(*out), err);
+    }
+    return SILT_OK;
+}
+
+static silt_status run(engine *e, duckdb_connection on, str sql, bool streaming, arena *mem,
+                       duckdb_result **out, silt_error *err) {
+    TRY(monitor_check(e->watch, err));
+    if (sql.len && memchr(sql.ptr, '\0', sql.len))
+        return error_set(err, SILT_INVALID, "Write chr(0) instead.",
+                         "a statement cannot hold a NUL character");
+    bool on_main = on == e->main;
+    if (on_main) scan_set_running(e, sql);
+    silt_status status =
+        (streaming ? execute_streaming : execute_whole)(e, on, str_cstr(mem, sql), mem, out, err);
+    if (on_main) scan_set_running(e, STR_NULL);
+    return on_main && status != SILT_OK ? scan_explain_failure(e, status, err) : status;
+}
+
+silt_status duck_query(engine *e, duckdb_connection on, str sql, arena *mem, duckdb_result **out,
+                       silt_error *err) {
+    return run(e, on, sql, false, mem, out, err);
+}
+
+silt_status duck_stream(engine *e, duckdb_connection on, str sql, arena *mem, duckdb_result **out,
+                        silt_error *err) {
+    return run(e, on, sql, true, mem, out, err);
+}
+
+silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out, silt_error *err) {
+    TRY(monitor_check(e->watch, err));
+    *out = duckdb_fetch_chunk(*result);
+    const char *failure = *out ? NULL : duckdb_result_error(result);
+    return failure ? scan_explain_failure(e, duck_error(e, failure, err), err) : SILT_OK;
+}
+
+silt_status duck_register(engine *e, const duck_table_function *function, silt_error *err) {
+    duckdb_table_function handle = duckdb_create_table_function();
+    duckdb_table_function_set_name(handle, function->name);
+    if (function->takes_number) {
+        duckdb_logical_type number = duckdb_create_logical_type(DUCKDB_TYPE_BIGINT);
+        duckdb_table_function_add_parameter(handle, number);
+        duckdb_destroy_logical_type(&number);
+    }
+    duckdb_table_function_set_extra_info(handle, e, NULL);
+    duckdb_table_function_set_bind(handle, function->bind);
+    duckdb_table_function_set_init(handle, function->init);
+    duckdb_table_function_set_function(handle, function->produce);
+    duckdb_state state = duckdb_register_table_function(e->main, handle);
+    duckdb_destroy_table_function(&handle);
+    if (state == DuckDBSuccess) return SILT_OK;
+    return error_set(err, SILT_ERROR, NULL, "DuckDB refused the function %s", function->name);
+}
+
+int64_t duck_bound_number(duckdb_bind_info info) {
+    duckdb_value value = duckdb_bind_get_parameter(info, 0);
+    int64_t number = duckdb_is_null_value(value) ? -1 : duckdb_get_int64(value);
+    duckdb_destroy_value(&value);
+    return number;
+}

@@ -1,0 +1,186 @@
+/* The DuckDB instance and its transactions. */
+#include "engine/duck.h"
+
+#include "base/random.h"
+#include "sql/quote.h"
+
+#include <stdlib.h>
+
+/* Instances that share DuckDB's default folder overwrite each other's spill files. */
+static const char *spill_folder(arena *mem) {
+    const char *parent = getenv("TMPDIR");
+    return str_format(mem, "%s/silt-%s", parent && *parent ? parent : "/tmp", uuid_new(mem).ptr).ptr;
+}
+
+static silt_status start_database(engine *e, silt_error *err) {
+    duckdb_config config;
+    char *failure = NULL;
+    bool started =
+        duckdb_create_config(&config) == DuckDBSuccess &&
+        duckdb_set_config(config, "temp_directory", spill_folder(e->mem)) == DuckDBSuccess &&
+        duckdb_open_ext(NULL, &e->database, config, &failure) == DuckDBSuccess &&
+        duckdb_connect(e->database, &e->main) == DuckDBSuccess &&
+        duckdb_connect(e->database, &e->side) == DuckDBSuccess;
+    duckdb_destroy_config(&config);
+    if (started) return SILT_OK;
+    return error_set(err, SILT_ERROR, NULL, "could not start DuckDB: %.*s",
+                     STR_ARG(duck_take_text(e->mem, failure)));
+}
+
+static silt_status start(engine *e, silt_error *err) {
+    TRY(start_database(e, err));
+    TRY(scan_install(e, err));
+    TRY(write_install(e, err));
+    TRY(report_install(e, err));
+    TRY(convert_install(e, err));
+    TRY(arrow_source_install(e, err));
+    cursor_install(e);
+    /* DuckDB only measures progress for a bar, which is the front end's to draw. */
+    return engine_exec(
+        e, STR("SET enable_progress_bar_print = false; SET enable_progress_bar = true"), err);
+}
+
+silt_status engine_open(store *files, monitor *watch, engine_resolver resolve, void *context,
+                        engine **out, silt_error *err) {
+    arena *own = arena_new();
+    engine *e = NEW(own, engine);
+    *e = (engine){.own = own,
+                  .mem = arena_new(),
+                  .statement = arena_new(),
+                  .files = files,
+                  .watch = watch,
+                  .resolve = resolve,
+                  .resolver_context = context};
+    pthread_mutex_init(&e->failure_lock, NULL);
+    silt_status status = start(e, err);
+    if (status == SILT_OK) *out = e;
+    else engine_close(e);
+    return status;
+}
+
+void engine_close(engine *e) {
+    if (!e) return;
+    arena_free(e->statement);
+    arena_free(e->mem);
+    duckdb_disconnect(&e->side);
+    duckdb_disconnect(&e->main);
+    duckdb_close(&e->database);
+    pthread_mutex_destroy(&e->failure_lock);
+    arena_free(e->own);
+}
+
+arena *engine_statement_memory(engine *e) {
+    return e->statement;
+}
+
+/* For SQL that must run even after an interrupt. */
+static silt_status run_regardless(engine *e, const char *sql, silt_error *err) {
+    duckdb_result result;
+    silt_status status = SILT_OK;
+    if (duckdb_query(e->main, sql, &result) != DuckDBSuccess)
+        status = duck_error(e, duckdb_result_error(&result), err);
+    duckdb_destroy_result(&result);
+    return status;
+}
+
+static silt_status end_transaction(engine *e, bool commit, silt_error *err) {
+    e->transaction = TRANSACTION_NONE;
+    if (commit) return run_regardless(e, "COMMIT", err);
+    silt_error ignored;
+    /* A second Ctrl-C can land on the ROLLBACK itself, before it has done anything. */
+    while (run_regardless(e, "ROLLBACK", &ignored) == SILT_INTERRUPTED) {}
+    return SILT_OK;
+}
+
+silt_status engine_hold(engine *e, silt_error *err) {
+    if (e->transaction != TRANSACTION_NONE || e->resolving) return SILT_OK;
+    TRY(run_regardless(e, "BEGIN", err));
+    e->transaction = TRANSACTION_STATEMENT;
+    return SILT_OK;
+}
+
+silt_status engine_end_statement(engine *e, bool succeeded, silt_error *err) {
+    silt_status status = SILT_OK;
+    if (e->transaction == TRANSACTION_STATEMENT) status = end_transaction(e, succeeded, err);
+    arena_reset(e->statement);
+    e->failure_status = SILT_OK;
+    return status;
+}
+
+silt_status engine_begin(engine *e, silt_error *err) {
+    TRY(engine_hold(e, err));
+    e->transaction = TRANSACTION_USER;
+    return SILT_OK;
+}
+
+silt_status engine_finish(engine *e, bool commit, silt_error *err) {
+    return engine_in_transaction(e) ? end_transaction(e, commit, err) : SILT_OK;
+}
+
+bool engine_in_transaction(const engine *e) {
+    return e->transaction == TRANSACTION_USER;
+}
+
+bool engine_can_make_views(const engine *e) {
+    return e->transaction == TRANSACTION_NONE && !e->resolving;
+}
+
+typedef struct {
+    engine *engine;
+    const char *drop_sql;
+} scratch_table;
+
+static void drop_scratch_table(void *handle) {
+    const scratch_table *table = handle;
+    /* This fails only in an aborted transaction, whose rollback takes the table with it. */
+    duckdb_query(table->engine->main, table->drop_sql, NULL);
+}
+
+str engine_scratch_table(engine *e) {
+    str name = str_format(e->statement, "\"silt_scratch_%u\"", ++e->scratch_tables);
+    scratch_table *table = NEW(e->statement, scratch_table);
+    *table = (scratch_table){e, str_format(e->statement, "DROP TABLE IF EXISTS temp.%s", name.ptr).ptr};
+    arena_defer(e->statement, drop_scratch_table, table);
+    return name;
+}
+
+void engine_interrupt(engine *e) {
+    duckdb_interrupt(e->main);
+    duckdb_interrupt(e->side);
+}
+
+double engine_progress(engine *e) {
+    double percent = duckdb_query_progress(e->main).percentage;
+    return percent < 0 ? -1 : percent > 100 ? 1 : percent / 100;
+}
+
+silt_status duck_resolve(engine *e, str key, engine_source *out, silt_error *err) {
+    e->resolving++;
+    silt_status status = e->resolve(e->resolver_context, key, out, err);
+    e->resolving--;
+    return status;
+}
+
+static str main_time_zone(engine *e, arena *mem) {
+    duckdb_client_context context;
+    duckdb_connection_get_client_context(e->main, &context);
+    duckdb_value zone = duckdb_client_context_get_config_option(context, "TimeZone", NULL);
+    duckdb_destroy_client_context(&context);
+    return zone ? duck_take_text(mem, duckdb_get_varchar(duck_own_value(mem, zone))) : STR_NULL;
+}
+
+duckdb_connection duck_side(engine *e) {
+    arena *mem = arena_new();
+    str zone = main_time_zone(e, mem);
+    if (zone.ptr && zone.len < sizeof e->side_time_zone && !str_is(zone, e->side_time_zone)) {
+        str sql = str_format(mem, "SET TimeZone = %s", sql_text(mem, zone));
+        if (duckdb_query(e->side, sql.ptr, NULL) == DuckDBSuccess)
+            memcpy(e->side_time_zone, zone.ptr, zone.len + 1);
+    }
+    arena_free(mem);
+    return e->side;
+}
+
+duckdb_connection duck_current(engine *e) {
+    return e->resolving ? duck_side(e) : e->main;
+}
