@@ -17,6 +17,11 @@ typedef struct {
      * as subqueries and under views, so they must not depend on being the whole statement. */
     str answer;
     bool answer_is_text; /* lines to print as they are, in the last column */
+    bool answer_writes;  /* it is a statement that DuckDB runs to its end at once */
+
+    /* What command_bind has found so far. */
+    bool reads_delta; /* a Delta table, or a view or macro that may hide one */
+    bool binds_once;  /* binding has effects: a PIVOT, a volatile argument, a pipe to read */
 } command;
 
 typedef silt_status (*command_function)(command *c, const sql_statement *statement,
@@ -26,6 +31,10 @@ typedef silt_status (*command_function)(command *c, const sql_statement *stateme
  * replaces time travel, paths, reports and our table functions. Bind every span of a statement
  * before planning or running any of them. */
 MUST_CHECK silt_status command_bind(command *c, str text, str *sql, silt_error *err);
+/* The same for a span that follows FROM or USING. */
+MUST_CHECK silt_status command_bind_source(command *c, str text, str *sql, silt_error *err);
+/* Finds the files that bound `sql` needs (scan_plan), unless that is unsafe or pointless. */
+MUST_CHECK silt_status command_plan(command *c, str sql, silt_error *err);
 /* The value of a constant expression, cast to SQL type `type`, as text; absent for NULL. */
 MUST_CHECK silt_status command_evaluate(command *c, str expression, const char *type, str *out,
                                         silt_error *err);

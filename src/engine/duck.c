@@ -1,8 +1,6 @@
 /* Running SQL on a connection, and DuckDB's handles tied to arenas. */
 #include "engine/duck.h"
 
-#include "engine/scan_state.h"
-
 /* DuckDB's destructors take the address of a handle, so the arena keeps one. */
 #define DEFINE_OWN(name, handle_type, destroy)                                                     \
     static void release_##name(void *handle) {                                                     \

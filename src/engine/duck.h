@@ -46,6 +46,11 @@ MUST_CHECK silt_status convert_install(engine *e, silt_error *err);
 MUST_CHECK silt_status arrow_source_install(engine *e, silt_error *err);
 void cursor_install(engine *e);
 
+/* Tells the scans which text the main connection is binding; absent once it is done. */
+void scan_set_running(engine *e, str sql);
+/* Rewords a failure that a missing data file caused. */
+MUST_CHECK silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err);
+
 /* A table function of ours. Its callbacks get the engine as their extra information. */
 typedef struct {
     const char *name;
@@ -69,8 +74,8 @@ MUST_CHECK silt_status duck_error(engine *e, const char *message, silt_error *er
 /* The same for calls that return error data, which this destroys. */
 MUST_CHECK silt_status duck_check(engine *e, duckdb_error_data failure, silt_error *err);
 
-/* A second connection, in the user's time zone but outside their transaction. It works while the main one is binding or
- * streaming, but does not see temporary tables. */
+/* A second connection, in the user's time zone but outside their transaction. It works while the
+ * main one is binding or streaming, but does not see temporary tables. */
 duckdb_connection duck_side(engine *e);
 /* The main connection, or the side one inside the resolver. */
 duckdb_connection duck_current(engine *e);
