@@ -1,0 +1,178 @@
+/* The SELECT that stands for a scan: empty, as a probe, or over its files. */
+#include "base/uri.h"
+#include "engine/plan_filter.h"
+#include "engine/scan_layout.h"
+#include "sql/quote.h"
+
+#include <inttypes.h>
+
+/* For the row estimate of a file without statistics. */
+enum { GUESSED_BYTES_PER_ROW = 32 };
+
+/* A probe is planned and never run, so any file that exists will do. */
+#define PROBE_FILE "/proc/self/exe"
+#define PROBE_ROWS "100000"
+
+static void add_selected(strbuf *select, const char *value, str name) {
+    strbuf_format(select, "%s%s AS ", select->len ? ", " : "SELECT ", value);
+    sql_quote_name(select, name);
+}
+
+/* An entry of read_parquet's `schema`. A column that a file lacks reads as NULL. */
+static void add_asked(strbuf *schema, str stored_name, str name, const char *type) {
+    arena *mem = schema->mem;
+    strbuf_format(schema, "%s%s: {name: %s, type: %s, default_value: NULL}",
+                  schema->len ? ", " : "", sql_text(mem, stored_name), sql_text(mem, name),
+                  sql_text(mem, str_from(type)));
+}
+
+static const char *null_of(arena *mem, const data_type *type) {
+    return str_format(mem, "CAST(NULL AS %s)", sql_type(mem, type)).ptr;
+}
+
+str scan_empty_query(const scan *s) {
+    strbuf select = {.mem = s->mem};
+    for (size_t i = 0; i < s->columns.count; i++) {
+        const schema_field *field = s->columns.items[i].field;
+        add_selected(&select, null_of(s->mem, field->type), field->name);
+    }
+    strbuf_text(&select, " WHERE false");
+    return strbuf_str(&select);
+}
+
+str scan_probe_query(const scan *s, str prefix, size_t number) {
+    strbuf select = {.mem = s->mem};
+    strbuf schema = {.mem = s->mem};
+    str marker = plan_marker_name(s->mem, prefix, number);
+    add_asked(&schema, marker, marker, "BOOLEAN");
+    for (size_t i = 0; i < s->columns.count; i++) {
+        const schema_field *field = s->columns.items[i].field;
+        str name = plan_column_name(s->mem, prefix, i);
+        add_asked(&schema, name, name, sql_type(s->mem, field->type));
+        add_selected(&select, name.ptr, field->name);
+    }
+    strbuf_format(&select,
+                  " FROM read_parquet('" PROBE_FILE "', schema = MAP {%s}, "
+                  "explicit_cardinality = " PROBE_ROWS ") WHERE %s",
+                  strbuf_str(&schema).ptr, marker.ptr);
+    return strbuf_str(&select);
+}
+
+typedef struct {
+    scan_part *part;
+    const file_layout *layout;
+    strbuf select, schema;
+} part_query;
+
+/* Asks the files for a field, and gives the expression that makes the table's value of it. */
+static silt_status stored_value(part_query *q, const schema_field *field, const char **out,
+                                silt_error *err) {
+    const scan *s = q->part->scan;
+    /* read_parquet's own columns are filename, file_index and file_row_number. */
+    str name = str_has_prefix_nocase(field->name, STR("file"))
+                   ? str_format(s->mem, "_silt_stored_%.*s", STR_ARG(field->name))
+                   : field->name;
+    stored_column stored;
+    TRY(scan_stored_column(s, q->layout, field, sql_name(s->mem, name), &stored, err));
+    add_asked(&q->schema, stored.name, name, stored.type);
+    *out = stored.value;
+    return SILT_OK;
+}
+
+static silt_status column_value(part_query *q, const scan_column *column, const char **out,
+                                silt_error *err) {
+    arena *mem = q->part->scan->mem;
+    const schema_field *field = column->field;
+    if (field->type->kind == TYPE_VOID) *out = null_of(mem, field->type);
+    else if (column->origin == ORIGIN_STORED) return stored_value(q, field, out, err);
+    else if (column->origin == ORIGIN_ROW) *out = "file_row_number";
+    else *out = scan_logged_sql(q->part, column);
+
+    if (column->origin == ORIGIN_ROW_ID) *out = str_format(mem, "%s + file_row_number", *out).ptr;
+    if (column->origin <= ORIGIN_PARTITION || !field->physical_name.ptr) return SILT_OK;
+    const char *stored;
+    TRY(stored_value(q, field, &stored, err));
+    /* A data file may have a stray _change_type, whereas a stored row id overrides the log's. */
+    bool log_first = column->origin == ORIGIN_CHANGE_TYPE;
+    *out = str_format(mem, "coalesce(%s, %s)", log_first ? *out : stored, log_first ? stored : *out)
+               .ptr;
+    return SILT_OK;
+}
+
+static int64_t estimate_rows(const scan_part *part) {
+    int64_t total = 1;
+    for (size_t i = 0; i < part->files.count; i++) {
+        int64_t rows = scan_file_live_rows(part->scan, part->files.items[i]);
+        if (rows < 0)
+            rows = scan_file_size(part->scan, part->files.items[i]) / GUESSED_BYTES_PER_ROW;
+        if (rows > 0 && rows < INT64_MAX / 2 - total) total += rows;
+    }
+    return total > 1 ? total - 1 : 1; /* DuckDB takes 0 for no estimate */
+}
+
+/* Some writers leave strings unmarked. Where no column is binary, every binary value is one. */
+static bool binary_means_string(const scan *s) {
+    const data_type row = {.kind = TYPE_STRUCT, .fields = s->schema->fields};
+    return s->schema->mapping == MAPPING_NONE && !type_contains(&row, TYPE_BINARY) &&
+           !type_contains(&row, TYPE_VARIANT);
+}
+
+static silt_status add_part_query(const scan *s, const layout_group *group, strbuf *out,
+                                  silt_error *err) {
+    part_query q = {NEW(s->mem, scan_part), group->layout, {.mem = s->mem}, {.mem = s->mem}};
+    *q.part = (scan_part){.scan = s, .files = group->files};
+    TRY(scan_load_vectors(q.part, err));
+    for (size_t i = 0; i < s->columns.count; i++) {
+        const char *value;
+        TRY(column_value(&q, &s->columns.items[i], &value, err));
+        add_selected(&q.select, value, s->columns.items[i].field->name);
+    }
+    if (q.schema.len == 0) add_asked(&q.schema, STR("_silt_none"), STR("_silt_none"), "BOOLEAN");
+    /* Without can_have_nan, a row group's bounds would hide its NaNs from "x > 5". */
+    strbuf_format(out,
+                  "%s FROM read_parquet(%s, schema = MAP {%s}, hive_partitioning = false, "
+                  "can_have_nan = true, binary_as_string = %s, explicit_cardinality = %" PRId64 ")",
+                  strbuf_str(&q.select).ptr, scan_paths_sql(q.part), strbuf_str(&q.schema).ptr,
+                  binary_means_string(s) ? "true" : "false", estimate_rows(q.part));
+    if (q.part->deleted || q.part->only) strbuf_format(out, " WHERE %s", scan_live_sql(q.part));
+    return SILT_OK;
+}
+
+/* A shallow clone's files lie outside its root, perhaps in another store. */
+static silt_status reach_files(const scan *s, const position_list *files, silt_error *err) {
+    TRY(engine_reach(s->engine, s->root, err));
+    str reached = s->root;
+    for (size_t i = 0; i < files->count; i++) {
+        size_t file = files->items[i];
+        str path = s->list ? file_list_path(s->list, file) : s->options.files[file].path;
+        if (!uri_scheme(path).ptr) continue;
+        str location = scan_file_location(s, file, s->mem);
+        if (location_within(reached, location, NULL)) continue;
+        reached = location_parent(location);
+        TRY(engine_reach(s->engine, reached, err));
+    }
+    return SILT_OK;
+}
+
+silt_status scan_query(scan *s, const scan_choice *choice, str *out, silt_error *err) {
+    if (choice->files.count == 0) {
+        *out = scan_empty_query(s);
+        return SILT_OK;
+    }
+    if (choice->from_log) {
+        scan_part *part = NEW(s->mem, scan_part);
+        *part = (scan_part){.scan = s, .files = choice->files};
+        *out = scan_log_rows_query(part);
+        return SILT_OK;
+    }
+    TRY(reach_files(s, &choice->files, err));
+    layout_groups groups;
+    TRY(scan_group_files(s, &choice->files, &groups, err));
+    strbuf sql = {.mem = s->mem};
+    for (size_t i = 0; i < groups.count; i++) {
+        if (i) strbuf_text(&sql, " UNION ALL ");
+        TRY(add_part_query(s, &groups.items[i], &sql, err));
+    }
+    *out = strbuf_str(&sql);
+    return SILT_OK;
+}
