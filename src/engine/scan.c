@@ -156,7 +156,8 @@ const scan_read *scan_reads(engine *e, size_t *count) {
         position_list files = {0};
         for (size_t file = 0; file < s->file_count; file++)
             if (s->was_read[file]) VEC_PUSH(s->mem, &files, file);
-        reads[(*count)++] = (scan_read){s->snap, s->read_condition, files.items, files.count};
+        reads[(*count)++] = (scan_read){s->snap, s->read_condition, files.items, files.count,
+                                        .by_name = !str_has_prefix(s->key, STR("#"))};
     }
     return reads;
 }

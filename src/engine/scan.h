@@ -76,6 +76,7 @@ typedef struct {
     const predicate *condition; /* every row that mattered meets it; NULL: the whole table */
     const size_t *files;        /* positions in the snapshot, ascending */
     size_t file_count;
+    bool by_name; /* it came through the resolver, and not from scan_add */
 } scan_read;
 
 /* One entry for each scan of a whole snapshot that was bound; none for scans of given `files`. */

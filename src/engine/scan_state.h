@@ -88,11 +88,6 @@ struct scan_state {
 typedef struct scan_state scan_state;
 typedef struct scan_statement scan_statement;
 
-/* For duck.c. The text is borrowed while the main connection binds it, and is absent afterwards. */
-void scan_set_running(engine *e, str sql);
-/* Rewords a query's failure if a table's missing file caused it. */
-MUST_CHECK silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err);
-
 /* scan.c */
 scan_statement *scan_statement_of(engine *e);
 /* A scan that SQL cannot name, and that is no part of the read set. */
