@@ -23,7 +23,7 @@ typedef struct {
 
 /* What a catalog says of its table. Functions that take one copy what they keep. NULL stands for a
  * table that no catalog manages; a catalog-managed table is then refused with SILT_DENIED. */
-typedef struct {
+typedef struct log_tail {
     int64_t latest_version;
     VEC(ratified_commit) commits; /* in any order */
 } log_tail;
