@@ -48,11 +48,14 @@ MUST_CHECK silt_status writing_put(writing *w, str query, const put_options *opt
 /* writer_rows, then writing_put. A NULL `mapping` is by position. */
 MUST_CHECK silt_status writing_insert(writing *w, const row_source *source,
                                       const row_mapping *mapping, silt_error *err);
+/* Borrows what `file` points to. */
+void writing_remove(writing *w, const add_file *file, bool data_change);
 /* Removes every file that the table has, and so reads the whole table. */
 MUST_CHECK silt_status writing_remove_all(writing *w, silt_error *err);
 
 /* Sets numFiles, numOutputRows and numOutputBytes, and if files are removed, numRemovedFiles and
  * numRemovedBytes. Counts the rows towards the statement's result. */
 void writing_metrics(writing *w);
+void writing_removal_metrics(writing *w); /* those last two alone */
 /* Stages the change, with the new high-water marks of identity columns. */
 MUST_CHECK silt_status writing_stage(writing *w, silt_error *err);

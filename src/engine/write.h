@@ -12,14 +12,15 @@
 
 typedef struct {
     str name;
-    str sql_type;    /* as DuckDB prints it */
-    data_type *type; /* NULL if no Delta type holds its values */
+    str sql_type;    /* as DuckDB prints it; may be absent where columns match by position */
+    data_type *type; /* NULL if unknown, or if no Delta type holds its values */
 } source_column;
 
 typedef struct {
     str query; /* DuckDB's SQL */
     VEC(source_column) columns;
     bool binds_once; /* the query must not go through scan_plan */
+    bool small;      /* known to be a few rows */
 } row_source;
 
 /* Binds `query` to learn its columns, and reads no rows. */
@@ -57,6 +58,8 @@ typedef struct {
     /* For UPDATE and MERGE, whose rows differ in what was given: a NULL in a generated or identity
      * column asks for a new value, and an identity that is there is kept. */
     bool fill_nulls;
+    /* REPLACE WHERE's condition, bound, which every row must meet; it calls the table `label`. */
+    str condition, label;
 } row_mapping;
 
 /* Gives a query with the table's columns, in its order and types, under their logical names.
@@ -70,16 +73,30 @@ MUST_CHECK silt_status writer_rows(writer *w, const row_source *source, const ro
 MUST_CHECK silt_status field_default_sql(arena *mem, const schema_field *field, str *out,
                                          silt_error *err);
 
+/* `value`, an expression of any type, cast for a column as writer_rows does. Evaluates it once. */
+str field_cast_sql(arena *mem, const schema_field *field, str value);
+str_list columns_not_computed(arena *mem, const table_schema *schema);
+/* The columns that `count` values go to when none are listed: all of them, or those that are not
+ * computed if there are just so many. The caller compares the counts. */
+str_list columns_by_position(arena *mem, const table_schema *schema, size_t count);
+/* Whether a statement may leave the column out, to have its value worked out. */
+bool field_is_computed(const schema_field *field);
+/* Fails for an identity column that takes no value from the user. */
+MUST_CHECK silt_status field_check_settable(const schema_field *field, silt_error *err);
+
 typedef struct {
     /* Writes change data files, from rows that also have CHANGE_TYPE_COLUMN. */
     bool change_data;
     /* The rows also have SCAN_ROW_ID and SCAN_ROW_VERSION (NULL for a new one), to be stored in the
      * files. Ignored if the table names no columns for them. */
     bool row_tracking;
-    bool binds_once;    /* as in row_source */
-    bool ordered;       /* each file holds an unbroken run of the rows, in their order */
-    bool small;         /* known to be a few rows, so not worth sorting by partition or planning */
+    bool binds_once; /* as in row_source */
+    bool one_file; /* of any size, with the rows in their order; needs `partition` if there are any
+                    */
+    bool small;    /* known to be a few rows, so not worth sorting by partition or planning */
     int64_t file_bytes; /* 0 for the table's target size */
+    /* The logged values of the one partition that all the rows belong to, if that is known. */
+    const str_pairs *partition;
 } put_options;
 
 typedef struct {

@@ -1,0 +1,13 @@
+/* values.h: the VALUES list of an INSERT, as a source of rows. On its own, such a list gives each
+ * column one type, and knows no DEFAULT; in an INSERT each value is cast for its column alone. */
+#pragma once
+
+#include "command/command.h"
+#include "engine/write.h"
+#include "sql/statement.h"
+
+/* `mapping` says where the values go, and may be changed. Without `describe`, the source's types
+ * are known only where that is cheap or the checks need them. */
+MUST_CHECK silt_status values_source(command *c, const sql_statement *statement,
+                                     const table_schema *schema, bool describe,
+                                     row_mapping *mapping, row_source *out, silt_error *err);

@@ -1,0 +1,168 @@
+#include "engine/writer.h"
+
+/* Users can call these functions too, so they trust no argument. */
+struct write_hooks {
+    VEC(identity_counter *) counters; /* the current statement's */
+    copy_notes *notes;
+    pthread_mutex_t notes_lock;
+    const curve *curve;
+    arena *curve_memory;
+};
+
+static void forget_counters(void *handle) {
+    struct write_hooks *state = handle;
+    memset(&state->counters, 0, sizeof state->counters);
+}
+
+void hooks_add_counter(engine *e, identity_counter *counter) {
+    struct write_hooks *state = e->write_hooks;
+    if (state->counters.count == 0) arena_defer(e->statement, forget_counters, state);
+    counter->slot = state->counters.count;
+    VEC_PUSH(e->statement, &state->counters, counter);
+}
+
+void hooks_take_notes(engine *e, copy_notes *notes) {
+    e->write_hooks->notes = notes;
+}
+
+arena *hooks_curve_memory(engine *e) {
+    e->write_hooks->curve = NULL;
+    arena_reset(e->write_hooks->curve_memory);
+    return e->write_hooks->curve_memory;
+}
+
+void hooks_use_curve(engine *e, const curve *c) {
+    e->write_hooks->curve = c;
+}
+
+static void fail(duckdb_function_info info, const silt_error *err) {
+    duck_remember_failure(duckdb_scalar_function_get_extra_info(info), SILT_CONSTRAINT, err);
+    duckdb_scalar_function_set_error(info, err->message);
+}
+
+static struct write_hooks *state_of(duckdb_function_info info) {
+    const engine *e = duckdb_scalar_function_get_extra_info(info);
+    return e->write_hooks;
+}
+
+/* The constant number that is a function's only argument; out of any range if it is NULL. */
+static size_t index_argument(duckdb_data_chunk input) {
+    duckdb_vector argument = duckdb_data_chunk_get_vector(input, 0);
+    const int64_t *values = duckdb_vector_get_data(argument);
+    return duck_is_valid(argument, 0) ? (size_t)values[0] : SIZE_MAX;
+}
+
+static void refuse(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+    (void)output;
+    if (duckdb_data_chunk_get_size(input) == 0) return;
+    str message = duck_text_at(duckdb_data_chunk_get_vector(input, 0), 0);
+    silt_error err;
+    error_format(&err, NULL, "%.*s", STR_ARG(message));
+    fail(info, &err);
+}
+
+static void next_identity(duckdb_function_info info, duckdb_data_chunk input,
+                          duckdb_vector output) {
+    const struct write_hooks *state = state_of(info);
+    int64_t count = (int64_t)duckdb_data_chunk_get_size(input);
+    if (count == 0) return;
+    size_t slot = index_argument(input);
+    if (slot >= state->counters.count) {
+        duckdb_scalar_function_set_error(info, "no identity column is being written");
+        return;
+    }
+    identity_counter *counter = state->counters.items[slot];
+    int64_t drawn = atomic_fetch_add(&counter->drawn, count);
+    int64_t *values = duckdb_vector_get_data(output);
+    for (int64_t row = 0; row < count; row++) {
+        int128 value = counter->first + (int128)(drawn + row) * counter->step;
+        if (counter->exhausted || value > INT64_MAX || value < INT64_MIN) {
+            silt_error err;
+            error_format(&err, NULL, "identity column \"%.*s\" has run out of BIGINT values",
+                         STR_ARG(counter->field->name));
+            fail(info, &err);
+            return;
+        }
+        values[row] = (int64_t)value;
+    }
+}
+
+static void saw_nan(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+    const copy_notes *notes = state_of(info)->notes;
+    size_t count = duckdb_data_chunk_get_size(input);
+    if (count == 0) return;
+    size_t column = index_argument(input);
+    if (notes && column < notes->column_count) atomic_store(&notes->saw_nan[column], true);
+    memset(duckdb_vector_get_data(output), 0, count * sizeof(bool));
+}
+
+static void note_alias(map *aliases, str name, str value) {
+    if (map_get(aliases, name)) return;
+    str *kept = NEW(aliases->mem, str);
+    *kept = str_copy(aliases->mem, value);
+    map_put(aliases, str_copy(aliases->mem, name), kept);
+}
+
+static void alias(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+    struct write_hooks *state = state_of(info);
+    duckdb_vector names = duckdb_data_chunk_get_vector(input, 0);
+    duckdb_vector values = duckdb_data_chunk_get_vector(input, 1);
+    pthread_mutex_lock(&state->notes_lock);
+    for (size_t row = 0; row < duckdb_data_chunk_get_size(input); row++) {
+        str name = duck_text_at(names, row);
+        if (!name.ptr) name = STR("");
+        if (state->notes) note_alias(&state->notes->aliases, name, duck_text_at(values, row));
+        duckdb_vector_assign_string_element_len(output, row, name.ptr, name.len);
+    }
+    pthread_mutex_unlock(&state->notes_lock);
+}
+
+static void locate(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+    if (!curve_locate(state_of(info)->curve, input, duckdb_vector_get_data(output)))
+        duckdb_scalar_function_set_error(info, "no rows are being ordered by these columns");
+}
+
+typedef struct {
+    const char *name;
+    duckdb_scalar_function_t call;
+    duckdb_type result, argument;
+    size_t argument_count; /* 0 for any number */
+} hook;
+
+static const hook HOOKS[] = {
+    {"silt_refuse", refuse, DUCKDB_TYPE_BOOLEAN, DUCKDB_TYPE_VARCHAR, 1},
+    {"silt_next_identity", next_identity, DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_BIGINT, 1},
+    {"silt_saw_nan", saw_nan, DUCKDB_TYPE_BOOLEAN, DUCKDB_TYPE_BIGINT, 1},
+    {"silt_alias", alias, DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR, 2},
+    {"silt_curve", locate, DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_BLOB, 0},
+};
+
+static silt_status install(engine *e, const hook *h, silt_error *err) {
+    duckdb_logical_type argument = duckdb_create_logical_type(h->argument);
+    duckdb_logical_type result = duckdb_create_logical_type(h->result);
+    duckdb_scalar_function function = duckdb_create_scalar_function();
+    duckdb_scalar_function_set_name(function, h->name);
+    for (size_t i = 0; i < h->argument_count; i++)
+        duckdb_scalar_function_add_parameter(function, argument);
+    if (h->argument_count == 0) duckdb_scalar_function_set_varargs(function, argument);
+    duckdb_scalar_function_set_return_type(function, result);
+    duckdb_scalar_function_set_function(function, h->call);
+    duckdb_scalar_function_set_extra_info(function, e, NULL);
+    /* Otherwise the optimizer would call it ahead of time, or drop a call that has a NULL. */
+    duckdb_scalar_function_set_volatile(function);
+    duckdb_scalar_function_set_special_handling(function);
+    duckdb_state state = duckdb_register_scalar_function(e->main, function);
+    duckdb_destroy_scalar_function(&function);
+    duckdb_destroy_logical_type(&result);
+    duckdb_destroy_logical_type(&argument);
+    if (state == DuckDBSuccess) return SILT_OK;
+    return error_set(err, SILT_ERROR, NULL, "DuckDB did not accept the function %s", h->name);
+}
+
+silt_status write_install(engine *e, silt_error *err) {
+    e->write_hooks = NEW(e->mem, struct write_hooks);
+    e->write_hooks->curve_memory = arena_child(e->mem);
+    e->write_hooks->notes_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    for (size_t i = 0; i < COUNT_OF(HOOKS); i++) TRY(install(e, &HOOKS[i], err));
+    return SILT_OK;
+}

@@ -1,0 +1,237 @@
+#include "engine/writer.h"
+#include "sql/quote.h"
+#include "sql/stored.h"
+
+#include <inttypes.h>
+
+enum { SHOWN_CHARACTERS = 80 };
+
+void guard_add(strbuf *guards, const char *condition, const char *call) {
+    /* DuckDB reorders the sides of an AND, but never a CASE. */
+    strbuf_format(guards, " WHEN CASE WHEN %s THEN %s END THEN NULL", condition, call);
+}
+
+void guard_refuse(strbuf *guards, const char *condition, const char *message) {
+    guard_add(guards, condition, str_format(guards->mem, "silt_refuse(%s)", message).ptr);
+}
+
+const char *guarded(const strbuf *guards, const char *value) {
+    if (guards->len == 0) return value;
+    return str_format(guards->mem, "CASE%s ELSE %s END", strbuf_str(guards).ptr, value).ptr;
+}
+
+const char *value_shown(arena *mem, const char *value) {
+    return str_format(mem, "coalesce(left(CAST(%s AS VARCHAR), %d), 'NULL')", value,
+                      SHOWN_CHARACTERS)
+        .ptr;
+}
+
+static const char *field_of(arena *mem, const char *value, str name) {
+    return str_format(mem, "struct_extract(%s, %s)", value, sql_text(mem, name)).ptr;
+}
+
+const char *value_at(arena *mem, const column_ref *column) {
+    const char *value = sql_name(mem, column->names[0]);
+    for (size_t i = 1; i < column->depth; i++) value = field_of(mem, value, column->names[i]);
+    return value;
+}
+
+const char *value_text(arena *mem, const data_type *type, const char *value) {
+    if (type->kind == TYPE_TIMESTAMP)
+        return str_format(mem, "CAST(make_timestamp(epoch_us(%s)) AS VARCHAR)", value).ptr;
+    return str_format(mem, "CAST(%s AS VARCHAR)", value).ptr;
+}
+
+/* Casts. */
+
+static str path_join(arena *mem, str path, str name) {
+    return str_format(mem, "%.*s.%.*s", STR_ARG(path), STR_ARG(name));
+}
+
+/* DuckDB's cast would drop a field that the target lacks, without a word. */
+static silt_status check_fields_kept(arena *mem, str path, const data_type *from,
+                                     const data_type *to, silt_error *err) {
+    if (from->kind != to->kind) return SILT_OK;
+    if (from->key) TRY(check_fields_kept(mem, path, from->key, to->key, err));
+    if (from->element) TRY(check_fields_kept(mem, path, from->element, to->element, err));
+    for (size_t i = 0; i < from->fields.count; i++) {
+        const schema_field *given = &from->fields.items[i];
+        const schema_field *field = fields_find(&to->fields, given->name);
+        if (!field)
+            return error_set(
+                err, SILT_INVALID, "To add it, write INSERT INTO ... WITH (mergeSchema = true).",
+                "column \"%.*s\" has no field \"%.*s\"", STR_ARG(path), STR_ARG(given->name));
+        TRY(check_fields_kept(mem, path_join(mem, path, field->name), given->type, field->type,
+                              err));
+    }
+    return SILT_OK;
+}
+
+static bool cast_is_safe(const source_column *source, const data_type *to) {
+    if (to->kind == TYPE_STRING) return true;
+    /* The widest integers are the only types with values that their Delta type lacks. */
+    if (!source->type || str_find(source->sql_type, STR("HUGEINT")) >= 0) return false;
+    return type_equal(source->type, to) || type_can_widen(source->type, to);
+}
+
+static const char *checked_cast(arena *mem, const schema_field *field, const char *value) {
+    bool is_void = field->type->kind == TYPE_VOID;
+    const char *cast = str_format(mem, "CAST(%s AS %s)", value, sql_type(mem, field->type)).ptr;
+    str problem = str_format(mem, "\" does not fit column \"%.*s\" of type %s",
+                             STR_ARG(field->name), is_void ? "VOID" : sql_type(mem, field->type));
+    str message = str_format(mem, "'the value \"' || %s || %s", value_shown(mem, value),
+                             sql_text(mem, problem));
+    /* A cast that works may give NULL too, as that of JSON's null does. */
+    str failed = is_void
+                     ? str_format(mem, "%s IS NOT NULL", value)
+                     : str_format(mem, "%s IS NOT NULL AND try(%s IS NULL) IS NULL", value, cast);
+    strbuf guards = {.mem = mem};
+    guard_refuse(&guards, failed.ptr, message.ptr);
+    if (is_void) return guarded(&guards, "NULL");
+    /* Unlike TRY_CAST, which blanks only the bad element of a list, try() fails as a whole. */
+    return str_format(mem, "coalesce(try(%s), %s)", cast, guarded(&guards, "NULL")).ptr;
+}
+
+silt_status value_cast(arena *mem, const schema_field *field, const source_column *source,
+                       const char *value, const char **out, silt_error *err) {
+    if (source->type) TRY(check_fields_kept(mem, field->name, source->type, field->type, err));
+    const char *type = sql_type(mem, field->type);
+    if (field->type->kind == TYPE_VOID) *out = checked_cast(mem, field, value);
+    else if (str_is(source->sql_type, type)) *out = value;
+    else if (!cast_is_safe(source, field->type)) *out = checked_cast(mem, field, value);
+    else *out = str_format(mem, "CAST(%s AS %s)", value, type).ptr;
+    return SILT_OK;
+}
+
+str field_cast_sql(arena *mem, const schema_field *field, str value) {
+    if (field->type->kind == TYPE_STRING)
+        return str_format(mem, "CAST(%.*s AS VARCHAR)", STR_ARG(value));
+    return str_format(mem, "list_transform([%.*s], lambda _silt_value: %s)[1]", STR_ARG(value),
+                      checked_cast(mem, field, "_silt_value"));
+}
+
+silt_status field_default_sql(arena *mem, const schema_field *field, str *out, silt_error *err) {
+    str text = field_get_text(mem, field, FIELD_DEFAULT);
+    sql_stored stored = {.duckdb = STR("NULL")};
+    silt_status status = text.ptr ? sql_stored_from_spark(mem, text, NULL, &stored, err) : SILT_OK;
+    if (status != SILT_OK)
+        return error_prefix(err, status, "the default of column \"%.*s\"", STR_ARG(field->name));
+    *out = str_format(mem, "CAST(%.*s AS %s)", STR_ARG(stored.duckdb), sql_type(mem, field->type));
+    return SILT_OK;
+}
+
+/* Nested values are taken apart and put together again, but only those with a part that changes. */
+
+typedef struct {
+    arena *mem;
+    bool storing; /* value_stored, and not value_fitted */
+} rebuild;
+
+typedef struct {
+    const data_type *type;
+    const char *value;
+    str path; /* for messages */
+    bool nullable;
+    int depth;
+} part;
+
+static const char *rebuild_part(const rebuild *r, part p);
+
+static part inner_part(const rebuild *r, const part *outer, str name, const data_type *type,
+                       const char *value, bool nullable) {
+    return (part){type, value, path_join(r->mem, outer->path, name), nullable, outer->depth + 1};
+}
+
+static const char *rebuild_struct(const rebuild *r, const part *p) {
+    strbuf fields = {.mem = r->mem};
+    bool changed = false;
+    for (size_t i = 0; i < p->type->fields.count; i++) {
+        const schema_field *field = &p->type->fields.items[i];
+        if (r->storing && field->type->kind == TYPE_VOID) {
+            changed = true;
+            continue;
+        }
+        str name = r->storing ? field->physical_name : field->name;
+        const char *before = field_of(r->mem, p->value, field->name);
+        const char *after =
+            rebuild_part(r, inner_part(r, p, field->name, field->type, before, field->nullable));
+        changed |= after != before || !str_eq(name, field->name);
+        strbuf_format(&fields, "%s%s := %s", fields.len ? ", " : "", sql_name(r->mem, name), after);
+    }
+    if (!changed) return p->value;
+    return str_format(r->mem, "CASE WHEN %s IS NOT NULL THEN struct_pack(%s) END", p->value,
+                      strbuf_str(&fields).ptr)
+        .ptr;
+}
+
+static const char *rebuild_array(const rebuild *r, const part *p) {
+    const char *item = str_format(r->mem, "_silt_item%d", p->depth).ptr;
+    const char *after = rebuild_part(
+        r, inner_part(r, p, STR("element"), p->type->element, item, p->type->contains_null));
+    if (after == item) return p->value;
+    return str_format(r->mem, "list_transform(%s, lambda %s: %s)", p->value, item, after).ptr;
+}
+
+static const char *rebuild_map(const rebuild *r, const part *p) {
+    const char *entry = str_format(r->mem, "_silt_entry%d", p->depth).ptr;
+    const char *key = field_of(r->mem, entry, STR("key"));
+    const char *value = field_of(r->mem, entry, STR("value"));
+    const char *new_key = rebuild_part(r, inner_part(r, p, STR("key"), p->type->key, key, true));
+    const char *new_value = rebuild_part(
+        r, inner_part(r, p, STR("value"), p->type->element, value, p->type->contains_null));
+    if (new_key == key && new_value == value) return p->value;
+    return str_format(r->mem,
+                      "map_from_entries(list_transform(map_entries(%s), "
+                      "lambda %s: {'key': %s, 'value': %s}))",
+                      p->value, entry, new_key, new_value)
+        .ptr;
+}
+
+/* As in Spark, spaces past the length are dropped, and only other characters are too many. */
+static const char *fit_length(arena *mem, const part *p, strbuf *guards) {
+    int32_t most = p->type->max_length;
+    str problem = str_format(mem, "\" is too long for column \"%.*s\" of type %s(%" PRId32 ")",
+                             STR_ARG(p->path), p->type->is_char ? "CHAR" : "VARCHAR", most);
+    guard_refuse(guards, str_format(mem, "length(rtrim(%s, ' ')) > %" PRId32, p->value, most).ptr,
+                 str_format(mem, "'the value \"' || %s || %s", value_shown(mem, p->value),
+                            sql_text(mem, problem))
+                     .ptr);
+    if (p->type->is_char) return str_format(mem, "rpad(%s, %" PRId32 ", ' ')", p->value, most).ptr;
+    return str_format(mem, "left(%s, %" PRId32 ")", p->value, most).ptr;
+}
+
+static const char *rebuild_part(const rebuild *r, part p) {
+    arena *mem = r->mem;
+    strbuf guards = {.mem = mem};
+    if (!r->storing && !p.nullable) {
+        str message = str_format(mem, "NOT NULL constraint failed: column \"%.*s\" cannot be NULL",
+                                 STR_ARG(p.path));
+        guard_refuse(&guards, str_format(mem, "%s IS NULL", p.value).ptr, sql_text(mem, message));
+    }
+    const char *value = p.value;
+    if (p.type->kind == TYPE_STRUCT) value = rebuild_struct(r, &p);
+    else if (p.type->kind == TYPE_ARRAY) value = rebuild_array(r, &p);
+    else if (p.type->kind == TYPE_MAP) value = rebuild_map(r, &p);
+    else if (!r->storing && p.type->max_length > 0) value = fit_length(mem, &p, &guards);
+    else if (r->storing && p.type->kind == TYPE_VARIANT) {
+        /* Left to itself DuckDB would shred it, which takes a table feature of its own. */
+        value = str_format(mem, "CASE WHEN %s IS NOT NULL THEN variant_to_parquet_variant(%s) END",
+                           value, value)
+                    .ptr;
+    }
+    return guarded(&guards, value);
+}
+
+const char *value_fitted(arena *mem, const schema_field *field, const char *value) {
+    part whole = {field->type, value, field->name, field->nullable, 0};
+    /* The log cannot tell an empty partition value from NULL, so the checks must not either. */
+    if (field->is_partition &&
+        (field->type->kind == TYPE_STRING || field->type->kind == TYPE_BINARY))
+        whole.value = str_format(mem, "nullif(%s, '')", value).ptr;
+    return rebuild_part(&(rebuild){.mem = mem}, whole);
+}
+
+const char *value_stored(arena *mem, const data_type *type, const char *value) {
+    return rebuild_part(&(rebuild){.mem = mem, .storing = true},
+                        (part){.type = type, .value = value});
+}
