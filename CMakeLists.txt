@@ -45,10 +45,16 @@ add_library(silt_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:silt_objects>
 target_link_libraries(silt_internal PUBLIC silt_options silt_dependencies)
 target_include_directories(silt_internal PUBLIC src)
 
+# What the program and the Python package share, above the public interface.
+file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.c)
+add_library(silt_frontend STATIC ${frontend_sources})
+target_include_directories(silt_frontend PUBLIC .)
+target_link_libraries(silt_frontend PUBLIC silt_options libsilt Threads::Threads m)
+
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(silt ${cli_sources})
-target_link_libraries(silt PRIVATE silt_options libsilt PkgConfig::libedit Threads::Threads m)
+target_link_libraries(silt PRIVATE silt_frontend PkgConfig::libedit)
 
 add_subdirectory(python)
 include(cmake/Install.cmake)

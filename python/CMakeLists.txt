@@ -7,7 +7,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 add_library(python_native MODULE ${sources})
 target_compile_definitions(python_native PRIVATE Py_LIMITED_API=0x030A0000)
-target_link_libraries(python_native PRIVATE silt_options libsilt Python::Module Threads::Threads)
+target_link_libraries(python_native PRIVATE silt_frontend Python::Module)
 set_target_properties(python_native PROPERTIES
     PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
     LIBRARY_OUTPUT_DIRECTORY silt INSTALL_RPATH "$ORIGIN/lib")

@@ -1,4 +1,4 @@
-#include "guard.h"
+#include "python/native/guard.h"
 
 #include <pthread.h>
 #include <signal.h>

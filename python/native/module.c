@@ -1,6 +1,6 @@
-#include "module.h"
+#include "python/native/module.h"
 
-#include "guard.h"
+#include "python/native/guard.h"
 
 PyTypeObject *reader_type;
 static PyObject *errors; /* the module silt._errors */

@@ -1,5 +1,5 @@
 /* The Reader type: hands a result's batches to Python, or to an Arrow consumer in a capsule. */
-#include "module.h"
+#include "python/native/module.h"
 
 typedef struct {
     PyObject base;

@@ -1,7 +1,7 @@
-#include "rows.h"
+#include "python/native/rows.h"
 
-#include "guard.h"
-#include "schema_copy.h"
+#include "python/native/guard.h"
+#include "python/native/schema_copy.h"
 
 #include <errno.h>
 #include <pthread.h>

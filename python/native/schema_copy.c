@@ -1,4 +1,4 @@
-#include "schema_copy.h"
+#include "python/native/schema_copy.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "session.h"
+#include "python/native/session.h"
 
-#include "guard.h"
+#include "python/native/guard.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* session.h: the Session type, and the bracket that goes round each of its calls into silt. */
 #pragma once
 
-#include "module.h"
+#include "python/native/module.h"
 
 #include <pthread.h>
 

@@ -1,0 +1,31 @@
+#include "cli/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void *memory_checked(void *pointer) {
+    if (pointer) return pointer;
+    fputs("Error: out of memory\n", stderr);
+    _exit(1);
+}
+
+void buffer_reserve(buffer *b, size_t more) {
+    if (b->ptr && b->len + more < b->capacity) return;
+    b->capacity = b->len + b->len / 2 + more + 64;
+    b->ptr = memory_checked(realloc(b->ptr, b->capacity));
+    b->ptr[b->len] = '\0';
+}
+
+void buffer_add(buffer *b, const char *text, size_t len) {
+    buffer_reserve(b, len);
+    memcpy(b->ptr + b->len, text, len);
+    b->len += len;
+    b->ptr[b->len] = '\0';
+}
+
+void buffer_free(buffer *b) {
+    free(b->ptr);
+    *b = (buffer){0};
+}
