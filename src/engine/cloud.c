@@ -85,13 +85,14 @@ static void add_option(strbuf *sql, const char *key, str value) {
     sql_quote_text(sql, value.ptr ? value : STR(""));
 }
 
-void cloud_add_key_options(strbuf *sql, cloud_kind cloud, const credential *key, bool path_style) {
+void cloud_add_key_options(strbuf *sql, cloud_kind cloud, str bucket, const credential *key) {
     /* Those left out would be taken from DuckDB's settings, so even empty ones are given. */
     add_option(sql, "KEY_ID", key->key_id);
     add_option(sql, "SECRET", key->secret);
     add_option(sql, "SESSION_TOKEN", key->session_token);
     add_option(sql, "REGION", key->region.len ? key->region : STR("us-east-1"));
-    add_option(sql, "URL_STYLE", path_style ? STR("path") : STR("vhost"));
+    add_option(sql, "URL_STYLE",
+               s3_uses_path_style(cloud, bucket, key) ? STR("path") : STR("vhost"));
     add_option(sql, "KMS_KEY_ID", key->kms_key_id);
     if (key->bearer_token.len) add_option(sql, "BEARER_TOKEN", key->bearer_token);
     str endpoint = s3_endpoint(cloud, key, sql->mem), scheme, host, path;
@@ -141,7 +142,7 @@ static silt_status create_secret(engine *e, duckdb_connection on, const object_n
     strbuf_format(&sql, "CREATE TEMPORARY SECRET __a_silt_%u (TYPE %s", fresh, types[name->cloud]);
     add_option(&sql, "SCOPE", scope);
     if (name->cloud == CLOUD_AZURE) TRY(add_azure_options(&sql, name, key, err));
-    else cloud_add_key_options(&sql, name->cloud, key, s3_uses_path_style(name, key));
+    else cloud_add_key_options(&sql, name->cloud, name->bucket, key);
     strbuf_char(&sql, ')');
     TRY(run(e, on, strbuf_str(&sql), err));
     /* One that cannot be dropped just now is harmless: the newer one comes first. */

@@ -59,7 +59,7 @@ uint64_t dialect_tag(str etag);
 
 /* The parts of addressing that DuckDB has to be told as well. */
 str s3_endpoint(cloud_kind cloud, const credential *key, arena *mem);
-bool s3_uses_path_style(const object_name *name, const credential *key);
+bool s3_uses_path_style(cloud_kind cloud, str bucket, const credential *key);
 void azure_add_sas(strbuf *out, str token);
 /* The URL of the account's blob service, and the account that a call goes to. */
 MUST_CHECK silt_status azure_endpoint(const object_name *name, const credential *key, arena *mem,

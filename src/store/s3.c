@@ -34,10 +34,10 @@ static bool is_domain(str endpoint) {
     return str_find(host, STR(".")) > 0 && (host.ptr[host.len - 1] | 0x20) >= 'a';
 }
 
-bool s3_uses_path_style(const object_name *name, const credential *key) {
+bool s3_uses_path_style(cloud_kind cloud, str bucket, const credential *key) {
     if (key->url_style.len) return str_is(key->url_style, "path");
     /* No certificate covers a bucket with a dot as part of a host's name. */
-    return name->cloud == CLOUD_GCS || str_find(name->bucket, STR(".")) >= 0 ||
+    return cloud == CLOUD_GCS || str_find(bucket, STR(".")) >= 0 ||
            (key->endpoint.len && !is_domain(key->endpoint));
 }
 
@@ -132,7 +132,8 @@ static silt_status address(const object_call *call, const credential *key, arena
     dialect_split_endpoint(s3_endpoint(name->cloud, key, mem), &scheme, &host, &base);
     strbuf path = {.mem = mem};
     strbuf_add(&path, base);
-    if (s3_uses_path_style(name, key)) strbuf_format(&path, "/%.*s", STR_ARG(name->bucket));
+    if (s3_uses_path_style(name->cloud, name->bucket, key))
+        strbuf_format(&path, "/%.*s", STR_ARG(name->bucket));
     else host = str_format(mem, "%.*s.%.*s", STR_ARG(name->bucket), STR_ARG(host));
 
     str_pairs parameters = {0};
