@@ -1,0 +1,384 @@
+#include "catalog/warehouse.h"
+
+#include "base/map.h"
+#include "base/random.h"
+#include "base/uri.h"
+#include "catalog/warehouse_link.h"
+
+#define LINK_SUFFIX ".link"
+#define SCHEMA_MARKER ".schema"
+
+enum { LONGEST_FOLDER_NAME = 200 }; /* file systems allow 255 bytes, and we add suffixes */
+
+typedef struct {
+    catalog base;
+    store *files;
+    str root;
+} warehouse;
+
+/* A table's name, as files. It is a catalog_table's `detail`. */
+typedef struct {
+    str folder, link_file;
+    bool has_link;
+    warehouse_link link;
+} slot;
+
+static str encode_name(arena *mem, str name) {
+    strbuf out = {.mem = mem};
+    str rest = str_lower(mem, name), piece;
+    for (bool more = true; more;) {
+        more = str_cut(rest, '.', &piece, &rest);
+        uri_encode(&out, piece, "");
+        if (more) strbuf_text(&out, "%2E");
+    }
+    return strbuf_str(&out);
+}
+
+static bool is_usable_name(arena *mem, str name) {
+    return name.len && encode_name(mem, name).len <= LONGEST_FOLDER_NAME;
+}
+
+static silt_status check_new_name(arena *mem, str name, silt_error *err) {
+    if (is_usable_name(mem, name)) return SILT_OK;
+    return error_set(err, SILT_INVALID, "Choose a shorter name.",
+                     "the name \"%.*s\" must be from 1 to %d bytes long as a folder's name",
+                     STR_ARG(str_clip(name, LONGEST_FOLDER_NAME)), LONGEST_FOLDER_NAME);
+}
+
+static str child(arena *mem, str folder, str name) {
+    return location_join(mem, folder, encode_name(mem, name));
+}
+
+/* Lists the names that a folder's entries spell. Hidden entries spell none. */
+static silt_status list_names(warehouse *w, str folder, arena *mem, store_entries *out,
+                              silt_error *err) {
+    TRY(store_list(w->files, folder, NULL, mem, out, err));
+    size_t kept = 0;
+    for (size_t i = 0; i < out->count; i++)
+        if (!str_has_prefix(out->items[i].name, STR("."))) out->items[kept++] = out->items[i];
+    out->count = kept;
+    return SILT_OK;
+}
+
+/* A folder that was put there by hand may be spelled in another case, or not be encoded. Leaves
+ * `*out` as it is if there is no such folder. */
+static silt_status search_folder(warehouse *w, str parent, str name, arena *mem, str *out,
+                                 bool *found, silt_error *err) {
+    store_entries entries;
+    TRY(list_names(w, parent, mem, &entries, err));
+    *found = false;
+    for (size_t i = 0; i < entries.count; i++) {
+        const store_entry *entry = &entries.items[i];
+        if (!entry->is_folder || !str_eq_nocase(uri_decode(mem, entry->name), name)) continue;
+        *out = location_join(mem, parent, entry->name);
+        *found = true;
+    }
+    return SILT_OK;
+}
+
+/* --- Schemas --- */
+
+static silt_status schema_folder(warehouse *w, str schema, arena *mem, str *out, silt_error *err) {
+    *out = child(mem, w->root, schema);
+    if (str_eq_nocase(schema, w->base.default_schema)) return SILT_OK;
+    bool found;
+    TRY(search_folder(w, w->root, schema, mem, out, &found, err));
+    if (found) return SILT_OK;
+    return error_set(err, SILT_NOT_FOUND, "CREATE SCHEMA makes one, and SHOW SCHEMAS lists them.",
+                     "schema \"%.*s\" does not exist in the warehouse \"%s\"", STR_ARG(schema),
+                     w->root.ptr);
+}
+
+static silt_status list_schemas(catalog *c, arena *mem, str_list *out, silt_error *err) {
+    warehouse *w = (warehouse *)c;
+    store_entries entries;
+    TRY(list_names(w, w->root, mem, &entries, err));
+    *out = (str_list){0};
+    VEC_PUSH(mem, out, c->default_schema);
+    for (size_t i = 0; i < entries.count; i++) {
+        str name = str_lower(mem, uri_decode(mem, entries.items[i].name));
+        if (entries.items[i].is_folder && str_is_utf8(name) && !str_eq(name, c->default_schema))
+            VEC_PUSH(mem, out, name);
+    }
+    return SILT_OK;
+}
+
+static silt_status find_schema(catalog *c, str schema, arena *mem, str *out, silt_error *err) {
+    str folder;
+    TRY(schema_folder((warehouse *)c, schema, mem, &folder, err));
+    *out = str_lower(mem, schema);
+    return SILT_OK;
+}
+
+static silt_status make_schema(warehouse *w, str schema, arena *mem, silt_error *err) {
+    TRY(check_new_name(mem, schema, err));
+    str folder;
+    silt_status status = schema_folder(w, schema, mem, &folder, err);
+    if (status == SILT_OK)
+        return error_set(err, SILT_EXISTS, NULL, "schema \"%.*s\" already exists", STR_ARG(schema));
+    if (status != SILT_NOT_FOUND) return status;
+    if (location_is_local(folder)) return store_make_folder(w->files, folder, err);
+    return store_put(w->files, location_join(mem, folder, STR(SCHEMA_MARKER)), STR("\n"), err);
+}
+
+/* --- Finding tables --- */
+
+static silt_status has_log(warehouse *w, str folder, arena *mem, bool *out, silt_error *err) {
+    store_entries entries;
+    TRY(store_list(w->files, location_join(mem, folder, STR("_delta_log")),
+                   &(store_listing){.limit = 1, .start_after = STR("0")}, mem, &entries, err));
+    *out = entries.count > 0;
+    return SILT_OK;
+}
+
+static silt_status open_slot(warehouse *w, str folder, arena *mem, slot *out, silt_error *err) {
+    *out = (slot){.folder = folder, .link_file = str_format(mem, "%s" LINK_SUFFIX, folder.ptr)};
+    silt_status status = warehouse_link_read(w->files, out->link_file, mem, &out->link, err);
+    out->has_link = status == SILT_OK;
+    if (status != SILT_NOT_FOUND) return status;
+    out->link = (warehouse_link){.location = folder, .owned = true};
+    return SILT_OK;
+}
+
+static silt_status is_taken(warehouse *w, const slot *s, arena *mem, bool *out, silt_error *err) {
+    if (!s->has_link) return has_log(w, s->folder, mem, out, err);
+    *out = s->link.location.ptr != NULL;
+    return SILT_OK;
+}
+
+/* The slot of the table with this name, or else the one that a new table would take. */
+static silt_status search_slot(warehouse *w, str schema, str name, arena *mem, slot *out,
+                               bool *taken, silt_error *err) {
+    str parent, folder;
+    TRY(schema_folder(w, schema, mem, &parent, err));
+    TRY(open_slot(w, child(mem, parent, name), mem, out, err));
+    TRY(is_taken(w, out, mem, taken, err));
+    if (*taken || out->has_link) return SILT_OK;
+    bool found;
+    TRY(search_folder(w, parent, name, mem, &folder, &found, err));
+    if (!found || str_eq(folder, out->folder)) return SILT_OK;
+    TRY(open_slot(w, folder, mem, out, err));
+    return is_taken(w, out, mem, taken, err);
+}
+
+static catalog_table describe(arena *mem, str schema, str name, slot *s) {
+    return (catalog_table){.schema = str_lower(mem, schema),
+                           .name = str_lower(mem, name),
+                           .location = s->link.location,
+                           .detail = s};
+}
+
+static silt_status find_table(catalog *c, str schema, str name, bool certain, arena *mem,
+                              catalog_table *out, silt_error *err) {
+    warehouse *w = (warehouse *)c;
+    slot *s = NEW(mem, slot);
+    bool taken = false;
+    if (is_usable_name(mem, schema) && is_usable_name(mem, name)) {
+        /* Opening the log tells soon enough whether the usual folder holds a table. */
+        if (certain) TRY(search_slot(w, schema, name, mem, s, &taken, err));
+        else TRY(open_slot(w, child(mem, child(mem, w->root, schema), name), mem, s, err));
+        if (!certain) taken = s->link.location.ptr != NULL;
+    }
+    if (!taken)
+        return error_set(err, SILT_NOT_FOUND, "SHOW TABLES lists the tables.",
+                         "table \"%.*s\" does not exist in schema \"%.*s\" of the warehouse \"%s\"",
+                         STR_ARG(name), STR_ARG(schema), w->root.ptr);
+    *out = describe(mem, schema, name, s);
+    return SILT_OK;
+}
+
+static silt_status list_tables(catalog *c, str schema, arena *mem, catalog_entries *out,
+                               silt_error *err) {
+    warehouse *w = (warehouse *)c;
+    str parent;
+    store_entries entries;
+    TRY(schema_folder(w, schema, mem, &parent, err));
+    TRY(list_names(w, parent, mem, &entries, err));
+    *out = (catalog_entries){0};
+    map seen = {.mem = mem};
+    /* Backwards, so that a link comes before the folder that it hides. */
+    for (size_t i = entries.count; i-- > 0;) {
+        store_entry *entry = &entries.items[i];
+        bool is_link = !entry->is_folder && str_has_suffix(entry->name, STR(LINK_SUFFIX));
+        str stem = str_slice(entry->name, 0, entry->name.len - (is_link ? strlen(LINK_SUFFIX) : 0));
+        str name = str_lower(mem, uri_decode(mem, stem));
+        if ((!is_link && !entry->is_folder) || !str_is_utf8(name) || map_get(&seen, name)) continue;
+        map_put(&seen, name, entry);
+        slot s = {.folder = location_join(mem, parent, stem)};
+        if (is_link) TRY(open_slot(w, s.folder, mem, &s, err));
+        bool taken;
+        TRY(is_taken(w, &s, mem, &taken, err));
+        if (taken) VEC_PUSH(mem, out, (catalog_entry){.name = name});
+    }
+    return SILT_OK;
+}
+
+/* --- Changing tables --- */
+
+static silt_status already_exists(str name, silt_error *err) {
+    return error_set(err, SILT_EXISTS, NULL, "table \"%.*s\" already exists", STR_ARG(name));
+}
+
+static silt_status free_slot(warehouse *w, str schema, str name, arena *mem, slot *out,
+                             silt_error *err) {
+    bool taken;
+    TRY(check_new_name(mem, name, err));
+    TRY(search_slot(w, schema, name, mem, out, &taken, err));
+    return taken ? already_exists(name, err) : SILT_OK;
+}
+
+static silt_status reserve_table(catalog *c, str schema, str name, str location, arena *mem,
+                                 catalog_table *out, silt_error *err) {
+    slot *s = NEW(mem, slot);
+    TRY(free_slot((warehouse *)c, schema, name, mem, s, err));
+    if (location.ptr) s->link = (warehouse_link){.location = location};
+    else if (s->has_link) /* a renamed table still fills the folder */
+        s->link = (warehouse_link){str_format(mem, "%s.%s", s->folder.ptr, uuid_new(mem).ptr), true};
+    *out = describe(mem, schema, name, s);
+    return SILT_OK;
+}
+
+static silt_status write_link(warehouse *w, const slot *s, str name, arena *mem, silt_error *err) {
+    silt_status status = warehouse_link_write(w->files, s->link_file, &s->link, s->has_link, mem, err);
+    return status == SILT_EXISTS ? already_exists(name, err) : status;
+}
+
+static silt_status delete_file(warehouse *w, str file, silt_error *err) {
+    return store_delete(w->files, w->root, &file, 1, err);
+}
+
+/* A table must vanish at once: half a log would read as an older version. */
+static silt_status delete_table_files(warehouse *w, str folder, arena *mem, silt_error *err) {
+    if (location_is_local(folder)) {
+        str name = str_format(mem, ".dropped-%s", uuid_new(mem).ptr);
+        str hidden = location_join(mem, location_parent(folder), name);
+        TRY(store_rename(w->files, folder, hidden, err));
+        return store_remove_tree(w->files, hidden, err);
+    }
+    TRY(store_remove_tree(w->files, location_join(mem, folder, STR("_delta_log")), err));
+    return store_remove_tree(w->files, folder, err);
+}
+
+/* Frees a name without laying bare a table in its folder. */
+static silt_status vacate(warehouse *w, const slot *s, arena *mem, silt_error *err) {
+    bool hides_table;
+    TRY(has_log(w, s->folder, mem, &hides_table, err));
+    if (!hides_table) return s->has_link ? delete_file(w, s->link_file, err) : SILT_OK;
+    return warehouse_link_write(w->files, s->link_file, &(warehouse_link){0}, true, mem, err);
+}
+
+static silt_status remove_table(warehouse *w, const slot *s, arena *mem, silt_error *err) {
+    /* Whatever a link says, only a folder at a table's depth in the warehouse is ours. */
+    str location = s->link.location;
+    bool is_ours = str_eq(location_parent(location_parent(location)), w->root) &&
+                   !str_eq(location_parent(location), w->root) && !str_eq(location, w->root);
+    bool in_place = str_eq(location, s->folder);
+    if (is_ours && (s->link.owned || in_place)) TRY(delete_table_files(w, location, mem, err));
+    return vacate(w, s, mem, err);
+}
+
+static silt_status move_table(warehouse *w, const slot *from, str schema, str name, arena *mem,
+                              silt_error *err) {
+    slot to;
+    TRY(free_slot(w, schema, name, mem, &to, err));
+    if (!from->has_link && !to.has_link && location_is_local(w->root)) {
+        TRY(store_make_folder(w->files, location_parent(to.folder), err));
+        return store_rename(w->files, from->folder, to.folder, err);
+    }
+    to.link = from->link;
+    TRY(write_link(w, &to, name, mem, err));
+    return vacate(w, from, mem, err);
+}
+
+/* Only what the warehouse put in the schema's folder goes. */
+static silt_status remove_schema(warehouse *w, str schema, bool cascade, arena *mem,
+                                 silt_error *err) {
+    if (str_eq_nocase(schema, w->base.default_schema))
+        return error_set(err, SILT_INVALID, "Drop its tables instead.",
+                         "the default schema \"%.*s\" cannot be dropped", STR_ARG(schema));
+    str folder;
+    catalog_entries tables;
+    TRY(schema_folder(w, schema, mem, &folder, err));
+    TRY(list_tables(&w->base, schema, mem, &tables, err));
+    if (tables.count && !cascade)
+        return error_set(err, SILT_INVALID, "Add CASCADE to drop its tables too.",
+                         "schema \"%.*s\" still holds table \"%s\"", STR_ARG(schema),
+                         tables.items[0].name.ptr);
+    for (size_t i = 0; i < tables.count; i++) {
+        catalog_table table;
+        TRY(find_table(&w->base, schema, tables.items[i].name, true, mem, &table, err));
+        TRY(remove_table(w, table.detail, mem, err));
+    }
+    store_entries left;
+    TRY(store_list(w->files, folder, &(store_listing){.recursive = true}, mem, &left, err));
+    str_list ours = {0};
+    for (size_t i = left.count; i-- > 0;) {
+        const store_entry *entry = &left.items[i];
+        str location = location_join(mem, folder, entry->name);
+        bool is_stale_link = str_has_suffix(entry->name, STR(LINK_SUFFIX));
+        if (!(entry->is_folder && !entry->is_link) && !is_stale_link &&
+            !str_is(entry->name, SCHEMA_MARKER))
+            return error_set(err, SILT_INVALID, "Move or delete what is left by hand.",
+                             "the tables of schema \"%.*s\" are dropped, but its folder holds "
+                             "\"%s\", which is part of none of them",
+                             STR_ARG(schema), location.ptr);
+        VEC_PUSH(mem, &ours, location);
+    }
+    if (location_is_local(folder)) VEC_PUSH(mem, &ours, folder);
+    return store_delete(w->files, w->root, ours.items, ours.count, err);
+}
+
+/* The seam gives these no arena, so each makes its own. */
+
+static silt_status finish(arena *mem, silt_status status) {
+    arena_free(mem);
+    return status;
+}
+
+static silt_status create_schema(catalog *c, str schema, silt_error *err) {
+    arena *mem = arena_new();
+    return finish(mem, make_schema((warehouse *)c, schema, mem, err));
+}
+
+static silt_status drop_schema(catalog *c, str schema, bool cascade, silt_error *err) {
+    arena *mem = arena_new();
+    return finish(mem, remove_schema((warehouse *)c, schema, cascade, mem, err));
+}
+
+static silt_status register_table(catalog *c, const catalog_table *table, snapshot *created,
+                                  silt_error *err) {
+    (void)created;
+    const slot *s = table->detail;
+    if (!s->has_link && str_eq(s->link.location, s->folder)) return SILT_OK;
+    arena *mem = arena_new();
+    return finish(mem, write_link((warehouse *)c, s, table->name, mem, err));
+}
+
+static silt_status drop_table(catalog *c, const catalog_table *table, silt_error *err) {
+    arena *mem = arena_new();
+    return finish(mem, remove_table((warehouse *)c, table->detail, mem, err));
+}
+
+static silt_status rename_table(catalog *c, const catalog_table *table, str schema, str name,
+                                silt_error *err) {
+    arena *mem = arena_new();
+    return finish(mem, move_table((warehouse *)c, table->detail, schema, name, mem, err));
+}
+
+catalog *warehouse_new(arena *mem, store *files, str root) {
+    static const catalog_ops ops = {.list_schemas = list_schemas,
+                                    .find_schema = find_schema,
+                                    .create_schema = create_schema,
+                                    .drop_schema = drop_schema,
+                                    .list_tables = list_tables,
+                                    .find_table = find_table,
+                                    .reserve_table = reserve_table,
+                                    .register_table = register_table,
+                                    .drop_table = drop_table,
+                                    .rename_table = rename_table};
+    warehouse *w = NEW(mem, warehouse);
+    *w = (warehouse){.base = {.ops = &ops, .default_schema = STR("main")},
+                     .files = files,
+                     .root = str_copy(mem, root)};
+    return &w->base;
+}

@@ -1,0 +1,32 @@
+/* lifecycle.h: opening a session, and the beginning and end of its statements and transactions. */
+#pragma once
+
+#include "base/map.h"
+#include "session/session.h"
+
+/* `resolve` gets the session as its context. */
+MUST_CHECK silt_status session_open(str warehouse, bool read_only, engine_resolver resolve,
+                                    session **out, silt_error *err);
+void session_close(session *s); /* rolls back; accepts NULL */
+
+engine *session_engine(session *s);
+store *session_store(session *s);
+monitor *session_monitor(session *s);
+void session_on_notice(session *s, silt_notice_handler handler, void *context);
+
+/* Fails if an earlier error has aborted the transaction. */
+MUST_CHECK silt_status session_check_alive(const session *s, silt_error *err);
+/* Takes the statement's outcome, and gives the final one: outside BEGIN ... COMMIT this commits or
+ * rolls back. `rows_changed` may be NULL, and is left alone if no rows were counted. */
+MUST_CHECK silt_status session_end_statement(session *s, silt_status status, int64_t *rows_changed,
+                                             silt_error *err);
+/* Whether the current statement or transaction has opened a table for writing. */
+bool session_is_writing(const session *s);
+/* A map in the statement's memory, for what its resolver has answered. */
+map *session_sources(session *s);
+
+MUST_CHECK silt_status session_begin(session *s, bool read_only, silt_error *err);
+MUST_CHECK silt_status session_commit(session *s, silt_error *err);
+MUST_CHECK silt_status session_rollback(session *s, silt_error *err);
+/* Call before DuckDB writes to its own tables, which then take part in an open transaction. */
+MUST_CHECK silt_status session_join_duckdb(session *s, silt_error *err);

@@ -1,0 +1,102 @@
+#include "session/settings.h"
+
+#include "engine/option.h"
+#include "engine/scan.h"
+#include "session/state.h"
+#include "sql/quote.h"
+#include "txn/txn.h"
+
+#include <limits.h>
+
+static bool set_kernel_logging(session *s, str value) {
+    s->watch.trace = str_is(value, "true") ? trace_add : NULL;
+    return true;
+}
+
+static bool set_commit_retries(session *s, str value) {
+    int64_t retries;
+    if (!str_to_int64(value, &retries) || retries < 0 || retries > INT_MAX) return false;
+    s->settings.commit_retries = (int)retries;
+    return true;
+}
+
+static bool set_user_metadata(session *s, str value) {
+    arena_reset(s->metadata_memory);
+    s->settings.user_metadata = value.len ? str_copy(s->metadata_memory, value) : STR_NULL;
+    return true;
+}
+
+static bool set_retention_check(session *s, str value) {
+    s->settings.retention_check = str_is(value, "true");
+    return true;
+}
+
+static bool set_log_cleanup(session *s, str value) {
+    bool prompt = str_is_nocase(value, "prompt");
+    if (!prompt && !str_is_nocase(value, "checkpoint")) return false;
+    s->settings.prompt_log_cleanup = prompt;
+    return true;
+}
+
+static bool set_skipping(session *s, str value) {
+    s->settings.skipping = str_is(value, "true");
+    scan_set_skipping(s->engine, s->settings.skipping);
+    return true;
+}
+
+typedef struct {
+    const char *name;
+    option_type type;
+    const char *initial;
+    bool (*apply)(session *s, str value); /* false if the value is not `expected` */
+    const char *expected, *description;
+} setting;
+
+_Static_assert(TXN_DEFAULT_RETRIES == 1000, "the table below spells the default");
+
+static const setting known[] = {
+    {"delta_kernel_logging", OPTION_BOOLEAN, "false", set_kernel_logging, "true or false",
+     "Report how snapshots load to duckdb_logs, under type DeltaKernel"},
+    {"delta_commit_retries", OPTION_BIGINT, "1000", set_commit_retries, "a whole number from 0 up",
+     "How often a commit that lost a race is tried again"},
+    {"delta_user_metadata", OPTION_VARCHAR, "", set_user_metadata, "text",
+     "A note that is added to each commit"},
+    {"delta_retention_check", OPTION_BOOLEAN, "true", set_retention_check, "true or false",
+     "Refuse to delete files sooner than a table's retention allows"},
+    {"delta_log_cleanup", OPTION_VARCHAR, "prompt", set_log_cleanup, "'prompt' or 'checkpoint'",
+     "When expired log files are deleted"},
+    {"delta_skipping", OPTION_BOOLEAN, "true", set_skipping, "true or false",
+     "Use partition values and statistics to leave files unread"},
+};
+
+static const setting *find(str name) {
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (str_is_nocase(name, known[i].name)) return &known[i];
+    return NULL;
+}
+
+bool settings_has(str name) {
+    return find(name) != NULL;
+}
+
+silt_status settings_declare(session *s, silt_error *err) {
+    for (const setting *it = known; it < known + COUNT_OF(known); it++) {
+        TRY(option_declare(s->engine, it->name, it->type, it->initial, it->description, err));
+        it->apply(s, str_from(it->initial));
+    }
+    return SILT_OK;
+}
+
+silt_status settings_set(session *s, str name, str value, silt_error *err) {
+    const setting *it = find(name);
+    arena *mem = engine_statement_memory(s->engine);
+    str taken = value.ptr ? value : str_from(it->initial);
+    if (it->type == OPTION_BOOLEAN) {
+        str cast = str_format(mem, "SELECT TRY_CAST(%s AS BOOLEAN)", sql_text(mem, taken));
+        TRY(engine_query_text(s->engine, cast, mem, &taken, err));
+    }
+    if (!taken.ptr || !it->apply(s, taken))
+        return error_set(err, SILT_INVALID, NULL, "%s must be %s, not '%.*s'", it->name,
+                         it->expected, STR_ARG(value));
+    return engine_exec(s->engine, str_format(mem, "SET %s = %s", it->name, sql_text(mem, taken)), err);
+}

@@ -1,0 +1,92 @@
+/* state.h: a session's insides, for the files of this folder. */
+#pragma once
+
+#include "base/map.h"
+#include "protocol/predicate.h"
+#include "session/lifecycle.h"
+#include "session/names.h"
+#include "session/tables.h"
+
+#include <pthread.h>
+
+/* One log as the transaction sees it, however many names lead to it. */
+typedef struct open_table {
+    delta_log *log;
+    bool loaded;
+    snapshot *base; /* fixed at first use; NULL if there was no table */
+    txn *txn;
+    named_table *writer;            /* the name it was opened under for writing, if it was */
+    VEC(const predicate *) reads; /* not yet told to `txn`, which may come later or never */
+    int64_t rows;                   /* negative until some are counted */
+} open_table;
+
+/* What one transaction has touched. It all lives in `mem`. */
+typedef struct {
+    arena *mem;
+    map names; /* named_table, by key */
+    map logs;  /* open_table */
+    VEC(open_table *) tables;
+    VEC(named_table *) named;
+    enum { WORK_IMPLICIT, WORK_EXPLICIT, WORK_ABORTED } mode;
+    bool read_only;
+    bool rolled_back;
+} work;
+
+/* What DuckDB's own catalog holds, learned again after statements that may have changed it. */
+typedef struct {
+    arena *mem;
+    bool stale;
+    map databases, objects;
+    VEC(schema_name) search_path;
+} natives;
+
+typedef struct {
+    pthread_mutex_t lock;
+    arena *mem;
+    str_list lines;
+} trace_buffer;
+
+struct session {
+    arena *mem;
+    monitor watch;
+    store *files;
+    engine *engine;
+    log_cache *logs;
+    bool read_only;
+    struct secrets *secrets;
+    silt_notice_handler on_notice;
+    void *notice_context;
+
+    settings settings;
+    arena *metadata_memory; /* holds settings.user_metadata */
+    trace_buffer trace;
+    map prepared;
+
+    VEC(attachment *) attachments; /* the warehouse first */
+    natives natives;
+    work work;
+
+    map sources; /* the current statement's answers to the engine's resolver */
+    int64_t rows_changed;
+};
+
+void session_notify(session *s, const silt_notice *notice);
+
+MUST_CHECK silt_status settings_declare(session *s, silt_error *err);
+void trace_add(void *context, const char *message);
+void trace_flush(session *s);
+void attachment_free(attachment *a);
+
+/* Lower-cased and joined, so that no two names share a key. */
+str name_key(arena *mem, str first, str second, str third);
+/* Records what a new instance holds, which saves asking it. */
+void natives_start(session *s);
+MUST_CHECK silt_status natives_refresh(session *s, silt_error *err);
+bool natives_have(session *s, const schema_name *place, str name, bool *is_view);
+
+void work_reset(work *w);
+/* Begins the table's `txn` on its `base`. */
+void work_begin_txn(session *s, open_table *table, const catalog_access *access);
+/* Commits the transaction's tables, each on its own. */
+MUST_CHECK silt_status work_commit(session *s, silt_error *err);
+MUST_CHECK silt_status work_commit_table(session *s, open_table *table, silt_error *err);

@@ -1,0 +1,134 @@
+/* The end of each statement, and BEGIN, COMMIT and ROLLBACK. */
+#include "engine/scan.h"
+#include "session/state.h"
+#include "txn/txn.h"
+
+void work_reset(work *w) {
+    arena_reset(w->mem);
+    *w = (work){.mem = w->mem, .names.mem = w->mem, .logs.mem = w->mem};
+}
+
+bool session_in_transaction(const session *s) {
+    return s->work.mode != WORK_IMPLICIT;
+}
+
+bool session_is_writing(const session *s) {
+    for (size_t i = 0; i < s->work.tables.count; i++)
+        if (s->work.tables.items[i]->writer) return true;
+    return false;
+}
+
+silt_status session_check_no_transaction(const session *s, const char *statement, silt_error *err) {
+    if (!session_in_transaction(s)) return SILT_OK;
+    return error_set(err, SILT_INVALID, "COMMIT or ROLLBACK first.",
+                     "%s cannot run inside a transaction, since it could not be rolled back", statement);
+}
+
+silt_status session_check_alive(const session *s, silt_error *err) {
+    if (s->work.mode != WORK_ABORTED) return SILT_OK;
+    return error_set(err, SILT_INVALID, "Run ROLLBACK.",
+                     "the current transaction is aborted, because one of its statements failed");
+}
+
+silt_status session_join_duckdb(session *s, silt_error *err) {
+    return session_in_transaction(s) ? engine_begin(s->engine, err) : SILT_OK;
+}
+
+silt_status session_begin(session *s, bool read_only, silt_error *err) {
+    if (session_in_transaction(s))
+        return error_set(err, SILT_INVALID, "COMMIT or ROLLBACK first.",
+                         "cannot start a transaction within a transaction");
+    s->work.mode = WORK_EXPLICIT;
+    s->work.read_only = read_only;
+    return SILT_OK;
+}
+
+/* Both leave the work to session_end_statement, as for a statement outside a transaction. */
+
+silt_status session_commit(session *s, silt_error *err) {
+    if (!session_in_transaction(s))
+        return error_set(err, SILT_INVALID, NULL, "cannot commit: no transaction is active");
+    bool aborted = s->work.mode == WORK_ABORTED;
+    s->work.mode = WORK_IMPLICIT;
+    if (!aborted) return SILT_OK;
+    return error_set(err, SILT_ERROR, NULL,
+                     "the transaction was rolled back, because one of its statements failed");
+}
+
+silt_status session_rollback(session *s, silt_error *err) {
+    if (!session_in_transaction(s))
+        return error_set(err, SILT_INVALID, NULL, "cannot roll back: no transaction is active");
+    s->work.mode = WORK_IMPLICIT;
+    s->work.rolled_back = true;
+    return SILT_OK;
+}
+
+static bool is_current(const open_table *table, const snapshot *read) {
+    if (table->log != snapshot_log(read)) return false;
+    /* An older version cannot change, and a newer one is the transaction's own. */
+    return !table->base || snapshot_version(read) >= snapshot_version(table->base);
+}
+
+/* What was read of a table by name decides which of other writers' commits conflict with ours. */
+static void record_reads(session *s) {
+    size_t count;
+    const scan_read *reads = scan_reads(s->engine, &count);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = 0; k < s->work.tables.count && reads[i].by_name; k++) {
+            open_table *table = s->work.tables.items[k];
+            if (!table->loaded || !is_current(table, reads[i].snap)) continue;
+            VEC_PUSH(s->work.mem, &table->reads, predicate_copy(s->work.mem, reads[i].condition));
+        }
+    }
+}
+
+/* As in DuckDB, a statement that was refused before it ran leaves the transaction as it was. */
+static bool was_refused(silt_status status) {
+    return status == SILT_INVALID || status == SILT_NOT_FOUND || status == SILT_EXISTS ||
+           status == SILT_UNSUPPORTED || status == SILT_DENIED;
+}
+
+static void discard_statement(session *s, silt_status status) {
+    for (size_t i = 0; i < s->work.tables.count; i++)
+        if (s->work.tables.items[i]->txn) txn_discard_statement(s->work.tables.items[i]->txn);
+    if (!session_in_transaction(s)) return;
+    silt_error ignored;
+    bool duckdb_aborted = engine_in_transaction(s->engine) &&
+                          engine_exec(s->engine, STR("SELECT 1"), &ignored) != SILT_OK;
+    if (!was_refused(status) || duckdb_aborted) s->work.mode = WORK_ABORTED;
+}
+
+static silt_status settle(session *s, silt_status status, silt_error *err) {
+    for (size_t i = 0; i < s->work.named.count; i++) {
+        named_table *name = s->work.named.items[i];
+        if (name->standing == NAME_RESERVED)
+            name->standing = status == SILT_OK ? NAME_CREATED : NAME_ABANDONED;
+    }
+    if (status != SILT_OK) {
+        discard_statement(s, status);
+        return status;
+    }
+    if (session_in_transaction(s) || session_is_writing(s)) record_reads(s);
+    return session_in_transaction(s) || s->work.rolled_back ? SILT_OK : work_commit(s, err);
+}
+
+silt_status session_end_statement(session *s, silt_status status, int64_t *rows_changed,
+                                  silt_error *err) {
+    status = settle(s, status, err);
+    if (status == SILT_OK && rows_changed && s->rows_changed >= 0) *rows_changed = s->rows_changed;
+    s->rows_changed = -1;
+
+    silt_error failure;
+    bool is_over = !session_in_transaction(s);
+    if (is_over && engine_in_transaction(s->engine)) names_changed(s);
+    silt_status ended = is_over ? engine_finish(s->engine, false, &failure) : SILT_OK;
+    if (status == SILT_OK) trace_flush(s);
+    if (ended == SILT_OK) ended = engine_end_statement(s->engine, status == SILT_OK, &failure);
+    s->sources = (map){.mem = engine_statement_memory(s->engine)};
+    /* Deleting the files of a rolled-back write must not itself be cancelled. */
+    atomic_store(&s->watch.interrupted, false);
+    if (is_over) work_reset(&s->work);
+    if (status != SILT_OK || ended == SILT_OK) return status;
+    *err = failure;
+    return ended;
+}
