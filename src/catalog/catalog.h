@@ -6,12 +6,10 @@
  * NULL is refused, or skipped where it says "optional". */
 #pragma once
 
-#include "base/str.h"
+#include "log/log.h"
 
 typedef struct catalog catalog;
 typedef struct committer committer;
-typedef struct log_tail log_tail;
-typedef struct snapshot snapshot;
 
 typedef struct {
     str schema, name; /* as the catalog spells them */

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "session/session.h"
-
-typedef struct sql_statement sql_statement;
-typedef struct sql_table_ref sql_table_ref;
+#include "sql/statement.h"
 
 typedef struct {
     session *session;
@@ -18,14 +16,24 @@ typedef struct {
     str answer;
     bool answer_is_text; /* lines to print as they are, in the last column */
     bool answer_writes;  /* it is a statement that DuckDB runs to its end at once */
+    bool answer_changes_names;
 
     /* What command_bind has found so far. */
     bool reads_delta; /* a Delta table, or a view or macro that may hide one */
     bool binds_once;  /* binding has effects: a PIVOT, a volatile argument, a pipe to read */
 } command;
 
-typedef silt_status (*command_function)(command *c, const sql_statement *statement,
-                                        silt_error *err);
+typedef silt_status command_function(command *c, const sql_statement *statement, silt_error *err);
+
+/* For the session's current statement. */
+command command_new(session *s);
+/* Finds the statement's code and runs it, or leaves it to DuckDB. */
+MUST_CHECK silt_status command_run(command *c, const sql_statement *statement, silt_error *err);
+MUST_CHECK silt_status command_is_for_duckdb(command *c, const sql_statement *statement, bool *out, silt_error *err);
+/* The prepared statement that an EXECUTE runs, with its arguments in place. */
+MUST_CHECK silt_status command_expand_execute(command *c, const sql_statement *statement, sql_statement **out, silt_error *err);
+/* The session's engine_resolver. */
+MUST_CHECK silt_status command_resolve(void *context, str key, engine_source *out, silt_error *err);
 
 /* Makes a user's query or expression fit for DuckDB: mirrors the Delta tables that it names, and
  * replaces time travel, paths, reports and our table functions. Bind every span of a statement
@@ -67,4 +75,4 @@ typedef struct {
     str name;
     str_pairs arguments;
 } function_call;
-typedef silt_status (*table_function)(command *c, const function_call *call, silt_error *err);
+typedef silt_status table_function(command *c, const function_call *call, silt_error *err);

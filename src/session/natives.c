@@ -14,6 +14,14 @@ void names_changed(session *s) {
     s->natives.stale = true;
 }
 
+void names_add_macro(session *s) {
+    s->has_macros = true;
+}
+
+bool names_have_macros(const session *s) {
+    return s->has_macros;
+}
+
 static silt_status read_search_path(session *s, str database, str setting, silt_error *err) {
     natives *n = &s->natives;
     for (str item; sql_next_item(&setting, &item);) {

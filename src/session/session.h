@@ -8,8 +8,6 @@
 #include "engine/engine.h"
 
 typedef struct session session;
-typedef struct delta_log delta_log;
-typedef struct log_cache log_cache;
 typedef struct txn txn;
 
 /* A table as one statement sees it. All of it is borrowed until the statement ends. */

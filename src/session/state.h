@@ -64,6 +64,7 @@ struct session {
 
     VEC(attachment *) attachments; /* the warehouse first */
     natives natives;
+    bool has_macros;
     work work;
 
     map sources; /* the current statement's answers to the engine's resolver */

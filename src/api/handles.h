@@ -1,0 +1,22 @@
+/* handles.h: what the public handles hold, and the frame that every public call runs in. */
+#pragma once
+
+#include "command/command.h"
+#include "engine/cursor.h"
+
+#include <sys/types.h>
+
+struct silt_session {
+    session *session;
+    pid_t process;     /* DuckDB's threads do not survive a fork */
+    silt_result *open; /* the result that can still give rows, if any */
+};
+
+/* Starts a statement, which ends the result before it. */
+MUST_CHECK silt_status api_begin(silt_session *handle, command *out, silt_error *err);
+/* Ends the statement with the command's `status`, and runs its answer. `out` may be NULL. */
+MUST_CHECK silt_status api_finish(silt_session *handle, command *c, silt_status status,
+                                  silt_result **out, silt_error *err);
+/* Stops the open result, if any. Reading it further gives an error that says `why`. */
+void api_cut_result(silt_session *handle, const char *why);
+bool api_was_forked(const silt_session *handle);

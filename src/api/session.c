@@ -1,0 +1,120 @@
+/* The public functions on sessions and statements. */
+#include "api/handles.h"
+#include "base/bounds.h"
+#include "engine/arrow_source.h"
+#include "session/lifecycle.h"
+#include "session/names.h"
+#include "sql/lexer.h"
+#include "sql/parameters.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+const char *silt_version(void) {
+    return SILT_VERSION;
+}
+
+silt_status silt_open(const char *warehouse, unsigned flags, silt_session **out, silt_error *error) {
+    if (flags & ~(unsigned)SILT_OPEN_READ_ONLY)
+        return error_set(error, SILT_INVALID, NULL, "silt %s does not know the flags %#x", SILT_VERSION, flags);
+    silt_session *handle = calloc(1, sizeof *handle);
+    if (!handle) return error_set(error, SILT_LIMIT, NULL, "out of memory");
+    handle->process = getpid();
+    silt_status status = session_open(warehouse ? str_from(warehouse) : STR("silt-warehouse"),
+                                      flags & SILT_OPEN_READ_ONLY, command_resolve, &handle->session, error);
+    if (status == SILT_OK) *out = handle;
+    else free(handle);
+    return status;
+}
+
+bool api_was_forked(const silt_session *handle) {
+    return handle->process != getpid();
+}
+
+void silt_close(silt_session *session) {
+    /* In a forked child this would wait for threads that are gone, and undo the parent's work. */
+    if (!session || api_was_forked(session)) return;
+    api_cut_result(session, "its session was closed");
+    session_close(session->session);
+    free(session);
+}
+
+void silt_interrupt(silt_session *session) {
+    atomic_store(&session_monitor(session->session)->interrupted, true);
+    engine_interrupt(session_engine(session->session));
+}
+
+double silt_progress(silt_session *session) {
+    return engine_progress(session_engine(session->session));
+}
+
+bool silt_in_transaction(const silt_session *session) {
+    return session_in_transaction(session->session);
+}
+
+void silt_on_notice(silt_session *session, silt_notice_handler handler, void *context) {
+    session_on_notice(session->session, handler, context);
+}
+
+size_t silt_statement_length(const char *sql, size_t size) {
+    return sql_statement_length((str){sql, size});
+}
+
+silt_status api_begin(silt_session *handle, command *out, silt_error *err) {
+    if (api_was_forked(handle))
+        return error_set(err, SILT_INVALID, "Open a new session in the child process.",
+                         "a session cannot be used after a fork");
+    api_cut_result(handle, "its session went on to another statement");
+    /* An interrupt that came between statements was meant for none. */
+    atomic_store(&session_monitor(handle->session)->interrupted, false);
+    *out = command_new(handle->session);
+    return SILT_OK;
+}
+
+static silt_status start_statement(command *c, str text, const silt_param *params,
+                                   size_t param_count, silt_error *err) {
+    if (text.len > LIMIT_STATEMENT_BYTES)
+        return error_set(err, SILT_LIMIT, "Load large data from a file.",
+                         "a statement of %zu bytes is past the limit of %zu", text.len, LIMIT_STATEMENT_BYTES);
+    if (!str_is_utf8(text))
+        return error_set(err, SILT_INVALID, "Save the script as UTF-8.", "the statement is not valid UTF-8");
+    text = str_copy(c->mem, text); /* a streaming result outlives the caller's text */
+    if (param_count) {
+        sql_arguments arguments = {0};
+        TRY(sql_parameter_arguments(c->mem, params, param_count, &arguments, err));
+        TRY(sql_bind_parameters(c->mem, text, &arguments, &text, err));
+    }
+    sql_statement *statement;
+    TRY(sql_parse(c->mem, text, &statement, err));
+    return command_run(c, statement, err);
+}
+
+silt_status silt_run(silt_session *session, const char *sql, const silt_param *params,
+                     size_t param_count, silt_result **out, silt_error *error) {
+    str script = str_from(sql), text = STR_NULL, next;
+    bool has_text = sql_next_statement(&script, &text);
+    for (;; text = next) {
+        bool is_last = !has_text || !sql_next_statement(&script, &next);
+        if (param_count && (!is_last || !has_text))
+            return error_set(error, SILT_INVALID, "Run the statements one at a time.",
+                             "parameters need exactly one statement");
+        command c;
+        TRY(api_begin(session, &c, error));
+        silt_status status = has_text ? start_statement(&c, text, params, param_count, error) : SILT_OK;
+        TRY(api_finish(session, &c, status, is_last ? out : NULL, error));
+        if (is_last) return SILT_OK;
+    }
+}
+
+silt_status silt_register(silt_session *session, const char *name, struct ArrowArrayStream *stream,
+                          silt_error *error) {
+    command c;
+    silt_status status = api_begin(session, &c, error);
+    if (status == SILT_OK) {
+        status = arrow_source_set(c.engine, str_from(name), stream, error);
+        names_changed(c.session);
+        status = api_finish(session, &c, status, NULL, error);
+    }
+    if (stream && stream->release) stream->release(stream);
+    return status;
+}

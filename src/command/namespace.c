@@ -1,0 +1,90 @@
+/* USE, CREATE SCHEMA, DROP SCHEMA and DROP TABLE. */
+#include "command/commands.h"
+#include "command/open.h"
+#include "session/mirror.h"
+#include "sql/quote.h"
+
+static silt_status use(command *c, const schema_name *place, silt_error *err) {
+    names_changed(c->session);
+    return engine_exec(c->engine, str_format(c->mem, "USE %s.%s", sql_name(c->mem, place->database), sql_name(c->mem, place->schema)), err);
+}
+
+silt_status command_use(command *c, const sql_statement *statement, silt_error *err) {
+    schema_name place;
+    TRY(names_catalog_or_schema(c->session, &statement->target, &place, err));
+    if (!place.in) {
+        names_changed(c->session);
+        return engine_exec(c->engine, statement->text, err);
+    }
+    catalog *owner = place.in->catalog;
+    if (place.schema.ptr) TRY(owner->ops->find_schema(owner, place.schema, c->mem, &place.schema, err));
+    else place.schema = STR("main"); /* DuckDB needs some schema to be current */
+    TRY(mirror_schema(c->session, &place, err));
+    return use(c, &place, err);
+}
+
+static silt_status schema_to_change(command *c, const sql_statement *statement, const char *verb,
+                                    schema_name *out, silt_error *err) {
+    TRY(names_schema(c->session, &statement->target, out, err));
+    if (!out->in || !out->in->catalog->ops->create_schema)
+        return error_set(err, SILT_INVALID, "Name the warehouse: " WAREHOUSE_ALIAS ".<schema>.",
+                         "\"%.*s\" has no schemas to change", STR_ARG(out->database));
+    TRY(tables_check_changeable(c->session, out->in, out->schema, err));
+    return session_check_no_transaction(c->session, verb, err);
+}
+
+silt_status command_create_schema(command *c, const sql_statement *statement, silt_error *err) {
+    schema_name place;
+    TRY(schema_to_change(c, statement, "CREATE SCHEMA", &place, err));
+    if (statement->object.location.ptr)
+        return error_set(err, SILT_UNSUPPORTED, "Give each of its tables a LOCATION instead.",
+                         "a schema cannot have a LOCATION of its own");
+    if (statement->object.or_replace)
+        return error_set(err, SILT_UNSUPPORTED, "Use DROP SCHEMA ... CASCADE first.",
+                         "CREATE OR REPLACE SCHEMA is refused, since it would drop tables unasked");
+    silt_status status = place.in->catalog->ops->create_schema(place.in->catalog, place.schema, err);
+    return status == SILT_EXISTS && statement->object.if_not_exists ? SILT_OK : status;
+}
+
+static silt_status check_no_views(command *c, const schema_name *place, silt_error *err) {
+    str view;
+    TRY(engine_query_text(c->engine,
+                          str_format(c->mem,
+                                     "SELECT view_name FROM duckdb_views() WHERE database_name = %s AND "
+                                     "lower(schema_name) = lower(%s) AND NOT internal AND " MIRROR_IS_NOT,
+                                     sql_text(c->mem, place->database), sql_text(c->mem, place->schema)),
+                          c->mem, &view, err));
+    if (!view.ptr) return SILT_OK;
+    return error_set(err, SILT_INVALID, "Add CASCADE to drop its views too.",
+                     "schema \"%.*s\" still holds view \"%s\"", STR_ARG(place->schema), view.ptr);
+}
+
+silt_status command_drop_schema(command *c, const sql_statement *statement, silt_error *err) {
+    schema_name place, current;
+    TRY(schema_to_change(c, statement, "DROP SCHEMA", &place, err));
+    TRY(names_current_schema(c->session, &current, err));
+    bool is_current = current.in == place.in && str_eq_nocase(current.schema, place.schema);
+    if (!statement->object.cascade) TRY(check_no_views(c, &place, err));
+    catalog *owner = place.in->catalog;
+    silt_status status = owner->ops->drop_schema(owner, place.schema, statement->object.cascade, err);
+    if (status == SILT_NOT_FOUND && statement->object.if_exists) return SILT_OK;
+    TRY(status);
+    if (is_current) TRY(use(c, &(schema_name){place.in, place.database, STR("main")}, err));
+    return mirror_drop_schema(c->session, &place, err);
+}
+
+silt_status command_drop_table(command *c, const sql_statement *statement, silt_error *err) {
+    named_table *table;
+    silt_status status = command_find_table(c, &statement->target, LOOKUP_ENTRY, &table, err);
+    if (status == SILT_NOT_FOUND && statement->object.if_exists) return SILT_OK;
+    TRY(status);
+    if (!table->in || !table->in->catalog->ops->drop_table)
+        return error_set(err, SILT_INVALID,
+                         table->in ? "DETACH forgets it, and keeps its files." : "Delete its folder to remove it.",
+                         "%.*s is not in a catalog, so DROP TABLE does not apply to it",
+                         STR_ARG(statement->target.text));
+    TRY(tables_check_changeable(c->session, table->in, table->label, err));
+    TRY(session_check_no_transaction(c->session, "DROP TABLE", err));
+    /* The mirror stays, so that a view over the table works again if the table comes back. */
+    return table->in->catalog->ops->drop_table(table->in->catalog, &table->entry, err);
+}

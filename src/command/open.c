@@ -1,0 +1,147 @@
+/* From a table's name in a statement to the table. */
+#include "command/open.h"
+
+#include "base/uri.h"
+#include "sql/lexer.h"
+
+silt_status command_evaluate(command *c, str expression, const char *type, str *out,
+                             silt_error *err) {
+    str bound;
+    TRY(command_bind(c, expression, &bound, err));
+    str query = str_format(c->mem, "SELECT CAST(CAST((%.*s) AS %s) AS VARCHAR)", STR_ARG(bound), type);
+    return engine_query_text(c->engine, query, c->mem, out, err);
+}
+
+silt_status command_evaluate_time(command *c, str expression, int64_t *epoch_ms, silt_error *err) {
+    str micros;
+    str instant = str_format(c->mem, "epoch_us(CAST((%.*s) AS TIMESTAMPTZ))", STR_ARG(expression));
+    silt_status status = command_evaluate(c, instant, "BIGINT", &micros, err);
+    if (status == SILT_CONSTRAINT || (status == SILT_OK && !str_to_int64(micros, epoch_ms)))
+        return error_set(err, SILT_INVALID, "Write a time such as '2031-03-04 12:00:00'.",
+                         "%.*s is not a point in time", STR_ARG(expression));
+    TRY(status);
+    *epoch_ms = *epoch_ms / 1000 - (*epoch_ms % 1000 < 0);
+    return SILT_OK;
+}
+
+static silt_status evaluate_version(command *c, str expression, int64_t *out, silt_error *err) {
+    str value;
+    if (sql_constant(c->mem, expression, &value) && str_to_int64(value, out)) return SILT_OK;
+    TRY(command_evaluate(c, expression, "VARCHAR", &value, err));
+    if (str_to_int64(value, out)) return SILT_OK;
+    return error_set(err, SILT_INVALID, "DESCRIBE HISTORY lists a table's versions.",
+                     "a version must be a whole number, and %.*s is not", STR_ARG(expression));
+}
+
+silt_status command_moment(command *c, const sql_as_of *as_of, table_moment *out, silt_error *err) {
+    *out = (table_moment){.kind = as_of->kind};
+    if (as_of->kind == SQL_AS_OF_NONE) return SILT_OK;
+    return (as_of->kind == SQL_AS_OF_VERSION ? evaluate_version : command_evaluate_time)(
+        c, as_of->expression, &out->value, err);
+}
+
+silt_status command_find_table(command *c, const sql_table_ref *ref, lookup_purpose purpose,
+                               named_table **out, silt_error *err) {
+    name_meaning meaning;
+    TRY(names_lookup(c->session, ref, purpose, &meaning, err));
+    if (meaning.kind == NAME_FREE) return SILT_NOT_FOUND;
+    if (meaning.kind == NAME_DUCKDB)
+        return error_set(err, SILT_INVALID, NULL, "%.*s is %s, not a Delta table", STR_ARG(ref->text),
+                         meaning.is_view ? "a view" : "a name in one of DuckDB's own databases");
+    *out = meaning.table;
+    return SILT_OK;
+}
+
+silt_status command_read_table(command *c, const sql_table_ref *ref, session_table *out,
+                               silt_error *err) {
+    table_moment at;
+    named_table *table;
+    TRY(command_moment(c, &ref->as_of, &at, err));
+    TRY(command_find_table(c, ref, at.kind == SQL_AS_OF_NONE ? LOOKUP_READ : LOOKUP_TRAVEL, &table, err));
+    return tables_read(c->session, table, at, out, err);
+}
+
+silt_status command_parse_table(command *c, str name_or_path, sql_table_ref *out, silt_error *err) {
+    name_meaning meaning = {.kind = NAME_FREE};
+    bool is_name = sql_parse_table_name(c->mem, name_or_path, out, err) == SILT_OK;
+    if (is_name) TRY(names_lookup(c->session, out, LOOKUP_READ, &meaning, err));
+    if (meaning.kind != NAME_FREE) return SILT_OK;
+
+    /* A word that names no table is a folder if there is one, and else a mistaken name. */
+    str location;
+    store_entry folder;
+    silt_error ignored;
+    TRY(location_parse(c->mem, name_or_path, &location, err));
+    if (!is_name || store_stat(c->files, location, &folder, &ignored) == SILT_OK)
+        *out = (sql_table_ref){.path = name_or_path, .text = name_or_path};
+    return SILT_OK;
+}
+
+static silt_status check_no_time_travel(const sql_table_ref *ref, silt_error *err) {
+    if (ref->as_of.kind == SQL_AS_OF_NONE) return SILT_OK;
+    return error_set(err, SILT_INVALID, "RESTORE makes an earlier version the current one.",
+                     "an earlier version of %.*s cannot be changed", STR_ARG(ref->text));
+}
+
+silt_status command_write_table(command *c, const sql_table_ref *ref, session_table *out,
+                                silt_error *err) {
+    named_table *table;
+    TRY(check_no_time_travel(ref, err));
+    TRY(command_find_table(c, ref, LOOKUP_WRITE, &table, err));
+    return tables_write(c->session, table, false, out, err);
+}
+
+/* Looks a name up where a new table would go. Only NAME_DELTA and NAME_FREE come back. */
+static silt_status find_place(command *c, const sql_table_ref *ref, name_meaning *out,
+                              silt_error *err) {
+    TRY(names_lookup(c->session, ref, LOOKUP_CREATE, out, err));
+    if (out->kind != NAME_DUCKDB) return SILT_OK;
+    if (out->is_view)
+        return error_set(err, SILT_EXISTS, "DROP VIEW it first.", "a view named %.*s already exists",
+                         STR_ARG(ref->text));
+    return error_set(err, SILT_INVALID, "Name the warehouse: " WAREHOUSE_ALIAS ".main.<table>.",
+                     "%.*s is in one of DuckDB's own databases, which hold no Delta tables",
+                     STR_ARG(ref->text));
+}
+
+silt_status command_create_table(command *c, const sql_table_ref *ref, str location,
+                                 session_table *out, silt_error *err) {
+    TRY(check_no_time_travel(ref, err));
+    if (location.ptr) TRY(location_parse(c->mem, location, &location, err));
+    name_meaning meaning;
+    TRY(find_place(c, ref, &meaning, err));
+    if (meaning.kind == NAME_FREE)
+        TRY(tables_reserve(c->session, &meaning.place, ref->parts[ref->part_count - 1], location,
+                           &meaning.table, err));
+    else if (!meaning.table->in && location.ptr && !str_eq(location, meaning.table->entry.location))
+        return error_set(err, SILT_INVALID, "Leave out LOCATION.",
+                         "%.*s is a path already, and LOCATION names another", STR_ARG(ref->text));
+    return tables_write(c->session, meaning.table, true, out, err);
+}
+
+silt_status command_rename_table(command *c, const sql_table_ref *from, const sql_table_ref *to,
+                                 silt_error *err) {
+    TRY(session_check_no_transaction(c->session, "ALTER TABLE ... RENAME TO", err));
+    named_table *table;
+    TRY(command_find_table(c, from, LOOKUP_ENTRY, &table, err));
+    TRY(tables_check_changeable(c->session, table->in, table->label, err));
+    if (!table->in || !table->in->catalog->ops->rename_table || to->part_count == 0)
+        return error_set(err, SILT_INVALID, "Move its folder, or ATTACH it under another alias.",
+                         "%.*s is a path, and only a table in a catalog can be renamed",
+                         STR_ARG(to->part_count ? from->text : to->text));
+    sql_table_ref full = *to;
+    str name = to->parts[to->part_count - 1];
+    if (to->part_count == 1) /* a bare name stays in the table's schema */
+        full = (sql_table_ref){.parts = {table->in->alias, table->entry.schema, name},
+                               .part_count = 3,
+                               .text = to->text};
+    name_meaning target;
+    TRY(find_place(c, &full, &target, err));
+    if (target.kind == NAME_DELTA)
+        return error_set(err, SILT_EXISTS, NULL, "table %.*s already exists", STR_ARG(to->text));
+    if (target.place.in != table->in)
+        return error_set(err, SILT_INVALID, "DEEP CLONE copies it there.",
+                         "%.*s cannot be renamed into another catalog", STR_ARG(from->text));
+    catalog *owner = table->in->catalog;
+    return owner->ops->rename_table(owner, &table->entry, target.place.schema, name, err);
+}

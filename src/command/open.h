@@ -1,0 +1,12 @@
+/* open.h: the steps of opening a table, for the commands that deal in names. */
+#pragma once
+
+#include "command/command.h"
+#include "session/tables.h"
+
+MUST_CHECK silt_status command_moment(command *c, const sql_as_of *as_of, table_moment *out,
+                                      silt_error *err);
+/* Fails unless the name is a Delta table's. */
+MUST_CHECK silt_status command_find_table(command *c, const sql_table_ref *ref,
+                                          lookup_purpose purpose, named_table **out,
+                                          silt_error *err);

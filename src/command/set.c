@@ -1,0 +1,63 @@
+/* SET and RESET, and what scripts written for DuckDB's Delta extension begin with. */
+#include "command/commands.h"
+#include "session/mirror.h"
+#include "session/settings.h"
+#include "sql/lexer.h"
+#include "sql/quote.h"
+
+/* DuckDB takes only schemas that it knows of. */
+static silt_status mirror_search_path(command *c, str path, silt_error *err) {
+    for (str item; sql_next_item(&path, &item);) {
+        sql_table_ref name;
+        schema_name place;
+        TRY(sql_parse_table_name(c->mem, item, &name, err));
+        TRY(names_catalog_or_schema(c->session, &name, &place, err));
+        if (!place.in || !place.schema.ptr) continue;
+        catalog *owner = place.in->catalog;
+        TRY(owner->ops->find_schema(owner, place.schema, c->mem, &place.schema, err));
+        TRY(mirror_schema(c->session, &place, err));
+    }
+    return SILT_OK;
+}
+
+silt_status command_set(command *c, const sql_statement *statement, silt_error *err) {
+    const sql_argument *setting = &statement->set.setting;
+    str value = setting->value, sql;
+    if (settings_has(setting->name)) {
+        if (setting->expression.ptr && !value.ptr)
+            TRY(command_evaluate(c, setting->expression, "VARCHAR", &value, err));
+        if (str_is_nocase(setting->expression, "NULL")) value = STR_NULL;
+        return settings_set(c->session, setting->name, value, err);
+    }
+    if (str_is_nocase(setting->name, "search_path") || str_is_nocase(setting->name, "schema")) {
+        TRY(mirror_search_path(c, value, err));
+        names_changed(c->session);
+    }
+    TRY(command_bind(c, statement->text, &sql, err));
+    return engine_exec(c->engine, sql, err);
+}
+
+silt_status command_load_built_in(command *c, const sql_statement *statement, silt_error *err) {
+    (void)c, (void)statement, (void)err;
+    return SILT_OK;
+}
+
+/* DuckDB's enable_logging refuses a type that it does not know, though its settings take one. */
+silt_status command_enable_logging(command *c, const sql_statement *statement, silt_error *err) {
+    strbuf call = {.mem = c->mem};
+    strbuf_text(&call, "CALL enable_logging(");
+    str types = STR("DeltaKernel");
+    for (size_t i = 0; i < statement->arguments.count; i++) {
+        const sql_argument *argument = &statement->arguments.items[i];
+        if (argument->name.ptr) {
+            strbuf_format(&call, "%s = %.*s, ", sql_name(c->mem, argument->name), STR_ARG(argument->expression));
+        } else if (!argument->value.ptr) {
+            str joined = str_format(c->mem, "array_to_string(%.*s, ',')", STR_ARG(argument->expression));
+            TRY(command_evaluate(c, joined, "VARCHAR", &types, err));
+        }
+    }
+    if (!sql_argument_find(&statement->arguments, "level")) strbuf_text(&call, "level = 'trace', ");
+    call.len -= strlen(", ");
+    strbuf_format(&call, "); SET logging_mode = 'ENABLE_SELECTED'; SET enabled_log_types = %s", sql_text(c->mem, types));
+    return engine_exec(c->engine, strbuf_str(&call), err);
+}
