@@ -174,6 +174,27 @@ SILT_API silt_status silt_result_stream(silt_result *result, silt_values values,
 SILT_API silt_status silt_result_status(const silt_result *result, silt_error *error);
 SILT_API void silt_result_free(silt_result *result); /* accepts NULL */
 
+/* --- Spreading a statement over processes or machines ---
+ *
+ * Pieces and outcomes are opaque text, for one release of silt. A piece holds SQL, and the
+ * credentials that its table needs, so treat it as both code and a secret. */
+
+/* Cuts a statement into pieces, one to each row of the single column of `*out`. A query over one
+ * Delta table gives pieces that each run it over a group of files: `least` or more, if there are so
+ * many files. OPTIMIZE gives one for each rewrite. INSERT gives one piece, to be run once for each
+ * part of the source. */
+SILT_API silt_status silt_plan_pieces(silt_session *session, const char *sql, size_t least,
+                                      silt_result **out, silt_error *error);
+/* Runs a piece in any session that reaches the table's files; it reads no log and commits nothing.
+ * `*out` has the rows of a query, and otherwise one value, the outcome. Running a piece again is
+ * harmless. */
+SILT_API silt_status silt_run_piece(silt_session *session, const char *piece, silt_result **out,
+                                    silt_error *error);
+/* Makes the outcomes of one plan a single commit, or a part of the open transaction. The files of
+ * outcomes that are left out are never read, and VACUUM removes them. */
+SILT_API silt_status silt_commit_pieces(silt_session *session, const char *const *outcomes,
+                                        size_t count, silt_error *error);
+
 #ifdef __cplusplus
 }
 #endif

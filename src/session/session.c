@@ -10,7 +10,9 @@ void session_notify(session *s, const silt_notice *notice) {
 }
 
 static void warn(void *context, const char *message) {
-    session_notify(context, &(silt_notice){.kind = SILT_NOTICE_WARNING, .message = message, .version = -1, .rows = -1});
+    session_notify(
+        context,
+        &(silt_notice){.kind = SILT_NOTICE_WARNING, .message = message, .version = -1, .rows = -1});
 }
 
 static silt_status start(session *s, str warehouse, engine_resolver resolve, silt_error *err) {
@@ -19,7 +21,7 @@ static silt_status start(session *s, str warehouse, engine_resolver resolve, sil
     s->files = store_open(&s->watch);
     TRY(engine_open(s->files, &s->watch, resolve, s, &s->engine, err));
     s->sources.mem = engine_statement_memory(s->engine);
-    s->logs = log_cache_new(s->files, checkpoint_parquet_new(s->engine, s->mem), &s->watch);
+    s->logs = log_cache_new(s->files, checkpoint_parquet_new(s->engine), &s->watch);
     TRY(settings_declare(s, err));
     TRY(session_attach(s, STR(WAREHOUSE_ALIAS), warehouse_new(s->mem, s->files, root), false, err));
     natives_start(s);
