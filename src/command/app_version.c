@@ -1,9 +1,9 @@
 /* The versions that applications record in a table, to write each batch exactly once. */
 #include "base/clock.h"
+#include "command/commands.h"
 #include "command/insertion.h"
 #include "engine/report.h"
 #include "protocol/property.h"
-#include "sql/statement.h"
 
 #include <inttypes.h>
 

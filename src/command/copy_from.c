@@ -1,8 +1,8 @@
 /* DuckDB's COPY t FROM 'file'. DuckDB reads the file into a scratch table of the same columns, so
  * that every option means what it does there. */
+#include "command/commands.h"
 #include "command/insertion.h"
 #include "sql/quote.h"
-#include "sql/statement.h"
 
 static silt_status make_scratch(command *c, const session_table *table, const str_list *columns,
                                 str *out, silt_error *err) {
@@ -35,7 +35,6 @@ static str copy_sql(arena *mem, str scratch, const sql_copy *copy) {
 }
 
 silt_status command_copy_from(command *c, const sql_statement *statement, silt_error *err) {
-    TRY(sql_deferred_error(statement, err));
     session_table table;
     TRY(command_write_table(c, &statement->target, &table, err));
     row_mapping mapping = {.columns = statement->copy.columns};

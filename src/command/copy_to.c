@@ -1,7 +1,7 @@
 /* COPY ... TO 'dir' (FORMAT delta): makes a table, or adds to or replaces the rows of one. */
+#include "command/commands.h"
 #include "command/insertion.h"
 #include "sql/lexer.h"
-#include "sql/statement.h"
 
 /* PARTITION_BY a, PARTITION_BY (a, b) or PARTITION_BY ['a', 'b']. */
 static silt_status read_partition_by(arena *mem, const sql_arguments *options, str_list *out,

@@ -1,8 +1,8 @@
 /* INSERT INTO, INSERT OVERWRITE and INSERT ... REPLACE WHERE. */
+#include "command/commands.h"
 #include "command/insertion.h"
 #include "command/values.h"
 #include "sql/quote.h"
-#include "sql/statement.h"
 
 /* PARTITION (a = 1, b): `a` has one value for all the rows, and `b` is the query's. */
 typedef struct {
@@ -94,7 +94,6 @@ static silt_status read_source(command *c, const sql_statement *statement,
 }
 
 silt_status command_insert(command *c, const sql_statement *statement, silt_error *err) {
-    TRY(sql_deferred_error(statement, err));
     const sql_insert *insert = &statement->insert;
     insertion how = {.overwrite = insert->overwrite || insert->replace_where.ptr,
                      .replace_where = insert->replace_where,

@@ -174,9 +174,12 @@ silt_status insertion_write(writing *w, const insertion *how, const row_source *
     if (how->replace_where.ptr)
         TRY(command_bind(w->command, how->replace_where, &checked.condition, err));
     TRY(writing_insert(w, source, &checked, err));
+    return insertion_finish(w, how, checked.condition, err);
+}
 
+silt_status insertion_finish(writing *w, const insertion *how, str condition, silt_error *err) {
     bool partitioned = w->target.schema->partition_columns.count > 0;
-    if (checked.condition.ptr) TRY(overwrite_where(w, how->label, checked.condition, err));
+    if (condition.ptr) TRY(overwrite_where(w, how->label, condition, err));
     else if (how->dynamic && partitioned) TRY(overwrite_partitions(w, err));
     else if (how->overwrite) TRY(writing_remove_all(w, err));
 

@@ -40,6 +40,11 @@ MUST_CHECK silt_status insertion_begin(command *c, session_table *table, const i
 MUST_CHECK silt_status insertion_write(writing *w, const insertion *how, const row_source *source,
                                        const row_mapping *mapping, silt_error *err);
 
+/* All of that but the writing, for rows that are in the change already. `condition` is
+ * `how->replace_where`, bound. */
+MUST_CHECK silt_status insertion_finish(writing *w, const insertion *how, str condition,
+                                        silt_error *err);
+
 /* overwrite.c: each follows the writing of the new rows. */
 
 MUST_CHECK silt_status overwrite_partitions(writing *w, silt_error *err);

@@ -1,9 +1,9 @@
 /* OPTIMIZE: chooses the files to compact, to Z-order or to cluster. */
 #include "base/map.h"
 #include "base/random.h"
+#include "command/commands.h"
 #include "command/rewrite.h"
 #include "protocol/stats.h"
-#include "sql/statement.h"
 
 /* Spark's marks. Files that were clustered together are a cube, and share an id. */
 #define CLUSTERING_PROVIDER "liquid"
@@ -23,7 +23,7 @@ static str column_names(arena *mem, const column_list *columns) {
     return strbuf_str(&json);
 }
 
-static silt_status compact(rewrite *r, silt_error *err) {
+static void compact(rewrite *r) {
     arena *mem = r->writing.command->mem;
     for (size_t p = 0; p < r->partitions.count; p++) {
         const file_set *all = &r->partitions.items[p];
@@ -32,9 +32,8 @@ static silt_status compact(rewrite *r, silt_error *err) {
             if (file_list_size(r->files, all->items[i]) < r->file_bytes ||
                 rewrite_deleted_share(r, all->items[i]) > MANY_DELETED_ROWS)
                 VEC_PUSH(mem, &chosen, all->items[i]);
-        TRY(rewrite_packed(r, &chosen, false, err));
+        rewrite_pack(r, chosen, false);
     }
-    return SILT_OK;
 }
 
 /* ZORDER BY. */
@@ -147,43 +146,49 @@ static silt_status cluster(rewrite *r, bool full, silt_error *err) {
         for (double bytes = 0; to < chosen.count && bytes < (double)MOST_CUBE_BYTES; to++)
             bytes += (double)file_list_size(r->files, chosen.items[to]);
         order.extras = new_cube(mem, &order.columns);
-        TRY(rewrite_sorted(r, &(file_set){.items = &chosen.items[from], .count = to - from}, &order,
-                           err));
+        VEC_PUSH(mem, &r->tasks,
+                 (rewrite_task){{.items = &chosen.items[from], .count = to - from}, order});
     }
     return SILT_OK;
 }
 
-silt_status command_optimize(command *c, const sql_statement *statement, silt_error *err) {
+silt_status optimize_plan(command *c, const sql_statement *statement, rewrite *out,
+                          silt_error *err) {
     const sql_optimize *optimize = &statement->optimize;
-    rewrite r;
-    TRY(rewrite_begin(c, statement, "OPTIMIZE", &r, err));
-    const column_list *clustering = &r.writing.target.clustering;
+    TRY(rewrite_begin(c, statement, "OPTIMIZE", out, err));
+    const column_list *clustering = &out->writing.target.clustering;
     if (clustering->count > 0 && optimize->zorder_by.count > 0)
         return error_set(
             err, SILT_INVALID,
             "Leave ZORDER BY out, or change the columns with ALTER TABLE ... CLUSTER BY.",
-            "table \"%.*s\" is clustered, so it cannot be Z-ordered", STR_ARG(r.table.name));
+            "table \"%.*s\" is clustered, so it cannot be Z-ordered", STR_ARG(out->table.name));
     if (clustering->count == 0 && optimize->full)
         return error_set(
             err, SILT_INVALID, "Leave FULL out, or use ALTER TABLE ... CLUSTER BY.",
             "OPTIMIZE FULL is for clustered tables, and \"%.*s\" has no clustering columns",
-            STR_ARG(r.table.name));
+            STR_ARG(out->table.name));
     rewrite_order zorder = {.curve = CURVE_Z};
-    TRY(zorder_columns(&r, &optimize->zorder_by, &zorder.columns, err));
+    TRY(zorder_columns(out, &optimize->zorder_by, &zorder.columns, err));
 
-    str_pairs *parameters = &r.writing.change.parameters;
+    str_pairs *parameters = &out->writing.change.parameters;
     str_pairs_set(c->mem, parameters, STR("zOrderBy"), column_names(c->mem, &zorder.columns));
     str_pairs_set(c->mem, parameters, STR("clusterBy"), column_names(c->mem, clustering));
     str_pairs_set(c->mem, parameters, STR("auto"), STR("false"));
     if (clustering->count > 0) {
         str_pairs_set(c->mem, parameters, STR("isFull"),
                       optimize->full ? STR("true") : STR("false"));
-        TRY(cluster(&r, optimize->full, err));
+        TRY(cluster(out, optimize->full, err));
     } else if (zorder.columns.count > 0) {
-        for (size_t i = 0; i < r.partitions.count; i++)
-            TRY(rewrite_sorted(&r, &r.partitions.items[i], &zorder, err));
+        for (size_t i = 0; i < out->partitions.count; i++)
+            VEC_PUSH(c->mem, &out->tasks, (rewrite_task){out->partitions.items[i], zorder});
     } else {
-        TRY(compact(&r, err));
+        compact(out);
     }
-    return rewrite_finish(&r, err);
+    return SILT_OK;
+}
+
+silt_status command_optimize(command *c, const sql_statement *statement, silt_error *err) {
+    rewrite r;
+    TRY(optimize_plan(c, statement, &r, err));
+    return rewrite_all(&r, err);
 }

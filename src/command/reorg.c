@@ -1,10 +1,10 @@
 /* REORG TABLE ... APPLY (PURGE): rewrites the files that still hold deleted rows or dropped
  * columns, so that VACUUM can take those off the disk. */
 #include "base/uri.h"
+#include "command/commands.h"
 #include "command/rewrite.h"
 #include "protocol/property.h"
 #include "sql/quote.h"
-#include "sql/statement.h"
 
 /* A Parquet file's schema: its nodes depth first, each with its name and number of children. */
 typedef struct {
@@ -97,7 +97,7 @@ silt_status command_reorg(command *c, const sql_statement *statement, silt_error
             TRY(needs_purge(&r, all->items[i], &fields, scratch, &needed, err));
             if (needed) VEC_PUSH(c->mem, &chosen, all->items[i]);
         }
-        TRY(rewrite_packed(&r, &chosen, true, err));
+        rewrite_pack(&r, chosen, true);
     }
-    return rewrite_finish(&r, err);
+    return rewrite_all(&r, err);
 }

@@ -107,28 +107,21 @@ static int by_size(const void *a, const void *b, void *context) {
     return x == y ? by_position(a, b) : (x > y) - (x < y);
 }
 
-static silt_status join_files(rewrite *r, size_t *files, size_t count, silt_error *err) {
-    /* The order of arrival is often a useful one, such as that of time. */
-    qsort(files, count, sizeof *files, by_position);
-    const char *rows = NULL;
-    put_options options;
-    TRY(take_files(r, files, count, &rows, &options, err));
-    return writing_put(&r->writing, str_format(r->writing.command->mem, "FROM %s", rows), &options,
-                       err);
-}
-
-silt_status rewrite_packed(rewrite *r, file_set *files, bool always, silt_error *err) {
-    if (files->count == 0) return SILT_OK;
-    qsort_r(files->items, files->count, sizeof *files->items, by_size, r);
-    for (size_t from = 0, to = 0; from < files->count; from = to) {
-        int64_t room = r->file_bytes - live_bytes(r, files->items[to++]);
-        while (to < files->count && live_bytes(r, files->items[to]) <= room)
-            room -= live_bytes(r, files->items[to++]);
-        if (always || to - from > 1 ||
-            rewrite_deleted_share(r, files->items[from]) > MANY_DELETED_ROWS)
-            TRY(join_files(r, &files->items[from], to - from, err));
+void rewrite_pack(rewrite *r, file_set files, bool always) {
+    if (files.count == 0) return;
+    qsort_r(files.items, files.count, sizeof *files.items, by_size, r);
+    for (size_t from = 0, to = 0; from < files.count; from = to) {
+        int64_t room = r->file_bytes - live_bytes(r, files.items[to++]);
+        while (to < files.count && live_bytes(r, files.items[to]) <= room)
+            room -= live_bytes(r, files.items[to++]);
+        file_set bin = {.items = &files.items[from], .count = to - from};
+        if (!always && bin.count == 1 &&
+            rewrite_deleted_share(r, bin.items[0]) <= MANY_DELETED_ROWS)
+            continue;
+        /* The order of arrival is often a useful one, such as that of time. */
+        qsort(bin.items, bin.count, sizeof *bin.items, by_position);
+        VEC_PUSH(r->writing.command->mem, &r->tasks, (rewrite_task){.files = bin});
     }
-    return SILT_OK;
 }
 
 /* Sorting. */
@@ -156,12 +149,15 @@ static silt_status put_in_pieces(rewrite *r, str sorted, int64_t pieces, const p
     return engine_exec(c->engine, str_format(c->mem, "DROP TABLE %s", scratch), err);
 }
 
-silt_status rewrite_sorted(rewrite *r, const file_set *files, const rewrite_order *order,
-                           silt_error *err) {
+silt_status rewrite_run(rewrite *r, const rewrite_task *task, silt_error *err) {
     writing *w = &r->writing;
+    const file_set *files = &task->files;
+    const rewrite_order *order = &task->order;
     const char *rows = NULL, *key = NULL;
     put_options options;
     TRY(take_files(r, files->items, files->count, &rows, &options, err));
+    if (order->columns.count == 0)
+        return writing_put(w, str_format(w->command->mem, "FROM %s", rows), &options, err);
     TRY(curve_order(w->command->engine, order->curve, &order->columns, rows, &key, err));
     str sorted = str_format(w->command->mem, "FROM %s AS _silt_rows ORDER BY %s", rows, key);
 
@@ -213,4 +209,9 @@ silt_status rewrite_finish(rewrite *r, silt_error *err) {
     txn_change_metric(mem, change, "numDeletionVectorsRemoved", vectors);
     size_metrics(mem, change);
     return writing_stage(w, err);
+}
+
+silt_status rewrite_all(rewrite *r, silt_error *err) {
+    for (size_t i = 0; i < r->tasks.count; i++) TRY(rewrite_run(r, &r->tasks.items[i], err));
+    return rewrite_finish(r, err);
 }

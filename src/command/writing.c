@@ -19,12 +19,6 @@ silt_status writing_source(command *c, str text, row_source *out, silt_error *er
     return source_describe(c->engine, query, out, err);
 }
 
-static table_definition *edit_table(arena *mem, const write_target *target) {
-    table_definition *definition = NEW(mem, table_definition);
-    *definition = definition_edit(mem, target->metadata, target->protocol, target->schema);
-    return definition;
-}
-
 static write_target target_of(const session_table *table, const table_definition *definition) {
     write_target target = {.name = table->name, .root = table->location};
     target.protocol = definition ? definition->protocol : snapshot_protocol(table->snapshot);
@@ -33,9 +27,9 @@ static write_target target_of(const session_table *table, const table_definition
     return target;
 }
 
-silt_status writing_merge_schema(command *c, const session_table *table, const row_source *source,
-                                 table_definition **out, silt_error *err) {
-    write_target target = target_of(table, NULL);
+silt_status writing_merge_more(command *c, const session_table *table, const row_source *source,
+                               table_definition **definition, silt_error *err) {
+    write_target target = target_of(table, *definition);
     /* A column that the table has already needs no Delta type of its own: it is cast. */
     row_source typed = {0};
     for (size_t i = 0; i < source->columns.count; i++) {
@@ -45,10 +39,18 @@ silt_status writing_merge_schema(command *c, const session_table *table, const r
     }
     field_list incoming;
     TRY(source_fields(c->mem, &typed, &incoming, err));
-    table_definition *definition = edit_table(c->mem, &target);
+    table_definition *merged = NEW(c->mem, table_definition);
+    *merged = definition_edit(c->mem, target.metadata, target.protocol, target.schema);
     bool widen = feature_enabled(target.protocol, target.metadata, FEATURE_TYPE_WIDENING);
-    *out = fields_merge(c->mem, &definition->schema->fields, &incoming, widen) ? definition : NULL;
-    return *out ? definition_finish(c->mem, definition, err) : SILT_OK;
+    if (!fields_merge(c->mem, &merged->schema->fields, &incoming, widen)) return SILT_OK;
+    *definition = merged;
+    return definition_finish(c->mem, merged, err);
+}
+
+silt_status writing_merge_schema(command *c, const session_table *table, const row_source *source,
+                                 table_definition **out, silt_error *err) {
+    *out = NULL;
+    return writing_merge_more(c, table, source, out, err);
 }
 
 /* Writing. */
@@ -85,7 +87,8 @@ silt_status writing_put(writing *w, str query, const put_options *options, silt_
     TRY(writer_put(w->writer, query, options, &written, err));
     for (size_t i = 0; i < written.files.count; i++) {
         const add_file *file = &written.files.items[i];
-        txn_own_file(w->table->txn, location_resolve(mem, w->target.root, file->path));
+        if (w->table->txn)
+            txn_own_file(w->table->txn, location_resolve(mem, w->target.root, file->path));
         if (change_data)
             VEC_PUSH(mem, &w->change.change_files,
                      (cdc_file){file->path, file->partition_values, file->size});

@@ -7,7 +7,8 @@
  *     writing_metrics(&w);
  *     TRY(writing_stage(&w, err));
  *
- * Ownership: all of it lives until the statement ends. The transaction owns the files. */
+ * Ownership: all of it lives until the statement ends. The transaction owns the files; a table
+ * with none, as a worker of another process's statement has, leaves them to the caller. */
 #pragma once
 
 #include "command/command.h"
@@ -32,6 +33,11 @@ MUST_CHECK silt_status writing_source(command *c, str text, row_source *out, sil
 MUST_CHECK silt_status writing_merge_schema(command *c, const session_table *table,
                                             const row_source *source, table_definition **out,
                                             silt_error *err);
+
+/* The same for a further source, on top of `*definition`, which may be NULL. */
+MUST_CHECK silt_status writing_merge_more(command *c, const session_table *table,
+                                          const row_source *source, table_definition **definition,
+                                          silt_error *err);
 
 /* `definition` is a finished one that the statement gives the table, and goes into the change; NULL
  * keeps the table's. */

@@ -5,6 +5,7 @@
  * Ownership: a writer, and all that it hands out, lives until the statement ends. */
 #pragma once
 
+#include "base/tidy.h"
 #include "engine/engine.h"
 #include "protocol/definition.h"
 
@@ -28,6 +29,9 @@ MUST_CHECK silt_status source_describe(engine *e, str query, row_source *out, si
 /* The columns of a new table for these rows. Refuses by name one that Delta has no type for. */
 MUST_CHECK silt_status source_fields(arena *mem, const row_source *source, field_list *out,
                                      silt_error *err);
+
+/* An expression that applies tidy_value to `text`, and names `column` if that fails. */
+const char *tidy_sql(arena *mem, tidy_kind kind, unsigned habits, str column, const char *text);
 
 /* Writers. */
 

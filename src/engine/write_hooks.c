@@ -1,4 +1,5 @@
 #include "engine/writer.h"
+#include "sql/quote.h"
 
 /* Users can call these functions too, so they trust no argument. */
 struct write_hooks {
@@ -117,6 +118,38 @@ static void alias(duckdb_function_info info, duckdb_data_chunk input, duckdb_vec
     pthread_mutex_unlock(&state->notes_lock);
 }
 
+/* `how` is a letter for the kind, a letter for the habits, and the column's name. */
+const char *tidy_sql(arena *mem, tidy_kind kind, unsigned habits, str column, const char *text) {
+    str how = str_format(mem, "%c%c%.*s", kind, 'a' + habits, STR_ARG(column));
+    return str_format(mem, "silt_tidy(%s, %s)", text, sql_text(mem, how)).ptr;
+}
+
+static silt_status tidy_rows(arena *scratch, duckdb_data_chunk input, duckdb_vector output,
+                             silt_error *err) {
+    duckdb_vector texts = duckdb_data_chunk_get_vector(input, 0);
+    duckdb_vector hows = duckdb_data_chunk_get_vector(input, 1);
+    duckdb_vector_ensure_validity_writable(output);
+    for (size_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; row++) {
+        str how = duck_text_at(hows, row), text = duck_text_at(texts, row);
+        silt_status status = SILT_OK;
+        if (how.len >= 2 && text.ptr)
+            status = tidy_value(scratch, (tidy_kind)how.ptr[0], (unsigned)(how.ptr[1] - 'a'), text,
+                                &text, err);
+        if (status != SILT_OK)
+            return error_prefix(err, status, "column \"%.*s\"", STR_ARG(str_skip(how, 2)));
+        if (text.ptr) duckdb_vector_assign_string_element_len(output, row, text.ptr, text.len);
+        else duckdb_validity_set_row_invalid(duckdb_vector_get_validity(output), row);
+    }
+    return SILT_OK;
+}
+
+static void tidy(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+    arena *scratch = arena_new();
+    silt_error err;
+    if (tidy_rows(scratch, input, output, &err) != SILT_OK) fail(info, &err);
+    arena_free(scratch);
+}
+
 static void locate(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
     if (!curve_locate(state_of(info)->curve, input, duckdb_vector_get_data(output)))
         duckdb_scalar_function_set_error(info, "no rows are being ordered by these columns");
@@ -134,6 +167,7 @@ static const hook HOOKS[] = {
     {"silt_next_identity", next_identity, DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_BIGINT, 1},
     {"silt_saw_nan", saw_nan, DUCKDB_TYPE_BOOLEAN, DUCKDB_TYPE_BIGINT, 1},
     {"silt_alias", alias, DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR, 2},
+    {"silt_tidy", tidy, DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR, 2},
     {"silt_curve", locate, DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_BLOB, 0},
 };
 

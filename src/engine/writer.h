@@ -30,6 +30,7 @@ struct writer {
  *   silt_next_identity(slot)      draws from a counter
  *   silt_saw_nan(column)          notes that one of `stats_columns` holds NaN; false
  *   silt_alias(alias, value)      notes what a folder name stands for; `alias`
+ *   silt_tidy(text, how)          see tidy_sql
  *   silt_curve(key, ...)          a row's position along the curve in use */
 
 /* What the functions noted during one COPY. */
