@@ -18,6 +18,11 @@ static silt_status forward(command *c, str sql, silt_error *err) {
     return cloud_hide_statement(engine_exec(c->engine, sql, err), err);
 }
 
+static silt_status cannot_persist(const char *kind, silt_error *err) {
+    return error_set(err, SILT_UNSUPPORTED, "Leave out PERSISTENT, and create it in each session.",
+                     "a secret %s cannot be persistent", kind);
+}
+
 /* One text, or several in a list or in brackets. */
 static silt_status read_scopes(command *c, const sql_argument *option, str_list *out,
                                silt_error *err) {
@@ -61,6 +66,7 @@ static silt_status read_option(command *c, const sql_argument *option, secret *o
  * own chain finds, and both sides agree. */
 static silt_status forward_resolved(command *c, const sql_secret *statement, const secret *given,
                                     silt_error *err) {
+    if (given->persistent) return cannot_persist("that holds a credential chain", err);
     credential_choice found = {0};
     TRY(keyring_resolve(store_keyring(c->files), given, c->mem, &found, err));
     if (!found.origin.ptr &&
@@ -93,16 +99,12 @@ static silt_status share_with_duckdb(command *c, const sql_statement *s, const s
 silt_status command_create_secret(command *c, const sql_statement *s, silt_error *err) {
     const sql_secret *statement = &s->secret;
     secret given = {.name = str_lower(c->mem, statement->name),
-                    .type = str_lower(c->mem, statement->type)};
+                    .type = str_lower(c->mem, statement->type),
+                    .persistent = statement->persistent};
     if (str_is(given.type, "uc")) given.type = STR(UNITY_CATALOG);
     bool for_cloud = secret_is_for_cloud(&given);
     if (!for_cloud && !str_is(given.type, UNITY_CATALOG)) return forward(c, s->text, err);
     if (!given.name.len) given.name = str_format(c->mem, "__default_%s", given.type.ptr);
-    if (statement->persistent)
-        return error_set(err, SILT_UNSUPPORTED,
-                         "Leave out PERSISTENT, or keep the credentials in the environment or the "
-                         "cloud's profile file.",
-                         "a secret of type %s cannot be persistent", given.type.ptr);
 
     keyring *ring = store_keyring(c->files);
     secret old;
@@ -114,6 +116,7 @@ silt_status command_create_secret(command *c, const sql_statement *s, silt_error
     for (size_t i = 0; i < statement->options.count; i++)
         TRY(cloud_hide_statement(read_option(c, &statement->options.items[i], &given, err), err));
     if (for_cloud) TRY(share_with_duckdb(c, s, &given, err));
+    else if (given.persistent) return cannot_persist("of Unity Catalog", err);
     keyring_put_secret(ring, &given);
     return SILT_OK;
 }
@@ -121,8 +124,8 @@ silt_status command_create_secret(command *c, const sql_statement *s, silt_error
 silt_status command_drop_secret(command *c, const sql_statement *s, silt_error *err) {
     keyring *ring = store_keyring(c->files);
     secret old = {0};
-    bool ours =
-        !s->secret.persistent && keyring_find_secret(ring, STR_NULL, s->secret.name, c->mem, &old);
+    bool ours = keyring_find_secret(ring, STR_NULL, s->secret.name, c->mem, &old) &&
+                (old.persistent || !s->secret.persistent);
     if (!ours || secret_is_for_cloud(&old)) TRY(forward(c, s->text, err));
     if (ours) keyring_drop_secret(ring, s->secret.name);
     return SILT_OK;

@@ -11,6 +11,8 @@
 /* DuckDB's secret for one scope. */
 typedef struct {
     str scope;
+    arena *mem; /* for the SQL */
+    const char *options;
     uint64_t serial;
     unsigned committed, in_transaction; /* the numbers in their names; 0 for none */
     /* Secrets are transactional, and this one is newer than the main connection's transaction. */
@@ -132,26 +134,49 @@ static silt_status add_azure_options(strbuf *sql, const object_name *name, const
     return SILT_OK;
 }
 
-static silt_status create_secret(engine *e, duckdb_connection on, const object_name *name,
-                                 const credential *key, str scope, arena *mem, unsigned *number,
-                                 silt_error *err) {
-    static const char *const types[] = {
-        [CLOUD_S3] = "s3", [CLOUD_AZURE] = "azure", [CLOUD_GCS] = "gcs"};
+/* `*number` names the secret that the new one replaces. */
+static silt_status create_secret(engine *e, duckdb_connection on, const lent_secret *lent,
+                                 unsigned *number, silt_error *err) {
     unsigned fresh = e->cloud->next_number--;
-    strbuf sql = {.mem = mem};
-    strbuf_format(&sql, "CREATE TEMPORARY SECRET __a_silt_%u (TYPE %s", fresh, types[name->cloud]);
-    add_option(&sql, "SCOPE", scope);
-    if (name->cloud == CLOUD_AZURE) TRY(add_azure_options(&sql, name, key, err));
-    else cloud_add_key_options(&sql, name->cloud, name->bucket, key);
-    strbuf_char(&sql, ')');
-    TRY(run(e, on, strbuf_str(&sql), err));
+    TRY(run(e, on,
+            str_format(lent->mem, "CREATE TEMPORARY SECRET __a_silt_%u (%s)", fresh, lent->options),
+            err));
     /* One that cannot be dropped just now is harmless: the newer one comes first. */
     silt_error ignored;
     if (*number)
         (void)run(e, duck_side(e),
-                  str_format(mem, "DROP TEMPORARY SECRET IF EXISTS __a_silt_%u", *number),
+                  str_format(lent->mem, "DROP TEMPORARY SECRET IF EXISTS __a_silt_%u", *number),
                   &ignored);
     *number = fresh;
+    return SILT_OK;
+}
+
+/* On the side connection, since the main one may be binding a query. */
+static silt_status lend(engine *e, const object_name *name, const credential *key,
+                        lent_secret *lent, silt_error *err) {
+    static const char *const types[] = {
+        [CLOUD_S3] = "s3", [CLOUD_AZURE] = "azure", [CLOUD_GCS] = "gcs"};
+    arena_reset(lent->mem);
+    lent->serial = 0;
+    lent->unseen = false;
+    strbuf sql = {.mem = lent->mem};
+    strbuf_format(&sql, "TYPE %s", types[name->cloud]);
+    add_option(&sql, "SCOPE", lent->scope);
+    if (name->cloud == CLOUD_AZURE) TRY(add_azure_options(&sql, name, key, err));
+    else cloud_add_key_options(&sql, name->cloud, name->bucket, key);
+    lent->options = strbuf_str(&sql).ptr;
+    TRY(create_secret(e, duck_side(e), lent, &lent->committed, err));
+    lent->unseen = e->transaction != TRANSACTION_NONE;
+    return SILT_OK;
+}
+
+silt_status cloud_catch_up(engine *e, silt_error *err) {
+    for (size_t i = 0; e->cloud && i < e->cloud->lent.count; i++) {
+        lent_secret *lent = &e->cloud->lent.items[i];
+        bool needed = lent->unseen && e->transaction != TRANSACTION_NONE;
+        lent->unseen = false;
+        if (needed) TRY(create_secret(e, e->main, lent, &lent->in_transaction, err));
+    }
     return SILT_OK;
 }
 
@@ -166,14 +191,9 @@ static lent_secret *secret_for(engine *e, str path, str scope) {
             best = lent;
     }
     if (best) return best;
-    VEC_PUSH(e->mem, &state->lent, (lent_secret){.scope = str_copy(e->mem, scope)});
+    VEC_PUSH(e->mem, &state->lent,
+             (lent_secret){.scope = str_copy(e->mem, scope), .mem = arena_child(e->mem)});
     return &state->lent.items[state->lent.count - 1];
-}
-
-static void statement_ended(void *handle) {
-    engine *e = handle;
-    for (size_t i = 0; i < e->cloud->lent.count && e->transaction == TRANSACTION_NONE; i++)
-        e->cloud->lent.items[i].unseen = false;
 }
 
 static silt_status reach(engine *e, str location, arena *mem, silt_error *err) {
@@ -189,17 +209,8 @@ static silt_status reach(engine *e, str location, arena *mem, silt_error *err) {
     str bucket = bucket_path(&name, mem);
     str path = str_format(mem, "%s%.*s/", bucket.ptr, STR_ARG(name.key));
     lent_secret *lent = secret_for(e, path, str_slice(path, 0, bucket.len + choice.scope_length));
-    if (lent->serial != choice.serial) {
-        TRY(create_secret(e, duck_side(e), &name, &choice.credential, lent->scope, mem,
-                          &lent->committed, err));
-        lent->serial = choice.serial;
-        lent->unseen = e->transaction != TRANSACTION_NONE || e->resolving;
-        arena_defer(e->statement, statement_ended, e);
-    }
-    if (!lent->unseen || e->resolving) return SILT_OK;
-    TRY(create_secret(e, e->main, &name, &choice.credential, lent->scope, mem,
-                      &lent->in_transaction, err));
-    lent->unseen = false;
+    if (lent->serial != choice.serial) TRY(lend(e, &name, &choice.credential, lent, err));
+    lent->serial = choice.serial;
     return SILT_OK;
 }
 

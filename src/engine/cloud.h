@@ -1,8 +1,12 @@
-/* cloud.h: handing our credentials to DuckDB, for CREATE SECRET. See also engine_reach. */
+/* cloud.h: handing our credentials to DuckDB. See also engine_reach. */
 #pragma once
 
 #include "engine/engine.h"
 #include "store/credentials.h"
+
+/* For the engine itself: when it opens, and before each query on the main connection. */
+void cloud_install(engine *e);
+MUST_CHECK silt_status cloud_catch_up(engine *e, silt_error *err);
 
 /* Loads the DuckDB extension for a cloud, or says how to install it. */
 MUST_CHECK silt_status cloud_load_extension(engine *e, cloud_kind cloud, silt_error *err);

@@ -41,6 +41,7 @@ struct keyring {
     VEC(vended_entry *) vended;
     answer environment[CLOUD_GCS + 1];
     uint64_t serials;
+    secret_loader load; /* NULL once it has run */
 };
 
 static void answer_clear(answer *a) {
@@ -83,7 +84,8 @@ keyring *keyring_new(arena *mem, http_client *http) {
 static secret secret_copy(arena *mem, const secret *given) {
     secret copy = {.name = str_copy(mem, given->name),
                    .type = str_copy(mem, given->type),
-                   .options = str_pairs_copy(mem, &given->options)};
+                   .options = str_pairs_copy(mem, &given->options),
+                   .persistent = given->persistent};
     for (size_t i = 0; i < given->scopes.count; i++)
         VEC_PUSH(mem, &copy.scopes, object_canonical(mem, given->scopes.items[i]));
     return copy;
@@ -127,6 +129,10 @@ bool keyring_find_secret(keyring *ring, str type, str name, arena *mem, secret *
     if (found) *out = secret_copy(mem, found);
     pthread_mutex_unlock(&ring->lock);
     return found != NULL;
+}
+
+void keyring_before_first_choice(keyring *ring, secret_loader load) {
+    ring->load = load;
 }
 
 static const struct {
@@ -308,6 +314,8 @@ static silt_status choose(keyring *ring, const object_name *name, uint64_t rejec
     /* With a slash, a folder is covered by the scope that covers its files. */
     str path = str_format(mem, "%s/", object_canonical(mem, name->location).ptr);
     cloud_kind cloud = name->cloud;
+    if (ring->load) TRY(ring->load(ring, err));
+    ring->load = NULL;
     vended_entry *vended = best_vended(ring, path);
     secret_entry *entry = best_secret(ring, cloud, path);
     const secret *given = entry ? &entry->secret : NULL;
@@ -328,6 +336,7 @@ static silt_status choose(keyring *ring, const object_name *name, uint64_t rejec
                                .scope_length = scope > key_start ? scope - key_start : 0,
                                .credential = credential_copy(mem, a->credential),
                                .origin = origin_of(given, vended, &a->credential, mem),
+                               .given = vended || given,
                                .serial = a->serial};
     return SILT_OK;
 }

@@ -39,6 +39,7 @@ typedef struct {
     str type;          /* in lower case: s3, r2, gcs, azure, unity_catalog, ... */
     str_list scopes;   /* prefixes of locations; none for all that the type serves */
     str_pairs options; /* keys in lower case, PROVIDER among them; values as text */
+    bool persistent;
 } secret;
 
 bool secret_is_for_cloud(const secret *given);
@@ -48,6 +49,10 @@ bool keyring_drop_secret(keyring *ring, str name); /* false if there was none */
 /* Copies a secret into `mem`: the one of that name, or with an absent `name`, one of that `type`,
  * the unnamed one ("__default_<type>") first. With an absent `type`, any type will do. */
 bool keyring_find_secret(keyring *ring, str type, str name, arena *mem, secret *out);
+
+/* Calls `load`, until it succeeds once, when credentials are first needed. It may put secrets. */
+typedef silt_status (*secret_loader)(keyring *ring, silt_error *err);
+void keyring_before_first_choice(keyring *ring, secret_loader load);
 
 /* --- Credentials that a catalog vends --- */
 
@@ -70,6 +75,7 @@ typedef struct {
     credential credential;
     str origin;          /* for messages: "the secret \"x\"", "the catalog"; absent if anonymous */
     size_t scope_length; /* how much of the location's key, with a "/" after it, decided this */
+    bool given;          /* by a secret or a catalog, and not found in the environment */
     uint64_t serial;     /* changes whenever the answer does */
 } credential_choice;
 
