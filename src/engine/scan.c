@@ -216,6 +216,11 @@ static silt_status bind_rows(scan *s, bool planned, str *sql, silt_error *err) {
     return SILT_OK;
 }
 
+static bool is_planned(str running, str planned) {
+    return str_eq(running, planned) || (planned.ptr && str_has_suffix(running, planned) &&
+                                        str_has_prefix_nocase(running, STR("EXPLAIN")));
+}
+
 static silt_status answer_key(engine *e, str key, str *sql, silt_error *err) {
     scan_state *state = e->scan;
     if (!key.ptr || !pthread_equal(state->thread, pthread_self()))
@@ -241,7 +246,7 @@ static silt_status answer_key(engine *e, str key, str *sql, silt_error *err) {
         *sql = scan_empty_query(s);
         return SILT_OK;
     }
-    return bind_rows(s, str_eq(state->running, current->planned_sql), sql, err);
+    return bind_rows(s, is_planned(state->running, current->planned_sql), sql, err);
 }
 
 static void scan_sql_function(duckdb_function_info info, duckdb_data_chunk input,
