@@ -46,8 +46,7 @@ typedef struct {
     str query;    /* span */
     bool no_data; /* AS query WITH NO DATA */
     sql_clone_kind clone;
-    bool like;
-    sql_table_ref source; /* of CLONE or LIKE */
+    sql_table_ref source; /* of CLONE */
 } sql_create_table;
 
 typedef enum {

@@ -140,8 +140,6 @@ silt_status parse_cluster_by(parser *p, sql_paths *out) {
 
 static silt_status parse_source(parser *p, sql_statement *s) {
     sql_create_table *create = &s->create;
-    create->like = parser_accept(p, "LIKE");
-    if (create->like) return parser_table(p, &create->source);
     create->clone = parser_accept(p, "SHALLOW") ? SQL_CLONE_SHALLOW : SQL_CLONE_DEEP;
     if (create->clone == SQL_CLONE_DEEP) parser_accept(p, "DEEP");
     TRY(parser_expect(p, "CLONE"));
@@ -211,7 +209,7 @@ static silt_status parse_table(parser *p, sql_statement *s) {
         return error_set(p->err, SILT_INVALID, "Leave one of them out.",
                          "REPLACE and IF NOT EXISTS contradict each other");
     TRY(parse_target(p, s));
-    bool has_source = sql_token_in(p->token, "LIKE SHALLOW DEEP CLONE");
+    bool has_source = sql_token_in(p->token, "SHALLOW DEEP CLONE");
     if (has_source) TRY(parse_source(p, s));
     else if (sql_token_is(p->token, "(") && !parser_at_query(p))
         TRY(parse_columns(p, &create->columns, &create->checks));

@@ -13,6 +13,7 @@ typedef struct {
     str duckdb; /* in brackets; columns are quoted logical names, with no table before them */
     sql_paths columns; /* the columns and fields that it reads, spelled as in the schema */
     bool varies;       /* it reads the clock, which only a default may do */
+    const data_type *type; /* of its value, as Spark works it out */
 } sql_stored;
 
 /* `schema` is NULL for a default, which can read no column. */
@@ -23,3 +24,9 @@ MUST_CHECK silt_status sql_stored_from_spark(arena *mem, str text, const table_s
 /* Reads what a user typed: DuckDB's SQL, in which Spark's function names are known too. */
 MUST_CHECK silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema,
                                             sql_stored *out, silt_error *err);
+/* Makes the expression give `type`, as Spark demands of a generated column's. */
+MUST_CHECK silt_status sql_stored_cast(arena *mem, const table_schema *schema,
+                                       const data_type *type, sql_stored *stored, silt_error *err);
+
+/* Names joined by dots, as Spark prints them: in backticks only where that is needed. */
+str sql_spark_path(arena *mem, const str *names, size_t count);

@@ -1,0 +1,265 @@
+/* The functions that a stored expression may call. What is not listed here cannot run. */
+#include "sql/expr.h"
+
+/* Arguments, a letter each; a final + allows more of the last:
+ *   s string   b binary   n number   i integer   x decimal   f FLOAT or DOUBLE   ? boolean
+ *   d DATE   t DATE or a timestamp   z TIMESTAMPTZ   l list   m map   * anything
+ *   = anything, and all such are brought to one type
+ * and for those that must be written out:
+ *   p a number from 1   w one from 0   N a negative one   k a string   e one that is not empty
+ *   r a regular expression   j Java's date format   % strftime's   u a unit   U a unit of days
+ * Results: S string, I INT, L BIGINT, F DOUBLE, ? boolean, D DATE, Z TIMESTAMPTZ, T TIMESTAMP,
+ * B binary, 1 the first argument's type, = the common one, [ a list of that, R a rounded decimal.
+ *
+ * In the templates $0 is the function's name, $1 to $3 are arguments, #1 to #3 the same as
+ * operands, $* all of them, and $| all of them joined by ||. `to_duckdb` says what Spark means by
+ * the call, and `to_spark` what a user means by it; NULL where that dialect lacks it. */
+typedef struct {
+    const char *names, *arguments;
+    char result;
+    const char *to_duckdb, *to_spark;
+} function_rule;
+
+#define SAME "$0($*)"
+#define AS_INT "CAST($0($*) AS INTEGER)"
+
+static const function_rule rules[] = {
+    {"coalesce", "=+", '=', SAME, SAME},
+    {"ifnull nvl", "==", '=', "coalesce($*)", "coalesce($*)"},
+    {"nullif", "==", '1', SAME, SAME},
+    {"greatest least", "==+", '=', SAME, SAME},
+    {"if", "?==", '=', SAME, SAME},
+    {"isnull", "*", '?', "(#1 IS NULL)", SAME},
+    {"isnotnull", "*", '?', "(#1 IS NOT NULL)", SAME},
+
+    {"abs", "n", '1', SAME, SAME},
+    {"sign", "n", 'F', "CAST(sign($1) AS DOUBLE)", SAME},
+    {"floor ceil ceiling", "f", 'L', "CAST($0($1) AS BIGINT)", SAME},
+    {"floor ceil ceiling", "i", 'L', "CAST($1 AS BIGINT)", SAME},
+    {"floor ceil ceiling round", "x", 'R', SAME, SAME},
+    {"round", "xw", 'R', SAME, SAME},
+    {"round", "i", '1', SAME, SAME},
+    {"round", "f", '1', SAME, SAME},
+    /* Spark rounds the digits that it would print: 1.005 goes up. */
+    {"round", "fw", '1',
+     "coalesce(CAST(CAST(round(TRY_CAST(CAST(CAST($1 AS DOUBLE) AS VARCHAR) AS DECIMAL(38,22)), $2) AS VARCHAR) AS DOUBLE), $1)", SAME},
+    {"rint", "n", 'F', "round_even(CAST($1 AS DOUBLE), 0)", SAME},
+    {"sqrt", "n", 'F', "(CASE WHEN #1 < 0 THEN 'NaN'::DOUBLE ELSE sqrt($1) END)", SAME},
+    {"ln log10 log2", "n", 'F', "(CASE WHEN #1 > 0 THEN $0($1) END)", SAME},
+    {"log", "n", 'F', "(CASE WHEN #1 > 0 THEN ln($1) END)", "log10($1)"},
+    {"exp", "n", 'F', SAME, SAME},
+    {"pow power", "nn", 'F', SAME, SAME},
+    {"isnan", "f", '?', "coalesce(isnan($1), false)", SAME},
+
+    {"length len char_length character_length", "s", 'I', "CAST(length($1) AS INTEGER)", "length($1)"},
+    {"length octet_length", "b", 'I', "CAST(octet_length($1) AS INTEGER)", "length($1)"},
+    {"octet_length strlen", "s", 'I', "CAST(strlen($1) AS INTEGER)", "octet_length($1)"},
+    {"upper lower ucase lcase md5 sha1", "s", 'S', SAME, SAME},
+    {"trim ltrim rtrim", "s", 'S', "$0($1, ' ')", SAME},
+    {"substring substr", "sp", 'S', "substring($*)", "substring($*)"},
+    {"substring substr", "spw", 'S', "substring($*)", "substring($*)"},
+    {"substring substr", "sN", 'S', "right($1, -#2)", "substring($*)"},
+    {"substring substr", "sww", 'S', "substring($1, 1, $3)", NULL},
+    {"left right", "sw", 'S', SAME, SAME},
+    {"lpad rpad", "swe", 'S', SAME, SAME},
+    {"repeat", "sw", 'S', SAME, SAME},
+    {"replace", "sss", 'S', SAME, SAME},
+    {"concat", "s+", 'S', "($|)", "concat_ws('', $*)"}, /* DuckDB's passes over NULL */
+    {"concat_ws", "ss+", 'S', SAME, SAME},
+    {"contains", "ss", '?', SAME, SAME},
+    {"startswith starts_with prefix", "ss", '?', "starts_with($*)", "startswith($*)"},
+    {"endswith ends_with suffix", "ss", '?', "ends_with($*)", "endswith($*)"},
+    {"instr strpos", "ss", 'I', "CAST(instr($*) AS INTEGER)", "instr($*)"},
+    {"split_part", "sep", 'S', "(CASE WHEN #1 IS NOT NULL THEN split_part($*) END)", SAME},
+    {"regexp_like regexp_matches rlike regexp", "sr", '?', "regexp_matches($*)", "(#1 RLIKE $2)"},
+    {"regexp_full_match", "sr", '?', NULL, "(#1 RLIKE '^(?:' || $2 || ')\\\\z')"},
+    {"unhex", "k", 'B', SAME, SAME},
+
+    {"year quarter month day dayofmonth dayofyear weekofyear", "t", 'I', AS_INT, SAME},
+    {"hour minute second", "t", 'I', AS_INT, SAME},
+    {"week", "t", 'I', NULL, "weekofyear($1)"},
+    {"dayofweek", "t", 'I', "CAST(dayofweek($1) + 1 AS INTEGER)", "(dayofweek($1) - 1)"},
+    {"weekday", "t", 'I', "CAST(isodow($1) - 1 AS INTEGER)", "(dayofweek($1) - 1)"},
+    {"isodow", "t", 'I', NULL, "(weekday($1) + 1)"},
+    {"date to_date", "t", 'D', "CAST($1 AS DATE)", "CAST($1 AS DATE)"},
+    {"date to_date", "s", 'D', "CAST($1 AS DATE)", "CAST($1 AS DATE)"},
+    {"last_day", "t", 'D', "last_day(CAST($1 AS DATE))", SAME},
+    {"make_date", "iii", 'D', SAME, SAME},
+    {"date_add", "ti", 'D', "(CAST($1 AS DATE) + CAST($2 AS INTEGER))", SAME},
+    {"date_sub", "ti", 'D', "(CAST($1 AS DATE) - CAST($2 AS INTEGER))", SAME},
+    {"add_months", "ti", 'D', "CAST(CAST($1 AS DATE) + to_months(CAST($2 AS INTEGER)) AS DATE)", SAME},
+    {"datediff", "tt", 'I', "CAST(CAST($1 AS DATE) - CAST($2 AS DATE) AS INTEGER)", SAME},
+    {"date_format", "tj", 'S', "strftime($*)", SAME},
+    {"strftime", "t%", 'S', NULL, "date_format($*)"},
+    {"date_trunc datetrunc", "Ud", 'Z', "CAST(date_trunc($*) AS TIMESTAMPTZ)", NULL},
+    {"date_trunc datetrunc", "Ud", 'D', NULL, "CAST(date_trunc($*) AS DATE)"},
+    {"date_trunc datetrunc", "uz", 'Z', "date_trunc($*)", "date_trunc($*)"},
+    {"date_trunc datetrunc", "ut", 'Z', "date_trunc($1, CAST($2 AS TIMESTAMPTZ))", NULL},
+    {"date_trunc datetrunc", "ut", 'T', NULL, "CAST(date_trunc($*) AS TIMESTAMP_NTZ)"},
+    {"trunc", "tU", 'D', "CAST(date_trunc($2, CAST($1 AS DATE)) AS DATE)", SAME},
+    {"current_date today", "", 'D', "current_date", "current_date()"},
+    {"current_timestamp now get_current_timestamp", "", 'Z', "now()", "current_timestamp()"},
+    {"localtimestamp", "", 'T', "CAST(now() AS TIMESTAMP)", SAME},
+
+    {"array list_value", "", '[', "list_value()", "array()"},
+    {"array list_value", "=+", '[', "list_value($*)", "array($*)"},
+    {"size cardinality array_size array_length len length", "l", 'I', "CAST(len($1) AS INTEGER)", "array_size($1)"},
+    {"size cardinality", "m", 'I', "CAST(cardinality($1) AS INTEGER)", "size($1)"},
+};
+
+static const char *const units[][2] = {
+    {"year", "year years yyyy yy"}, {"quarter", "quarter"}, {"month", "month months mm mon"},
+    {"week", "week weeks"},         {"day", "day days dd"}, {"hour", "hour hours"},
+    {"minute", "minute minutes"},   {"second", "second seconds"}};
+enum { UNITS_OF_DAYS = 4 }; /* those that Spark's trunc() takes */
+
+static const char *unit_of(expr e, size_t count) {
+    for (size_t i = 0; e.type->kind == TYPE_STRING && i < count; i++)
+        if (sql_token_in((sql_token){TOKEN_WORD, e.literal}, units[i][1])) return units[i][0];
+    return NULL;
+}
+
+static bool literal_fits(expr e, char letter) {
+    int64_t number = 0;
+    if (!e.literal.ptr) return false;
+    if (strchr("pwN", letter)) {
+        if (!type_is_integer(e.type) || !str_to_int64(e.literal, &number) || number > INT32_MAX)
+            return false;
+        return letter == 'N' ? number < 0 : number >= (letter == 'p');
+    }
+    if (letter == 'u') return unit_of(e, COUNT_OF(units));
+    if (letter == 'U') return unit_of(e, UNITS_OF_DAYS);
+    return e.type->kind == TYPE_STRING && (letter != 'e' || e.literal.len > 0);
+}
+
+static bool argument_fits(expr e, char letter) {
+    if (e.interval) return false;
+    switch (letter) {
+    case 's': return expr_is(e, TYPE_STRING);
+    case 'b': return e.type->kind == TYPE_BINARY;
+    case '?': return expr_is(e, TYPE_BOOLEAN);
+    case 'n': return type_is_number(e.type);
+    case 'i': return type_is_integer(e.type);
+    case 'x': return e.type->kind == TYPE_DECIMAL;
+    case 'f': return type_is_real(e.type);
+    case 'd': return e.type->kind == TYPE_DATE;
+    case 't': return type_is_time(e.type);
+    case 'z': return e.type->kind == TYPE_TIMESTAMP;
+    case 'l': return e.type->kind == TYPE_ARRAY;
+    case 'm': return e.type->kind == TYPE_MAP;
+    case '*':
+    case '=': return true;
+    default: return literal_fits(e, letter);
+    }
+}
+
+static char letter_at(const char *letters, size_t index) {
+    size_t fixed = strcspn(letters, "+");
+    return letters[index < fixed ? index : fixed - 1];
+}
+
+static bool rule_fits(const function_rule *rule, const expr_list *arguments) {
+    size_t fixed = strcspn(rule->arguments, "+");
+    if (arguments->count < fixed || (arguments->count > fixed && !rule->arguments[fixed]))
+        return false;
+    for (size_t i = 0; i < arguments->count; i++)
+        if (!argument_fits(arguments->items[i], letter_at(rule->arguments, i))) return false;
+    return true;
+}
+
+static silt_status respell_arguments(translator *t, const char *letters, expr_list *arguments) {
+    for (size_t i = 0; i < arguments->count; i++) {
+        expr *e = &arguments->items[i];
+        char letter = letter_at(letters, i);
+        if (letter == 'r') TRY(expr_regex(t, e));
+        if (letter == 'j' || letter == '%') TRY(expr_date_pattern(t, letter == 'j', e));
+        if (letter == 'u' || letter == 'U')
+            *e = expr_string(t, str_from(unit_of(*e, COUNT_OF(units))));
+    }
+    return SILT_OK;
+}
+
+static const data_type *rounded_decimal(translator *t, const expr_list *arguments) {
+    data_type *type = type_copy(t->p.mem, arguments->items[0].type);
+    int64_t scale = 0;
+    if (arguments->count > 1 && !str_to_int64(arguments->items[1].literal, &scale)) scale = 0;
+    if (scale > type->scale) scale = type->scale;
+    type->precision += (int)scale - type->scale + 1;
+    if (type->precision > DECIMAL_MAX_PRECISION) type->precision = DECIMAL_MAX_PRECISION;
+    type->scale = (int)scale;
+    return type;
+}
+
+static const data_type *result_type(translator *t, char result, const expr_list *arguments,
+                                    const data_type *common) {
+    static const char letters[] = "SILF?DZTB";
+    static const type_kind kinds[] = {TYPE_STRING,  TYPE_INTEGER,   TYPE_LONG,
+                                      TYPE_DOUBLE,  TYPE_BOOLEAN,   TYPE_DATE,
+                                      TYPE_TIMESTAMP, TYPE_TIMESTAMP_NTZ, TYPE_BINARY};
+    if (result == '=') return common;
+    if (result == '1') return arguments->items[0].type;
+    if (result == 'R') return rounded_decimal(t, arguments);
+    if (result != '[') return expr_type(t, kinds[strchr(letters, result) - letters]);
+    data_type *list = type_new(t->p.mem, TYPE_ARRAY);
+    list->element = type_copy(t->p.mem, common);
+    return list;
+}
+
+static str fill_template(translator *t, const char *template, str name, const expr_list *arguments) {
+    strbuf out = {.mem = t->p.mem};
+    for (const char *c = template; *c; c++) {
+        if (*c != '$' && *c != '#') {
+            strbuf_char(&out, *c);
+            continue;
+        }
+        binding_power power = *c == '#' ? BINDS_ATOM : BINDS_OR;
+        c++;
+        if (*c == '0') strbuf_add(&out, name);
+        if (*c >= '1' && *c <= '3')
+            strbuf_text(&out, expr_text(t, arguments->items[*c - '1'], power));
+        for (size_t i = 0; (*c == '*' || *c == '|') && i < arguments->count; i++) {
+            if (i > 0) strbuf_text(&out, *c == '*' ? ", " : " || ");
+            strbuf_text(&out, expr_text(t, arguments->items[i], *c == '*' ? BINDS_OR : BINDS_ATOM));
+        }
+    }
+    return strbuf_str(&out);
+}
+
+static silt_status apply_rule(translator *t, const function_rule *rule, const char *template,
+                              str name, expr_list *arguments, expr *out) {
+    TRY(respell_arguments(t, rule->arguments, arguments));
+    const data_type *common = expr_type(t, TYPE_VOID);
+    size_t first = strcspn(rule->arguments, "=");
+    if (rule->arguments[first])
+        TRY(expr_unify(t, name.ptr, arguments->items + first, arguments->count - first, &common));
+    /* Only the clock's functions take no argument and give a time. */
+    t->out->varies |= arguments->count == 0 && rule->result != '[';
+    *out = expr_make(t, result_type(t, rule->result, arguments, common), BINDS_ATOM, "%s",
+                     fill_template(t, template, name, arguments).ptr);
+    return expr_check_size(t);
+}
+
+/* Both dialects turn a number or a date into text for these. */
+static silt_status stringify_arguments(translator *t, str name, expr_list *arguments) {
+    if (!sql_token_in((sql_token){TOKEN_WORD, name}, "concat concat_ws")) return SILT_OK;
+    for (size_t i = 0; i < arguments->count; i++)
+        if (!expr_is(arguments->items[i], TYPE_STRING))
+            TRY(expr_cast(t, expr_type(t, TYPE_STRING), false, &arguments->items[i]));
+    return SILT_OK;
+}
+
+silt_status expr_call(translator *t, str name, expr_list *arguments, expr *out) {
+    name = str_lower(t->p.mem, name);
+    TRY(stringify_arguments(t, name, arguments));
+    bool is_known = false;
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        const char *template = t->from == SQL_SPARK ? rules[i].to_duckdb : rules[i].to_spark;
+        if (!template || !sql_token_in((sql_token){TOKEN_WORD, name}, rules[i].names)) continue;
+        if (rule_fits(&rules[i], arguments))
+            return apply_rule(t, &rules[i], template, name, arguments, out);
+        is_known = true;
+    }
+    return expr_refuse(t, "The manual's page on tables lists the functions that can be stored.",
+                       "the function %.100s%s cannot be used in a stored expression" DIFFERS,
+                       name.ptr, is_known ? ", with these arguments," : "");
+}

@@ -1,0 +1,122 @@
+#include "sql/expr.h"
+
+#include "sql/escape.h"
+#include "sql/quote.h"
+
+enum { STORED_BYTES = 1 << 20 };
+
+/* Takes one of Spark's strings off the front of `*rest`. False if it is never closed. */
+static bool take_spark_string(str *rest, bool raw, strbuf *value) {
+    char quote = rest->ptr[0];
+    for (size_t at = 1; at < rest->len; at++) {
+        char c = rest->ptr[at];
+        if (c == '\\' && !raw) {
+            at += escape_decode_spark(value, str_skip(*rest, at + 1));
+            continue;
+        }
+        if (c == quote && (at + 1 == rest->len || rest->ptr[at + 1] != quote)) {
+            *rest = str_skip(*rest, at + 1);
+            return true;
+        }
+        if (c == quote) at++;
+        strbuf_char(value, c);
+    }
+    return false;
+}
+
+/* Spells Spark's strings ('a\'b', "a", r'a') as our lexer reads them. All else lexes alike. */
+static silt_status respell_strings(arena *mem, str text, str *out, silt_error *err) {
+    strbuf spelled = {.mem = mem};
+    while ((text = sql_skip_space(text)).len > 0) {
+        size_t prefix = text.len > 1 && strchr("rRxX", text.ptr[0]) ? 1 : 0;
+        if (text.ptr[prefix] != '\'' && text.ptr[prefix] != '"') {
+            strbuf_add(&spelled, sql_next_token(&text).text);
+            if (sql_skip_space(text).len < text.len) strbuf_char(&spelled, ' ');
+            continue;
+        }
+        strbuf_text(&spelled, prefix && (text.ptr[0] | 0x20) == 'x' ? " X" : " ");
+        text = str_skip(text, prefix);
+        strbuf value = {.mem = mem};
+        if (!take_spark_string(&text, prefix, &value))
+            return error_set(err, SILT_INVALID, NULL, "a string is not closed");
+        sql_quote_text(&spelled, strbuf_str(&value));
+    }
+    *out = strbuf_str(&spelled);
+    return SILT_OK;
+}
+
+static silt_status check_text(str text, silt_error *err) {
+    if (text.len > STORED_BYTES)
+        return error_set(err, SILT_LIMIT, NULL,
+                         "a stored expression is longer than the limit of %d MB", STORED_BYTES >> 20);
+    if (text.len > 0 && (memchr(text.ptr, 0, text.len) || !str_is_utf8(text)))
+        return error_set(err, SILT_INVALID, NULL, "a stored expression is not valid text");
+    return SILT_OK;
+}
+
+static silt_status translate(translator *t, expr *out) {
+    TRY(parser_check_shape(t->p));
+    TRY(expr_parse(t, out));
+    if (t->p.token.kind != TOKEN_END) return parser_fail(&t->p, "the end of the expression");
+    if (out->interval) return expr_refuse(t, NULL, "Delta has no type for INTERVAL");
+    return SILT_OK;
+}
+
+silt_status sql_stored_from_spark(arena *mem, str text, const table_schema *schema, sql_stored *out,
+                                  silt_error *err) {
+    TRY(check_text(text, err));
+    str spelled = STR_NULL;
+    TRY(respell_strings(mem, text, &spelled, err));
+    *out = (sql_stored){.spark = text};
+    translator t = {parser_start(mem, spelled, err), SQL_SPARK, schema, out, 0, 0};
+    expr result;
+    TRY(translate(&t, &result));
+    out->duckdb = str_format(mem, "(%s)", result.text.ptr);
+    out->type = result.type;
+    return SILT_OK;
+}
+
+/* What runs is made from what is stored, so that this session and the next cannot disagree. */
+silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema, sql_stored *out,
+                                 silt_error *err) {
+    TRY(check_text(text, err));
+    sql_stored unused = {0};
+    translator t = {parser_start(mem, text, err), SQL_DUCKDB, schema, &unused, 0, 0};
+    expr result;
+    TRY(translate(&t, &result));
+    return sql_stored_from_spark(mem, result.text, schema, out, err);
+}
+
+silt_status sql_stored_cast(arena *mem, const table_schema *schema, const data_type *type,
+                            sql_stored *stored, silt_error *err) {
+    if (type_equal(type, stored->type)) return SILT_OK;
+    sql_stored unused = {0};
+    translator t = {parser_start(mem, STR_NULL, err), SQL_DUCKDB, schema, &unused, 0, 0};
+    expr value = {.text = str_copy(mem, stored->spark), .type = stored->type};
+    TRY(expr_cast(&t, type, false, &value));
+    return sql_stored_from_spark(mem, value.text, schema, stored, err);
+}
+
+static bool needs_backticks(str name) {
+    static const char keywords[] =
+        "ALL AND ANY ARRAY AS BETWEEN CASE CAST CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP "
+        "CURRENT_USER DISTINCT DIV ELSE END ESCAPE EXISTS FALSE FROM ILIKE IN INTERVAL IS LIKE "
+        "LOCALTIMESTAMP NOT NULL OR REGEXP RLIKE SELECT SESSION_USER SOME TABLE THEN TRUE TRY_CAST "
+        "USER VALUES WHEN WHERE WITH";
+    for (size_t i = 0; i < name.len; i++) {
+        char c = name.ptr[i];
+        bool is_letter = ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_';
+        if (!is_letter && (i == 0 || c < '0' || c > '9')) return true;
+    }
+    return name.len == 0 || sql_token_in((sql_token){TOKEN_WORD, name}, keywords);
+}
+
+str sql_spark_path(arena *mem, const str *names, size_t count) {
+    strbuf out = {.mem = mem};
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0) strbuf_char(&out, '.');
+        if (needs_backticks(names[i])) sql_quote_spark_name(&out, names[i]);
+        else strbuf_add(&out, names[i]);
+    }
+    return strbuf_str(&out);
+}
