@@ -147,12 +147,10 @@ str constraint_key(const table_metadata *metadata, str name) {
     return STR_NULL;
 }
 
-static silt_status translate_check(command *c, const table_schema *schema, str expression,
-                                   sql_stored *out, silt_error *err) {
-    TRY(sql_stored_from_user(c->mem, expression, schema, out, err));
-    if (out->type->kind == TYPE_BOOLEAN) return check_steady(out, err);
+silt_status constraint_check(arena *mem, const sql_stored *stored, silt_error *err) {
+    if (stored->type->kind == TYPE_BOOLEAN) return check_steady(stored, err);
     return error_set(err, SILT_INVALID, NULL, "its expression must be true or false, not %s",
-                     type_name(c->mem, out->type).ptr);
+                     type_name(mem, stored->type).ptr);
 }
 
 silt_status constraint_add(command *c, table_definition *definition, sql_check *check,
@@ -165,7 +163,8 @@ silt_status constraint_add(command *c, table_definition *definition, sql_check *
     if (constraint_key(metadata, check->name).ptr)
         return error_set(err, SILT_EXISTS, "Drop it first, or choose another name.",
                          "constraint \"%.*s\" already exists", STR_ARG(check->name));
-    silt_status status = translate_check(c, definition->schema, check->expression, out, err);
+    silt_status status = sql_stored_from_user(c->mem, check->expression, definition->schema, out, err);
+    if (status == SILT_OK) status = constraint_check(c->mem, out, err);
     if (status != SILT_OK)
         return error_prefix(err, status, "constraint \"%.*s\"", STR_ARG(check->name));
     str key = str_format(c->mem, PROPERTY_CONSTRAINT_PREFIX "%s", str_lower(c->mem, check->name).ptr);
@@ -211,10 +210,6 @@ silt_status clustering_of(arena *mem, const snapshot *snap, column_list *out, si
     *out = (column_list){0};
     return domain ? clustering_parse(mem, snapshot_schema(snap), domain->configuration, out, err)
                   : SILT_OK;
-}
-
-domain_metadata clustering_domain(arena *mem, const column_list *columns) {
-    return (domain_metadata){STR(CLUSTERING_DOMAIN), clustering_format(mem, columns), false};
 }
 
 str_list column_names(arena *mem, const column_list *columns) {

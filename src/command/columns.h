@@ -22,6 +22,8 @@ MUST_CHECK silt_status columns_set_generated(command *c, const sql_columns *colu
 
 /* The key of a constraint's property, as the table spells it; absent if it has no such one. */
 str constraint_key(const table_metadata *metadata, str name);
+/* Whether the expression can be a constraint. */
+MUST_CHECK silt_status constraint_check(arena *mem, const sql_stored *stored, silt_error *err);
 /* Adds a constraint, and names it if the user did not. Existing rows are the caller's to check. */
 MUST_CHECK silt_status constraint_add(command *c, table_definition *definition, sql_check *check,
                                       sql_stored *out, silt_error *err);
@@ -36,6 +38,5 @@ MUST_CHECK silt_status clustering_resolve(command *c, const table_schema *schema
 /* The table's clustering columns; none if it is not clustered. */
 MUST_CHECK silt_status clustering_of(arena *mem, const snapshot *snap, column_list *out,
                                      silt_error *err);
-domain_metadata clustering_domain(arena *mem, const column_list *columns);
 /* Each column's name, as Spark prints it. */
 str_list column_names(arena *mem, const column_list *columns);

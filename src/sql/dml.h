@@ -48,6 +48,7 @@ typedef struct {
     str condition; /* span */
     sql_merge_action action;
     sql_merge_columns columns;
+    bool star; /* Spark's *, which needs every column of the target in the source */
     sql_assignments assignments; /* INSERT VALUES (...) with no column list has empty paths */
     str message;                 /* span, for ERROR */
 } sql_merge_clause;

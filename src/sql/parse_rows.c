@@ -201,8 +201,8 @@ static silt_status parse_merge_source(parser *p, sql_merge *merge) {
 
 /* Takes the forms of UPDATE and INSERT that list no columns. */
 static bool accept_all_columns(parser *p, sql_merge_clause *clause) {
-    if (parser_accept(p, "SET *") || parser_accept(p, "*") || parser_accept(p, "BY NAME *") ||
-        parser_accept(p, "BY NAME"))
+    clause->star = parser_accept(p, "SET *") || parser_accept(p, "*");
+    if (clause->star || parser_accept(p, "BY NAME *") || parser_accept(p, "BY NAME"))
         clause->columns = SQL_COLUMNS_BY_NAME;
     else if (parser_accept(p, "BY POSITION") || p->token.kind == TOKEN_END ||
              sql_token_in(p->token, "WHEN RETURNING"))

@@ -97,26 +97,48 @@ silt_status sql_stored_cast(arena *mem, const table_schema *schema, const data_t
     return sql_stored_from_spark(mem, value.text, schema, stored, err);
 }
 
-static bool needs_backticks(str name) {
+str sql_stored_as_typed(arena *mem, str spark, const table_schema *schema) {
+    sql_stored stored;
+    sql_stored again;
+    silt_error unused;
+    if (sql_stored_from_spark(mem, spark, schema, &stored, &unused) != SILT_OK) return spark;
+    if (sql_stored_from_user(mem, spark, schema, &again, &unused) == SILT_OK &&
+        str_eq(again.duckdb, stored.duckdb))
+        return spark;
+    bool can_be_typed = sql_stored_from_user(mem, stored.duckdb, schema, &again, &unused) == SILT_OK;
+    return can_be_typed ? stored.duckdb : spark;
+}
+
+bool sql_stored_reads(arena *mem, str spark, const table_schema *schema, const str_list *path) {
+    sql_stored stored;
+    silt_error unused;
+    if (sql_stored_from_spark(mem, spark, schema, &stored, &unused) != SILT_OK) {
+        str rest = STR_NULL;
+        if (respell_strings(mem, spark, &rest, &unused) != SILT_OK) return true;
+        for (sql_token token; (token = sql_next_token(&rest)).kind != TOKEN_END;)
+            if (sql_token_is_name(token) && str_eq_nocase(sql_token_value(mem, token), path->items[0]))
+                return true;
+        return false;
+    }
+    for (size_t i = 0; i < stored.columns.count; i++) {
+        const str_list *read = &stored.columns.items[i];
+        if (sql_path_starts_with(read, path) || sql_path_starts_with(path, read)) return true;
+    }
+    return false;
+}
+
+str sql_spark_path(arena *mem, const str *names, size_t count) {
     static const char keywords[] =
         "ALL AND ANY ARRAY AS BETWEEN CASE CAST CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP "
         "CURRENT_USER DISTINCT DIV ELSE END ESCAPE EXISTS FALSE FROM ILIKE IN INTERVAL IS LIKE "
         "LOCALTIMESTAMP NOT NULL OR REGEXP RLIKE SELECT SESSION_USER SOME TABLE THEN TRUE TRY_CAST "
         "USER VALUES WHEN WHERE WITH";
-    for (size_t i = 0; i < name.len; i++) {
-        char c = name.ptr[i];
-        bool is_letter = ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_';
-        if (!is_letter && (i == 0 || c < '0' || c > '9')) return true;
-    }
-    return name.len == 0 || sql_token_in((sql_token){TOKEN_WORD, name}, keywords);
-}
-
-str sql_spark_path(arena *mem, const str *names, size_t count) {
     strbuf out = {.mem = mem};
     for (size_t i = 0; i < count; i++) {
         if (i > 0) strbuf_char(&out, '.');
-        if (needs_backticks(names[i])) sql_quote_spark_name(&out, names[i]);
-        else strbuf_add(&out, names[i]);
+        if (sql_token_in((sql_token){TOKEN_WORD, names[i]}, keywords))
+            sql_quote_spark_name(&out, names[i]);
+        else name_quote_if_needed(&out, names[i]);
     }
     return strbuf_str(&out);
 }

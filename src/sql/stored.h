@@ -28,5 +28,11 @@ MUST_CHECK silt_status sql_stored_from_user(arena *mem, str text, const table_sc
 MUST_CHECK silt_status sql_stored_cast(arena *mem, const table_schema *schema,
                                        const data_type *type, sql_stored *stored, silt_error *err);
 
+/* How a user would write a stored expression: as it is stored, where that means the same. */
+str sql_stored_as_typed(arena *mem, str spark, const table_schema *schema);
+/* Whether it reads the column at `path`, a part of it or what holds it. For an expression that
+ * cannot be translated, whether it might. */
+bool sql_stored_reads(arena *mem, str spark, const table_schema *schema, const str_list *path);
+
 /* Names joined by dots, as Spark prints them: in backticks only where that is needed. */
 str sql_spark_path(arena *mem, const str *names, size_t count);

@@ -26,3 +26,10 @@ silt_status sql_argument_flag(const sql_arguments *arguments, const char *name, 
     if (*out || str_is(value, "0") || str_is_nocase(value, "off")) return SILT_OK;
     return error_set(err, SILT_INVALID, NULL, "option %s must be true or false", name);
 }
+
+bool sql_path_starts_with(const str_list *path, const str_list *prefix) {
+    if (prefix->count > path->count) return false;
+    for (size_t i = 0; i < prefix->count; i++)
+        if (!str_eq_nocase(path->items[i], prefix->items[i])) return false;
+    return true;
+}

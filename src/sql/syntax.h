@@ -44,3 +44,5 @@ MUST_CHECK silt_status sql_argument_flag(const sql_arguments *arguments, const c
 
 /* Columns or struct fields, each as the names that lead to it. */
 typedef VEC(str_list) sql_paths;
+
+bool sql_path_starts_with(const str_list *path, const str_list *prefix); /* in any case */
