@@ -1,5 +1,4 @@
 /* CREATE TABLE and [CREATE OR] REPLACE TABLE, with or without AS query. */
-#include "command/commands.h"
 #include "command/defining.h"
 
 #include "protocol/property.h"
@@ -34,10 +33,12 @@ static silt_status define_listed_columns(creation *n, silt_error *err) {
             TRY(source_fields(mem, &one, &inferred, err));
         }
         schema_field field;
-        TRY(column_define(n->c, column, inferred.count ? inferred.items[0].type : NULL, &field, err));
+        TRY(column_define(n->c, column, inferred.count ? inferred.items[0].type : NULL, &field,
+                          err));
         VEC_PUSH(mem, fields, field);
         has_types |= column->type.ptr != NULL;
-        if (query_has_computed || !is_computed(column)) VEC_PUSH(mem, &n->mapping.columns, field.name);
+        if (query_has_computed || !is_computed(column))
+            VEC_PUSH(mem, &n->mapping.columns, field.name);
         rest.columns.items += from_query;
         rest.columns.count -= from_query;
     }
@@ -56,7 +57,8 @@ static silt_status define_partition(creation *n, const sql_column *column, silt_
     table_schema *schema = n->definition.schema;
     str name = column->path.items[0];
     schema_field *field = fields_find(&schema->fields, name);
-    if (column->generated.ptr || column->identity.present || (field && field_has(field, FIELD_IDENTITY_START)))
+    if (column->generated.ptr || column->identity.present ||
+        (field && field_has(field, FIELD_IDENTITY_START)))
         return error_set(err, SILT_INVALID, "Define a generated column among the others.",
                          "cannot partition by \"%.*s\" as it is defined", STR_ARG(name));
     if (!field && !column->type.ptr)
@@ -120,7 +122,8 @@ static void describe_change(const creation *n, const column_list *clustering, tx
                             .ptr;
     bool is_managed = !create->location.ptr && !n->statement->target.path.ptr;
     str_list clustered = column_names(mem, clustering);
-    str_pairs_set(mem, &change->parameters, STR("isManaged"), is_managed ? STR("true") : STR("false"));
+    str_pairs_set(mem, &change->parameters, STR("isManaged"),
+                  is_managed ? STR("true") : STR("false"));
     str_pairs_set(mem, &change->parameters, STR("description"), metadata->description);
     txn_change_list(mem, change, "partitionBy", metadata->partition_columns.items,
                     metadata->partition_columns.count);
@@ -132,9 +135,10 @@ static silt_status write_table(creation *n, silt_error *err) {
     command *c = n->c;
     const sql_create_table *create = &n->statement->create;
     if (create->columns.count == 0 && !create->query.ptr)
-        return error_set(err, SILT_INVALID, "List its columns, or give AS query.",
-                         "it has no columns, and there is no Delta table at \"%.*s\" to take them from",
-                         STR_ARG(n->table.location));
+        return error_set(
+            err, SILT_INVALID, "List its columns, or give AS query.",
+            "it has no columns, and there is no Delta table at \"%.*s\" to take them from",
+            STR_ARG(n->table.location));
     TRY(define(n, err));
     defining_allow_names(c, &n->table, &n->definition);
     TRY(defining_finish(c, &n->table, &n->definition, err));
@@ -146,7 +150,8 @@ static silt_status write_table(creation *n, silt_error *err) {
     TRY(defining_cluster(&w, &clustering, err));
     TRY(writing_remove_all(&w, err));
     if (w.change.removes.count > 0) TRY(txn_check_writable(n->table.txn, true, err));
-    if (create->query.ptr && !create->no_data) TRY(writing_insert(&w, &n->source, &n->mapping, err));
+    if (create->query.ptr && !create->no_data)
+        TRY(writing_insert(&w, &n->source, &n->mapping, err));
     describe_change(n, &clustering, &w.change);
     if (create->query.ptr) writing_metrics(&w);
     return writing_stage(&w, err);
@@ -184,10 +189,12 @@ static silt_status check_same_clustering(creation *n, silt_error *err) {
     const snapshot *snap = n->table.snapshot;
     column_list given;
     column_list found;
-    TRY(clustering_resolve(n->c, snapshot_schema(snap), &n->statement->create.cluster_by, &given, err));
+    TRY(clustering_resolve(n->c, snapshot_schema(snap), &n->statement->create.cluster_by, &given,
+                           err));
     TRY(clustering_of(mem, snap, &found, err));
     bool same = given.count == found.count;
-    for (size_t i = 0; same && i < given.count; i++) same = given.items[i].type == found.items[i].type;
+    for (size_t i = 0; same && i < given.count; i++)
+        same = given.items[i].type == found.items[i].type;
     return same ? SILT_OK : differs(&n->table, "clustering columns", err);
 }
 

@@ -28,11 +28,11 @@ static silt_status check_folder_is_free(command *c, const session_table *table, 
     for (size_t i = 0; i < entries.count; i++) {
         const store_entry *entry = &entries.items[i];
         if (entry->is_folder || entry->size == 0 || is_leftover(entry->name)) continue;
-        return error_set(err, SILT_EXISTS,
-                         "Choose an empty folder. For Parquet files, use CONVERT TO DELTA.",
-                         "could not create table \"%.*s\": \"%.*s\" is not empty and is not a Delta "
-                         "table (it holds \"%.*s\")",
-                         STR_ARG(table->name), STR_ARG(table->location), STR_ARG(entry->name));
+        return error_set(
+            err, SILT_EXISTS, "Choose an empty folder. For Parquet files, use CONVERT TO DELTA.",
+            "could not create table \"%.*s\": \"%.*s\" is not empty and is not a Delta "
+            "table (it holds \"%.*s\")",
+            STR_ARG(table->name), STR_ARG(table->location), STR_ARG(entry->name));
     }
     return SILT_OK;
 }
@@ -52,10 +52,11 @@ silt_status defining_open(command *c, const sql_statement *s, session_table *tab
                          "cannot replace table \"%.*s\": it does not exist", STR_ARG(table->name));
     bool brings_rows = create->query.ptr || create->clone != SQL_CLONE_NONE;
     if (table->snapshot && brings_rows && !create->replace)
-        return error_set(err, SILT_EXISTS,
-                         "Use CREATE OR REPLACE TABLE to replace it, or name only its LOCATION.",
-                         "could not create table \"%.*s\": a Delta table already exists at \"%.*s\"",
-                         STR_ARG(table->name), STR_ARG(table->location));
+        return error_set(
+            err, SILT_EXISTS,
+            "Use CREATE OR REPLACE TABLE to replace it, or name only its LOCATION.",
+            "could not create table \"%.*s\": a Delta table already exists at \"%.*s\"",
+            STR_ARG(table->name), STR_ARG(table->location));
     return table->snapshot ? SILT_OK : check_folder_is_free(c, table, err);
 }
 
@@ -73,7 +74,8 @@ silt_status defining_set_properties(command *c, table_definition *definition,
     for (size_t i = 0; i < properties->count; i++) {
         str_pair property = properties->items[i];
         TRY(definition_set_property(c->mem, definition, property.key, property.value, err));
-        sets_retention |= str_is_nocase(property.key, log_key) || str_is_nocase(property.key, file_key);
+        sets_retention |=
+            str_is_nocase(property.key, log_key) || str_is_nocase(property.key, file_key);
     }
     if (!sets_retention) return SILT_OK;
     int64_t log_ms = 0;
@@ -85,14 +87,15 @@ silt_status defining_set_properties(command *c, table_definition *definition,
                      "%s (%.*s) is shorter than %s (%.*s): a version will leave the history while "
                      "its data files are still kept",
                      log_key, STR_ARG(property_text(definition->metadata, PROPERTY_LOG_RETENTION)),
-                     file_key, STR_ARG(property_text(definition->metadata, PROPERTY_FILE_RETENTION)));
+                     file_key,
+                     STR_ARG(property_text(definition->metadata, PROPERTY_FILE_RETENTION)));
     return SILT_OK;
 }
 
 static silt_status find_awkward_name(void *context, const field_list *fields, silt_error *err) {
     (void)err;
     for (size_t i = 0; i < fields->count; i++) {
-        if (!name_needs_mapping(fields->items[i].name)) continue;
+        if (!strpbrk(fields->items[i].name.ptr, " ,;{}()\n\t=")) continue;
         *(str *)context = fields->items[i].name;
         return SILT_EXISTS;
     }
@@ -138,11 +141,13 @@ silt_status defining_cluster(writing *w, const column_list *columns, silt_error 
 }
 
 bool property_is_internal(str key) {
-    static const table_property internal[] = {
-        PROPERTY_MAX_COLUMN_ID,          PROPERTY_ROW_ID_COLUMN,
-        PROPERTY_ROW_COMMIT_VERSION_COLUMN, PROPERTY_ICT_ENABLEMENT_VERSION,
-        PROPERTY_ICT_ENABLEMENT_TIMESTAMP, PROPERTY_CHECKPOINT_PROTECTION_VERSION,
-        PROPERTY_CATALOG_TABLE_ID};
+    static const table_property internal[] = {PROPERTY_MAX_COLUMN_ID,
+                                              PROPERTY_ROW_ID_COLUMN,
+                                              PROPERTY_ROW_COMMIT_VERSION_COLUMN,
+                                              PROPERTY_ICT_ENABLEMENT_VERSION,
+                                              PROPERTY_ICT_ENABLEMENT_TIMESTAMP,
+                                              PROPERTY_CHECKPOINT_PROTECTION_VERSION,
+                                              PROPERTY_CATALOG_TABLE_ID};
     for (size_t i = 0; i < COUNT_OF(internal); i++)
         if (str_is_nocase(key, property_key(internal[i]))) return true;
     return false;

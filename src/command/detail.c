@@ -1,5 +1,4 @@
 /* DESCRIBE DETAIL, SHOW TBLPROPERTIES and SHOW CREATE TABLE. */
-#include "command/commands.h"
 #include "command/defining.h"
 
 #include "base/uri.h"
@@ -11,15 +10,21 @@
 #include <inttypes.h>
 
 silt_status command_describe_detail(command *c, const sql_statement *s, silt_error *err) {
-    static const report_column columns[] = {
-        {"format", "VARCHAR"},           {"id", "VARCHAR"},
-        {"name", "VARCHAR"},             {"description", "VARCHAR"},
-        {"location", "VARCHAR"},         {"createdAt", "TIMESTAMPTZ"},
-        {"lastModified", "TIMESTAMPTZ"}, {"partitionColumns", "VARCHAR[]"},
-        {"clusteringColumns", "VARCHAR[]"}, {"numFiles", "BIGINT"},
-        {"sizeInBytes", "BIGINT"},       {"properties", "MAP(VARCHAR, VARCHAR)"},
-        {"minReaderVersion", "INTEGER"}, {"minWriterVersion", "INTEGER"},
-        {"tableFeatures", "VARCHAR[]"}};
+    static const report_column columns[] = {{"format", "VARCHAR"},
+                                            {"id", "VARCHAR"},
+                                            {"name", "VARCHAR"},
+                                            {"description", "VARCHAR"},
+                                            {"location", "VARCHAR"},
+                                            {"createdAt", "TIMESTAMPTZ"},
+                                            {"lastModified", "TIMESTAMPTZ"},
+                                            {"partitionColumns", "VARCHAR[]"},
+                                            {"clusteringColumns", "VARCHAR[]"},
+                                            {"numFiles", "BIGINT"},
+                                            {"sizeInBytes", "BIGINT"},
+                                            {"properties", "MAP(VARCHAR, VARCHAR)"},
+                                            {"minReaderVersion", "INTEGER"},
+                                            {"minWriterVersion", "INTEGER"},
+                                            {"tableFeatures", "VARCHAR[]"}};
     session_table table;
     const file_list *files = NULL;
     column_list clustering;
@@ -83,15 +88,18 @@ static void add_column(strbuf *out, const table_schema *schema, const schema_fie
     sql_declare_type(out, field->type, SQL_DUCKDB);
     if (!field->nullable) strbuf_text(out, " NOT NULL");
     str text = field_get_text(mem, field, FIELD_DEFAULT);
-    if (text.ptr) strbuf_format(out, " DEFAULT %.*s", STR_ARG(sql_stored_as_typed(mem, text, NULL)));
+    if (text.ptr)
+        strbuf_format(out, " DEFAULT %.*s", STR_ARG(sql_stored_as_typed(mem, text, NULL)));
     text = field_get_text(mem, field, FIELD_GENERATED);
     if (text.ptr)
-        strbuf_format(out, " GENERATED ALWAYS AS (%.*s)", STR_ARG(sql_stored_as_typed(mem, text, schema)));
+        strbuf_format(out, " GENERATED ALWAYS AS (%.*s)",
+                      STR_ARG(sql_stored_as_typed(mem, text, schema)));
     int64_t start = 0;
     int64_t step = 0;
     if (field_get_int(field, FIELD_IDENTITY_START, &start) &&
         field_get_int(field, FIELD_IDENTITY_STEP, &step))
-        strbuf_format(out, " GENERATED %s AS IDENTITY (START WITH %" PRId64 " INCREMENT BY %" PRId64 ")",
+        strbuf_format(out,
+                      " GENERATED %s AS IDENTITY (START WITH %" PRId64 " INCREMENT BY %" PRId64 ")",
                       field_get_bool(field, FIELD_IDENTITY_ALLOW_INSERT) ? "BY DEFAULT" : "ALWAYS",
                       start, step);
     text = field_get_text(mem, field, FIELD_COMMENT);
@@ -106,7 +114,8 @@ static void add_columns(strbuf *out, const snapshot *snap) {
     }
     str_pairs constraints = property_constraints(out->mem, snapshot_metadata(snap));
     for (size_t i = 0; i < constraints.count; i++)
-        strbuf_format(out, ",\n  CONSTRAINT %s CHECK (%.*s)", sql_name(out->mem, constraints.items[i].key),
+        strbuf_format(out, ",\n  CONSTRAINT %s CHECK (%.*s)",
+                      sql_name(out->mem, constraints.items[i].key),
                       STR_ARG(sql_stored_as_typed(out->mem, constraints.items[i].value, schema)));
     strbuf_text(out, ")\nUSING delta");
 }
@@ -140,7 +149,7 @@ static void add_properties(strbuf *out, const snapshot *snap) {
     if (shown > 0) strbuf_char(out, ')');
 }
 
-silt_status command_show_create_table(command *c, const sql_statement *s, silt_error *err) {
+silt_status command_show_create(command *c, const sql_statement *s, silt_error *err) {
     static const report_column columns[] = {{"createtab_stmt", "VARCHAR"}};
     session_table table;
     column_list clustering;
