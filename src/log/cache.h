@@ -5,6 +5,13 @@
 
 enum { CACHED_SNAPSHOTS = 4 };
 
+/* The commit that has to expire before any clean-up is due, as last seen. */
+typedef struct {
+    int64_t version, timestamp_ms;
+    uint64_t tag; /* 0 if nothing is known */
+    bool by_file_time;
+} expiry_watch;
+
 struct delta_log {
     log_cache *cache;
     store *files;
@@ -19,11 +26,7 @@ struct delta_log {
     snapshot *snapshots[CACHED_SNAPSHOTS]; /* the most recently used first, then NULLs */
     log_file written; /* the commit that log_put_commit last made; it has no location */
 
-    /* The second oldest commit, as last seen. Nothing is overdue before that one is. */
-    struct {
-        int64_t version, timestamp_ms;
-        uint64_t tag; /* 0 if nothing is known */
-    } next_to_expire;
+    expiry_watch next_to_expire;
 };
 
 /* The newest cached snapshot at or below `version`, borrowed and not yet checked against storage;

@@ -191,6 +191,26 @@ static silt_status inspect(snapshot *snap, const log_checkpoint *checkpoint,
     return status == SILT_CORRUPT ? SILT_OK : status;
 }
 
+/* Deletes the version's unsound checkpoint files, since one of them may hold the name; but only if
+ * the log can do without them. */
+static silt_status clear_unsound(const snapshot *snap, arena *mem, silt_error *err) {
+    const delta_log *log = snap->log;
+    log_listing listing;
+    TRY(listing_read(log, 0, mem, &listing, err));
+    while (listing.checkpoints.count > 0 &&
+           listing.checkpoints.items[listing.checkpoints.count - 1].version >= snap->version)
+        listing.checkpoints.count--;
+    version_ranges ranges = listing_rebuildable(&listing, mem);
+    if (!version_ranges_hold(&ranges, snap->version))
+        return error_set(err, SILT_CORRUPT, "Restore the checkpoint from a backup.",
+                         "its checkpoint cannot be read, and the commits before it are gone");
+    const log_files *files = &listing.checkpoint_files;
+    for (size_t i = log_files_from(files, snap->version);
+         i < files->count && files->items[i].version == snap->version; i++)
+        TRY(store_delete(log->files, log->root, &files->items[i].location, 1, err));
+    return SILT_OK;
+}
+
 static silt_status write_or_repair(snapshot *snap, arena *mem, silt_error *err) {
     const delta_log *log = snap->log;
     log_listing listing;
@@ -203,14 +223,11 @@ static silt_status write_or_repair(snapshot *snap, arena *mem, silt_error *err) 
         if (summary.actions > 0) return write_hint(snap, summary, mem, err);
     }
     store_entry published;
-    TRY(store_stat(log->files, log_commit_location(log, snap->version, mem), &published, err));
-    /* Whatever files this version has are of no use, and one of them may hold the name. */
     const file_list *files;
+    TRY(store_stat(log->files, log_commit_location(log, snap->version, mem), &published, err));
     TRY(snapshot_files(snap, &files, err));
-    const log_files *unsound = &listing.checkpoint_files;
-    for (size_t i = 0; i < unsound->count && unsound->items[i].version == snap->version; i++)
-        if (unsound->items[i].parts == 1)
-            TRY(store_delete(log->files, log->root, &unsound->items[i].location, 1, err));
+    if (log_files_find(&listing.checkpoint_files, snap->version))
+        TRY(clear_unsound(snap, mem, err));
     return write_new(snap, mem, err);
 }
 

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 /* On an object store, a base that was confirmed this recently is checked only after the put. */
-enum { FRESH_MS = 5000 };
+enum { FRESH_MS = 5000, CLOCK_SKEW_MS = 2000 };
 
 typedef struct {
     arena *mem;
@@ -38,16 +38,29 @@ silt_status log_read_commit(const snapshot *latest, int64_t version, arena *mem,
                      STR_ARG(log->root));
 }
 
-/* Clean-up deletes the oldest commits first. So while the file that made `base` is still there, no
- * later version has been removed, and the table has not been made again. */
-static silt_status base_stands(const snapshot *base, bool *out, silt_error *err) {
-    store_entry entry;
-    silt_status status = store_stat(base->log->files, base->anchor.location, &entry, err);
-    *out = status == SILT_OK && entry.tag == base->anchor.tag;
-    return status == SILT_NOT_FOUND ? SILT_OK : status;
+/* Whether the file that made `base` is still there, and no checkpoint is past the version after it.
+ * If so the table has not been made again, and clean-up cannot have removed that version. */
+static silt_status base_stands(const snapshot *base, arena *mem, bool *out, silt_error *err) {
+    const delta_log *log = base->log;
+    int64_t checkpoint = -1;
+    *out = false;
+    if (location_is_local(log->root)) { /* where a listing costs as much as the history is long */
+        store_entry entry;
+        TRY(listing_read_hint(log, &checkpoint, err));
+        silt_status status = store_stat(log->files, base->anchor.location, &entry, err);
+        if (status != SILT_OK) return status == SILT_NOT_FOUND ? SILT_OK : status;
+        *out = entry.tag == base->anchor.tag && checkpoint <= base->version + 1;
+        return SILT_OK;
+    }
+    log_listing listing;
+    TRY(listing_read(log, base->version, mem, &listing, err));
+    if (listing.checkpoints.count > 0)
+        checkpoint = listing.checkpoints.items[listing.checkpoints.count - 1].version;
+    *out = snapshot_find_anchor(base, &listing) && checkpoint <= base->version + 1;
+    return SILT_OK;
 }
 
-/* For a base whose file has gone or changed: SILT_OK if it was only touched. */
+/* For a base that may not stand: SILT_OK if it is the latest version after all. */
 static silt_status check_base_again(const snapshot *base, silt_error *err) {
     delta_log *log = base->log;
     snapshot *latest = NULL;
@@ -69,29 +82,44 @@ static silt_status check_base_again(const snapshot *base, silt_error *err) {
 
 typedef enum { COMMIT_STANDS, COMMIT_IS_STRAY, COMMIT_IN_DOUBT } commit_fate;
 
-/* A commit landed, but its base has gone. Either clean-up followed it closely, or the writer
- * stalled and has just taken a version number that clean-up had freed. */
-static silt_status find_fate(const snapshot *base, const log_file *written, arena *mem,
-                             commit_fate *out, silt_error *err) {
+/* `later` is the first commit after ours. If it is the older of the two, its writer never saw ours.
+ * Writers' clocks differ a little, so while nothing is missing only a clear difference counts. */
+static commit_fate fate_by_order(const log_file *ours, const log_file *later, bool base_is_there) {
+    int64_t lead = later->modified_ms - ours->modified_ms;
+    if (later->version > ours->version + 1) return lead < 0 ? COMMIT_IS_STRAY : COMMIT_IN_DOUBT;
+    if (lead < -CLOCK_SKEW_MS) return COMMIT_IS_STRAY;
+    return base_is_there || lead > 0 ? COMMIT_STANDS : COMMIT_IN_DOUBT;
+}
+
+/* A commit landed, but its base may not stand. Either other writers and clean-up followed it
+ * closely, or its writer stalled, and has just taken a version number that clean-up had freed. */
+static silt_status find_fate(const snapshot *base, int64_t version, arena *mem, commit_fate *out,
+                             silt_error *err) {
     log_listing listing;
     TRY(listing_read(base->log, base->version, mem, &listing, err));
-    const log_file *ours = log_files_find(&listing.commits, written->version);
-    const log_file *next = log_files_find(&listing.commits, written->version + 1);
+    const log_files *commits = &listing.commits;
+    const log_file *ours = log_files_find(commits, version);
+    bool base_is_there = snapshot_find_anchor(base, &listing) != NULL;
     *out = COMMIT_IN_DOUBT;
     if (!ours) return SILT_OK;
-    if (next && next->modified_ms != ours->modified_ms) {
-        *out = next->modified_ms < ours->modified_ms ? COMMIT_IS_STRAY : COMMIT_STANDS;
-    } else if (!next && listing_latest(&listing) > written->version) {
-        *out = COMMIT_IS_STRAY;
-    } else if (!next) { /* ours is the newest, so the question is which table it is in */
-        snapshot *latest = NULL;
-        silt_status status = log_latest(base->log, NULL, &latest, err);
-        bool same = status == SILT_OK && str_eq(latest->head.metadata->id, base->head.metadata->id);
-        snapshot_release(latest);
-        if (status != SILT_CORRUPT) TRY(status);
-        *out = same ? COMMIT_STANDS : COMMIT_IS_STRAY;
+    bool checkpoint_past =
+        log_files_from(&listing.checkpoint_files, version + 1) < listing.checkpoint_files.count;
+    if (checkpoint_past) {
+        if (ours + 1 < commits->items + commits->count)
+            *out = fate_by_order(ours, ours + 1, base_is_there);
+        return SILT_OK;
     }
-    return SILT_OK;
+    snapshot *latest = NULL;
+    silt_status status = base_is_there ? SILT_OK : log_latest(base->log, NULL, &latest, err);
+    bool same =
+        base_is_there || (latest && str_eq(latest->head.metadata->id, base->head.metadata->id));
+    snapshot_release(latest);
+    if (same) *out = COMMIT_STANDS;
+    /* It went into another table, or into an empty folder, and nobody has built on it there. */
+    else if (listing_latest(&listing) == version &&
+             (latest || (status == SILT_CORRUPT && !log_files_find(commits, base->version))))
+        *out = COMMIT_IS_STRAY;
+    return *out == COMMIT_IN_DOUBT ? status : SILT_OK;
 }
 
 static silt_status confirm_commit(const snapshot *base, const log_file *written, arena *mem,
@@ -99,9 +127,9 @@ static silt_status confirm_commit(const snapshot *base, const log_file *written,
     delta_log *log = base->log;
     bool stands;
     commit_fate fate = COMMIT_IN_DOUBT;
-    silt_status status = base_stands(base, &stands, err);
+    silt_status status = base_stands(base, mem, &stands, err);
     if (stands) return SILT_OK;
-    if (status == SILT_OK) status = find_fate(base, written, mem, &fate, err);
+    if (status == SILT_OK) status = find_fate(base, written->version, mem, &fate, err);
     if (fate == COMMIT_STANDS) return SILT_OK;
     if (fate == COMMIT_IS_STRAY)
         status = store_delete(log->files, log->root, &written->location, 1, err);
@@ -122,7 +150,7 @@ static silt_status put_commit(delta_log *log, const snapshot *base, str lines, a
                               silt_error *err) {
     bool stands = true;
     if (base && (location_is_local(log->root) || clock_steady_ms() - base->checked_at > FRESH_MS))
-        TRY(base_stands(base, &stands, err));
+        TRY(base_stands(base, mem, &stands, err));
     if (!stands) TRY(check_base_again(base, err));
 
     int64_t version = base ? base->version + 1 : 0;

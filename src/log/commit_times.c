@@ -4,14 +4,18 @@
 #include "protocol/feature.h"
 #include "protocol/property.h"
 
-commit_times commit_times_new(const snapshot *latest, const log_listing *listing, arena *mem) {
+commit_times commit_times_new(const snapshot *latest, const log_listing *listing,
+                              bool by_file_times, arena *mem) {
     commit_times times = {.log = snapshot_log(latest), .commits = listing->commits};
-    times.commits.count = log_files_from(&listing->commits, snapshot_version(latest) + 1);
+    const snapshot *committed = snapshot_committed(latest);
+    int64_t last = committed ? snapshot_version(committed) : -1;
+    times.commits.count = log_files_from(&listing->commits, last + 1);
     times.times = NEW_ARRAY(mem, int64_t, times.commits.count);
     times.first_in_commit = times.commits.count;
     times.in_commit_since_ms = INT64_MAX;
     const table_metadata *metadata = snapshot_metadata(latest);
-    if (feature_enabled(snapshot_protocol(latest), metadata, FEATURE_IN_COMMIT_TIMESTAMP)) {
+    if (!by_file_times &&
+        feature_enabled(snapshot_protocol(latest), metadata, FEATURE_IN_COMMIT_TIMESTAMP)) {
         times.first_in_commit =
             log_files_from(&times.commits, property_int(metadata, PROPERTY_ICT_ENABLEMENT_VERSION));
         times.in_commit_since_ms = property_int(metadata, PROPERTY_ICT_ENABLEMENT_TIMESTAMP);

@@ -13,7 +13,9 @@ typedef struct {
     int64_t in_commit_since_ms; /* earlier instants are found by file times alone */
 } commit_times;
 
-commit_times commit_times_new(const snapshot *latest, const log_listing *listing, arena *mem);
+/* `by_file_times` ignores in-commit timestamps, as Spark's clean-up does. */
+commit_times commit_times_new(const snapshot *latest, const log_listing *listing,
+                              bool by_file_times, arena *mem);
 /* Makes sure of the times from index `from` up to, but not including, `to`. */
 MUST_CHECK silt_status commit_times_read(commit_times *times, size_t from, size_t to,
                                          silt_error *err);

@@ -11,7 +11,7 @@
 static silt_status read_times(const snapshot *latest, arena *mem, log_listing *listing,
                               commit_times *out, silt_error *err) {
     TRY(listing_read(snapshot_log(latest), 0, mem, listing, err));
-    *out = commit_times_new(latest, listing, mem);
+    *out = commit_times_new(latest, listing, false, mem);
     return SILT_OK;
 }
 
@@ -53,9 +53,9 @@ static silt_status read_history(const snapshot *latest, size_t limit, arena *mem
 
 silt_status history_read(const snapshot *latest, size_t limit, arena *mem, history_entries *out,
                          silt_error *err) {
-    enum { ATTEMPTS = 5 }; /* a clean-up may take commits that were just listed */
+
     silt_status status = SILT_NOT_FOUND;
-    for (int attempt = 0; status == SILT_NOT_FOUND && attempt < ATTEMPTS; attempt++)
+    for (int attempt = 0; status == SILT_NOT_FOUND && attempt < LISTING_ATTEMPTS; attempt++)
         status = read_history(latest, limit, mem, out, err);
     return status;
 }
@@ -119,6 +119,11 @@ static silt_status version_at(const snapshot *latest, int64_t timestamp_ms, aren
         return refuse(&times, timestamp_ms, reason, oldest, mem, err);
     }
     TRY(commit_times_read(&times, count - 1, count, err));
+    const log_file *found = &times.commits.items[count - 1];
+    if (count < times.commits.count && found[1].version > found->version + 1 &&
+        timestamp_ms > times.times[count - 1])
+        return refuse(&times, timestamp_ms, "the commits around that time are missing from its log",
+                      count, mem, err);
     if (count == times.commits.count && timestamp_ms > times.times[count - 1] &&
         timestamp_ms > clock_now_ms())
         return refuse(&times, timestamp_ms, "that is in the future, after the latest commit",

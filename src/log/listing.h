@@ -9,6 +9,10 @@
 #define SIDECAR_FOLDER "_sidecars"
 #define STAGED_FOLDER "_staged_commits"
 
+/* Clean-up may remove files between our listing them and reading them; the work then starts again.
+ */
+enum { LISTING_ATTEMPTS = 5 };
+
 typedef struct {
     int64_t version;
     int64_t last_version; /* the end of a compaction's range; otherwise `version` */

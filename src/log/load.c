@@ -11,8 +11,6 @@
 
 /* A local segment this small is read whole at once: putting its files off would save nothing. */
 enum { SMALL_SEGMENT_BYTES = 256 << 10 };
-/* Clean-up may remove files between our listing them and reading them. */
-enum { LOAD_ATTEMPTS = 5 };
 
 static silt_status replay_named(const delta_log *log, const log_files *commits, arena *mem,
                                 log_replay *out, silt_error *err) {
@@ -220,7 +218,7 @@ silt_status load_snapshot(delta_log *log, int64_t version, bool with_files, snap
             monitor_warn(log->watch, "%s; the table was read from its other log files",
                          s.cause.message);
         if (status == SILT_OK) *out = s.found;
-        if (!retry || attempt == LOAD_ATTEMPTS) return status;
+        if (!retry || attempt == LISTING_ATTEMPTS) return status;
     }
 }
 

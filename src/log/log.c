@@ -1,5 +1,6 @@
 /* Snapshots from the cache: checking that a cached one still stands, and moving on from it. */
 #include "base/uri.h"
+#include "log/availability.h"
 #include "log/cache.h"
 #include "log/history.h"
 #include "log/load.h"
@@ -29,8 +30,11 @@ static silt_status probe_commits(const snapshot *cached, int64_t version, arena 
         if (status == SILT_OK) return SILT_OK;
     }
     if (status != SILT_NOT_FOUND) TRY(status);
-    /* Last, because clean-up deletes the oldest first: if this commit is still there, then one that
-     * was missing a moment ago had not been written. */
+    /* A missing commit may also have been cleaned up. Clean-up stays below the hint, and other
+     * engines delete the oldest first, so these two come last. */
+    int64_t hint = -1, newest = out->commits.items[out->commits.count - 1].version;
+    if (newest < version) TRY(listing_read_hint(log, &hint, err));
+    if (hint > newest) return SILT_OK;
     status = listing_stat_commit(log, cached->version, mem, &out->commits.items[0], err);
     *done = status == SILT_OK;
     return status == SILT_NOT_FOUND ? SILT_OK : status;
@@ -43,23 +47,6 @@ static silt_status list_since(const snapshot *cached, int64_t version, arena *me
     if (location_is_local(log->root) && !log->tail && !cached->anchor_is_checkpoint)
         TRY(probe_commits(cached, version, mem, out, &done, err));
     return done ? SILT_OK : listing_read(log, cached->version, mem, out, err);
-}
-
-/* Whether the file that made `cached` is still the same one. */
-static bool confirm(snapshot *cached, const log_listing *listing) {
-    const log_files *files =
-        cached->anchor_is_checkpoint ? &listing->checkpoint_files : &listing->commits;
-    for (size_t i = log_files_from(files, cached->version); i < files->count; i++) {
-        const log_file *file = &files->items[i];
-        if (file->version != cached->version) break;
-        /* A catalog's commit moves when it is published; its table has a folder of its own. */
-        bool ratified = cached->log->tail && (file->tag == 0 || cached->anchor.tag == 0);
-        if (file->size != cached->anchor.size || (!ratified && file->tag != cached->anchor.tag))
-            continue;
-        snapshot_set_anchor(cached, file, cached->anchor_is_checkpoint);
-        return true;
-    }
-    return false;
 }
 
 static bool checkpoint_is_cheaper(const log_listing *listing, const log_files *commits,
@@ -80,10 +67,12 @@ static silt_status catch_up(snapshot *cached, int64_t version, arena *mem, snaps
     delta_log *log = cached->log;
     log_listing listing;
     TRY(list_since(cached, version, mem, &listing, err));
-    if (!confirm(cached, &listing)) {
+    const log_file *anchor = snapshot_find_anchor(cached, &listing);
+    if (!anchor) {
         cache_forget(log, cached);
         return SILT_OK;
     }
+    snapshot_set_anchor(cached, anchor, cached->anchor_is_checkpoint);
     if (version == LATEST_VERSION) version = listing_latest(&listing);
     if (version <= cached->version) {
         *out = snapshot_retain(cached);
@@ -149,8 +138,13 @@ silt_status log_latest(delta_log *log, const log_tail *tail, snapshot **out, sil
  * files are read at once. */
 silt_status log_at_version(delta_log *log, const log_tail *tail, int64_t version, snapshot **out,
                            silt_error *err) {
-    return find_snapshot(log, tail, version == LATEST_VERSION ? version - 1 : version, true, out,
-                         err);
+    if (version == LATEST_VERSION) version--;
+    silt_status status = find_snapshot(log, tail, version, true, out, err);
+    if (status != SILT_NOT_FOUND && status != SILT_CORRUPT) return status;
+    int64_t nearest = log_nearest_readable(log, version < 0 ? 0 : version);
+    if (nearest < 0) return status;
+    return error_set(err, status, err->hint, "%s; the nearest version that works is %" PRId64,
+                     err->message, nearest);
 }
 
 silt_status log_at_timestamp(delta_log *log, const log_tail *tail, int64_t timestamp_ms,

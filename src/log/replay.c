@@ -167,7 +167,9 @@ file_changes file_changes_new(arena *mem) {
 
 static replay_job job_new(const delta_log *log, size_t commits, size_t workers, arena *mem,
                           log_replay *out) {
-    *out = (log_replay){.files = file_changes_new(mem), .only_new_files = true};
+    *out = (log_replay){.files = file_changes_new(mem),
+                        .record_ends = NEW_ARRAY(mem, size_t, commits),
+                        .only_new_files = true};
     replay_job job = {log, NEW_ARRAY(mem, replay_worker, workers),
                       NEW_ARRAY(mem, commit_slice, commits)};
     arena *pool = out->files.pool->mem;
@@ -187,6 +189,7 @@ static void gather(const replay_job *job, size_t commits, arena *mem, log_replay
             VEC_PUSH(mem, &out->head_actions, slice->worker->head_actions.items[i]);
         if (slice->removes || (slice->adds && !slice->is_append)) out->only_new_files = false;
         out->in_commit_timestamp = slice->in_commit_timestamp;
+        out->record_ends[slice - job->slices] = out->files.records.count;
     }
 }
 

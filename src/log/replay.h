@@ -10,6 +10,7 @@
 typedef struct {
     action_list head_actions; /* see head.h */
     file_changes files;
+    size_t *record_ends; /* for each commit, how many records there are up to its end */
     bool only_new_files; /* nothing was removed, and no add restates a file that was there */
     int64_t in_commit_timestamp; /* the last commit's; 0 if it has none */
 } log_replay;

@@ -68,6 +68,20 @@ void snapshot_set_anchor(snapshot *snap, const log_file *file, bool is_checkpoin
     snap->checked_at = clock_steady_ms();
 }
 
+const log_file *snapshot_find_anchor(const snapshot *snap, const log_listing *listing) {
+    const log_files *files =
+        snap->anchor_is_checkpoint ? &listing->checkpoint_files : &listing->commits;
+    for (size_t i = log_files_from(files, snap->version); i < files->count; i++) {
+        const log_file *file = &files->items[i];
+        if (file->version != snap->version) break;
+        /* A catalog's commit moves when it is published; its table has a folder of its own. */
+        bool ratified = snap->log->tail && (file->tag == 0 || snap->anchor.tag == 0);
+        if (file->size == snap->anchor.size && (ratified || file->tag == snap->anchor.tag))
+            return file;
+    }
+    return NULL;
+}
+
 snapshot *snapshot_retain(snapshot *snap) {
     if (snap) shared_retain(snap->self);
     return snap;
@@ -102,6 +116,10 @@ str snapshot_root(const snapshot *snap) {
 
 int64_t snapshot_version(const snapshot *snap) {
     return snap->version;
+}
+
+const snapshot *snapshot_committed(const snapshot *snap) {
+    return snap->is_uncommitted ? snap->committed : snap;
 }
 
 int64_t snapshot_timestamp(const snapshot *snap) {

@@ -19,6 +19,8 @@ snapshot *snapshot_keep(snapshot *snap, arena *mem);
 delta_log *snapshot_log(const snapshot *snap);
 str snapshot_root(const snapshot *snap);
 int64_t snapshot_version(const snapshot *snap);
+/* `snap` itself, or the snapshot under its uncommitted actions; NULL for a table being created. */
+const snapshot *snapshot_committed(const snapshot *snap);
 /* This version's in-commit timestamp if it has one, and else when its commit file was written. It
  * is what the next commit's in-commit timestamp must exceed; history.h has the times users see. */
 int64_t snapshot_timestamp(const snapshot *snap);

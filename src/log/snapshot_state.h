@@ -38,5 +38,7 @@ MUST_CHECK silt_status snapshot_new(delta_log *log, int64_t version, const table
 MUST_CHECK silt_status snapshot_advance(delta_log *log, const snapshot *base, int64_t version,
                                         const log_replay *replay, snapshot **out, silt_error *err);
 void snapshot_set_anchor(snapshot *snap, const log_file *file, bool is_checkpoint);
+/* NULL if the listing does not have that very file. */
+const log_file *snapshot_find_anchor(const snapshot *snap, const log_listing *listing);
 /* From the list if that costs no I/O, and otherwise from checksums; they may not be known. */
 file_totals snapshot_totals(snapshot *snap);

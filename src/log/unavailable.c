@@ -20,17 +20,6 @@ static str describe_ranges(const version_ranges *ranges, arena *mem) {
     return strbuf_str(&text);
 }
 
-static int64_t nearest_version(const version_ranges *ranges, int64_t version) {
-    int64_t before = -1;
-    for (size_t i = 0; i < ranges->count; i++) {
-        int64_t after = ranges->items[i].first;
-        if (after > version)
-            return before >= 0 && version - before < after - version ? before : after;
-        before = ranges->items[i].last;
-    }
-    return before;
-}
-
 static silt_status explain(const delta_log *log, const log_listing *listing, int64_t version,
                            int64_t missing, bool wanted_latest, arena *mem, silt_error *err) {
     version_ranges ranges = listing_rebuildable(listing, mem);
@@ -50,16 +39,10 @@ static silt_status explain(const delta_log *log, const log_listing *listing, int
             mem, "there is a gap in its log: commit %" PRId64 " (%020" PRId64 ".json) is missing",
             missing, missing);
     }
-    int64_t nearest = nearest_version(&ranges, version);
-    str hint =
-        nearest < 0
-            ? STR("")
-            : str_format(mem, "The nearest version that can be rebuilt is %" PRId64 ".", nearest);
-    if (status == SILT_CORRUPT)
-        hint = str_format(mem, "Restore the missing commit from a backup. %s", hint.ptr);
-    return error_set(err, status, hint.ptr,
-                     "cannot read version %" PRId64 " of table \"%.*s\": %s; %s", version,
-                     STR_ARG(log->root), reason.ptr, describe_ranges(&ranges, mem).ptr);
+    const char *hint = status == SILT_CORRUPT ? "Restore the missing commit from a backup."
+                                              : "DESCRIBE VERSIONS lists them.";
+    return error_set(err, status, hint, "cannot read version %" PRId64 " of table \"%.*s\": %s; %s",
+                     version, STR_ARG(log->root), reason.ptr, describe_ranges(&ranges, mem).ptr);
 }
 
 silt_status explain_missing_version(const delta_log *log, const log_listing *listing,

@@ -3,7 +3,7 @@
 #include "log/cache.h"
 #include "log/checkpoint.h"
 #include "log/checksum.h"
-#include "log/commit.h"
+#include "log/cleanup.h"
 #include "protocol/property.h"
 
 #include <inttypes.h>
@@ -35,16 +35,20 @@ static bool succeeded(const delta_log *log, int64_t version, const char *step, s
     return status == SILT_OK;
 }
 
-static void keep_up(snapshot *snap, const upkeep_options *options) {
+static void keep_up(snapshot *snap, const snapshot *base, const upkeep_options *options) {
     const delta_log *log = snap->log;
     silt_error err;
     int64_t interval = property_int(snap->head.metadata, PROPERTY_CHECKPOINT_INTERVAL);
     bool due =
         options->checkpoint || (snap->version > 0 && interval > 0 && snap->version % interval == 0);
-    if (due && !options->unpublished)
-        succeeded(log, snap->version, "writing its checkpoint", checkpoint_write_first(snap, &err),
-                  &err);
+    bool checkpointed = due && !options->unpublished &&
+                        succeeded(log, snap->version, "writing its checkpoint",
+                                  checkpoint_write_first(snap, &err), &err);
     succeeded(log, snap->version, "writing its checksum", checksum_write(snap, &err), &err);
+    if (base && !options->unpublished)
+        succeeded(log, snap->version, "cleaning its log",
+                  cleanup_after_commit(snap, snapshot_timestamp(base), checkpointed, options, &err),
+                  &err);
 }
 
 void log_after_commit(delta_log *log, snapshot *base, str lines, const upkeep_options *options) {
@@ -53,6 +57,6 @@ void log_after_commit(delta_log *log, snapshot *base, str lines, const upkeep_op
     silt_error err;
     if (succeeded(log, base ? base->version + 1 : 0, "reading it back",
                   advance_cache(log, base, lines, mem, &snap, &err), &err))
-        keep_up(snap, options);
+        keep_up(snap, base, options);
     arena_free(mem);
 }
