@@ -1,0 +1,195 @@
+#include "command/row_target.h"
+
+#include "base/random.h"
+#include "sql/lexer.h"
+#include "sql/quote.h"
+
+#include <inttypes.h>
+
+/* Binding. */
+
+void spans_add_assignments(arena *mem, statement_spans *spans, sql_assignments *assignments) {
+    sql_assignments copy = {0};
+    for (size_t i = 0; i < assignments->count; i++) VEC_PUSH(mem, &copy, assignments->items[i]);
+    for (size_t i = 0; i < copy.count; i++)
+        VEC_PUSH(mem, &spans->expressions, &copy.items[i].value);
+    *assignments = copy;
+}
+
+/* Takes the text before the next marker off `*rest`. */
+static str cut_at(arena *mem, str *rest, str marker) {
+    ptrdiff_t at = str_find(*rest, marker);
+    size_t length = at < 0 ? rest->len : (size_t)at;
+    str piece = str_copy(mem, str_slice(*rest, 0, length));
+    *rest = str_skip(*rest, at < 0 ? length : length + marker.len);
+    return piece;
+}
+
+silt_status spans_bind(command *c, statement_spans *spans, silt_error *err) {
+    /* Binding leaves comments alone, so one that no user can guess parts the spans again. */
+    str marker = str_format(c->mem, " /*%" PRIx64 "*/ ", random_u64());
+    strbuf text = {.mem = c->mem};
+    strbuf_format(&text, "%.*s%sSELECT 1", STR_ARG(spans->with), marker.ptr);
+    for (size_t i = 0; i < spans->expressions.count; i++) {
+        str span = *spans->expressions.items[i];
+        if (span.ptr) strbuf_format(&text, ", (%s%.*s%s)", marker.ptr, STR_ARG(span), marker.ptr);
+    }
+    if (spans->from.ptr) strbuf_format(&text, " FROM %s%.*s", marker.ptr, STR_ARG(spans->from));
+
+    str bound;
+    TRY(command_bind(c, strbuf_str(&text), &bound, err));
+    spans->with = cut_at(c->mem, &bound, marker);
+    for (size_t i = 0; i < spans->expressions.count; i++) {
+        if (!spans->expressions.items[i]->ptr) continue;
+        cut_at(c->mem, &bound, marker);
+        *spans->expressions.items[i] = cut_at(c->mem, &bound, marker);
+    }
+    cut_at(c->mem, &bound, marker);
+    if (spans->from.ptr) spans->from = str_copy(c->mem, bound);
+    return engine_hold(c->engine, err);
+}
+
+bool expression_has_query(str expression) {
+    sql_token previous = {.kind = TOKEN_END};
+    for (sql_token token; (token = sql_next_token(&expression)).kind != TOKEN_END; previous = token)
+        if (sql_token_in(token, "SELECT TABLE PIVOT UNPIVOT") ||
+            (sql_token_is(token, "FROM") && sql_token_is(previous, "(")))
+            return true;
+    return false;
+}
+
+/* Searching. */
+
+silt_status row_target_open(row_edit *edit, const statement_spans *spans, str label,
+                            const predicate *filter, row_target *out, silt_error *err) {
+    const writing *w = edit->writing;
+    w->command->reads_delta = true;
+    *out = (row_target){.edit = edit, .spans = spans, .label = sql_name(w->command->mem, label)};
+    scan_options options = {.with_position = true,
+                            .with_row_tracking = edit->tracks_rows,
+                            .unlisted = true,
+                            .filter = filter};
+    return scan_add(w->command->engine, w->table->snapshot, &options, &out->scan, err);
+}
+
+str row_target_from(const row_target *target, str rest) {
+    return str_format(target->edit->writing->command->mem, "%s AS %s %.*s", scan_sql(target->scan),
+                      target->label, STR_ARG(rest));
+}
+
+static str positions_sql(arena *mem, str with, const scan *rows, const char *label, str rest) {
+    return str_format(mem, "%.*s SELECT %s." SCAN_FILE ", %s." SCAN_ROW " FROM %s AS %s %.*s",
+                      STR_ARG(with), label, label, scan_sql(rows), label, STR_ARG(rest));
+}
+
+static silt_status mark_deleted(void *edit, const int64_t *const *columns, size_t count,
+                                silt_error *err) {
+    for (size_t i = 0; i < count; i++)
+        TRY(row_edit_mark(edit, columns[0][i], columns[1][i], MARK_DELETED, err));
+    return SILT_OK;
+}
+
+silt_status row_target_delete(const row_target *target, str rest, silt_error *err) {
+    command *c = target->edit->writing->command;
+    str sql = positions_sql(c->mem, target->spans->with, target->scan, target->label, rest);
+    TRY(command_plan(c, sql, err));
+    return engine_each_int(c->engine, sql, mark_deleted, target->edit, err);
+}
+
+str row_target_where(const row_target *target, str condition) {
+    strbuf rest = {.mem = target->edit->writing->command->mem};
+    if (target->spans->from.ptr) strbuf_format(&rest, ", %.*s", STR_ARG(target->spans->from));
+    if (condition.ptr) strbuf_format(&rest, " WHERE (%.*s)", STR_ARG(condition));
+    else strbuf_text(&rest, " WHERE true");
+    return strbuf_str(&rest);
+}
+
+/* The read set. */
+
+/* Whether an expression depends on its row alone. Any other function may be a macro, or read the
+ * clock or a variable. */
+static bool is_timeless(str expression) {
+    static const char pure[] =
+        "AND OR NOT IN BETWEEN WHEN THEN ELSE CASE CAST TRY_CAST DECIMAL COALESCE NULLIF IF IFNULL "
+        "ABS MOD FLOOR CEIL ROUND LEAST GREATEST LOWER UPPER LENGTH TRIM SUBSTR SUBSTRING LEFT "
+        "RIGHT "
+        "CONCAT CONTAINS STARTS_WITH ENDS_WITH REGEXP_MATCHES YEAR MONTH DAY HOUR DATE_TRUNC";
+    if (expression_has_query(expression)) return false;
+    sql_token previous = {.kind = TOKEN_END};
+    for (sql_token token; (token = sql_next_token(&expression)).kind != TOKEN_END;
+         previous = token) {
+        if (sql_token_is(token, "(") && sql_token_is_name(previous) &&
+            !sql_token_in(previous, pure))
+            return false;
+        if (sql_token_in(token, "LOCALTIME LOCALTIMESTAMP") ||
+            str_has_prefix_nocase(token.text, STR("current_")))
+            return false;
+    }
+    return true;
+}
+
+str row_target_lasting_where(const row_target *target, str condition) {
+    /* A statement that commits by itself does so before anything that it read can change. */
+    const command *c = target->edit->writing->command;
+    bool lasts = session_in_transaction(c->session)
+                     ? !target->spans->from.ptr && is_timeless(condition)
+                     : !c->binds_once;
+    return lasts ? row_target_where(target, condition) : STR_NULL;
+}
+
+/* The search, kept to be run again on another writer's files. */
+typedef struct {
+    engine *engine;
+    snapshot *table;
+    str with, rest;
+    const char *label;
+} kept_search;
+
+typedef struct {
+    arena *mem;
+    roaring64_bitmap_t **rows;
+} found_rows;
+
+static silt_status note_found(void *context, const int64_t *const *columns, size_t count,
+                              silt_error *err) {
+    (void)err;
+    found_rows *found = context;
+    for (size_t i = 0; i < count; i++) {
+        roaring64_bitmap_t **rows = &found->rows[columns[0][i]];
+        if (!*rows) *rows = dv_new_bitmap(found->mem);
+        roaring64_bitmap_add(*rows, (uint64_t)columns[1][i]);
+    }
+    return SILT_OK;
+}
+
+static silt_status search_again(void *context, const add_list *files, arena *mem,
+                                roaring64_bitmap_t **rows, silt_error *err) {
+    const kept_search *search = context;
+    arena *statement = engine_statement_memory(search->engine); /* a scan lives that long */
+    add_file *copies = NEW_ARRAY(statement, add_file, files->count);
+    for (size_t i = 0; i < files->count; i++)
+        copies[i] = add_file_copy(statement, &files->items[i]);
+    scan_options options = {.files = copies, .file_count = files->count, .with_position = true};
+    scan *theirs = NULL;
+    TRY(scan_add(search->engine, search->table, &options, &theirs, err));
+    return engine_each_int(search->engine,
+                           positions_sql(mem, search->with, theirs, search->label, search->rest),
+                           note_found, &(found_rows){mem, rows}, err);
+}
+
+void row_target_declare(const row_target *target, str rest) {
+    const writing *w = target->edit->writing;
+    txn *t = w->table->txn;
+    row_finder finder = {0};
+    if (rest.ptr) {
+        arena *mem = txn_arena(t);
+        kept_search *search = NEW(mem, kept_search);
+        *search = (kept_search){.engine = w->command->engine,
+                                .table = snapshot_keep(snapshot_retain(w->table->snapshot), mem),
+                                .with = str_copy(mem, target->spans->with),
+                                .rest = str_copy(mem, rest),
+                                .label = str_cstr(mem, str_from(target->label))};
+        finder = (row_finder){search_again, search};
+    }
+    txn_read_rows(t, scan_condition(target->scan), finder);
+}

@@ -1,0 +1,46 @@
+/* row_target.h: the table that UPDATE, DELETE or MERGE looks for rows in, and the account of that
+ * search which the transaction needs to judge other writers' commits.
+ *
+ * Ownership: all of it lives until the statement ends. */
+#pragma once
+
+#include "command/row_edit.h"
+#include "engine/scan.h"
+#include "sql/dml.h"
+
+/* A statement's expressions, which are bound as one text so that its CTEs are in scope for all. */
+typedef struct {
+    str with; /* afterwards never absent, and fit to stand before SELECT */
+    str from; /* what follows FROM or USING, if anything */
+    VEC(str *) expressions;
+} statement_spans;
+
+/* Makes `assignments` a copy of its own, and lists its values among the expressions. */
+void spans_add_assignments(arena *mem, statement_spans *spans, sql_assignments *assignments);
+/* Replaces each span that is not absent with its bound text. Then holds the statement's clock. */
+MUST_CHECK silt_status spans_bind(command *c, statement_spans *spans, silt_error *err);
+
+bool expression_has_query(str expression);
+
+typedef struct {
+    row_edit *edit;
+    const statement_spans *spans;
+    const char *label; /* quoted */
+    scan *scan;
+} row_target;
+
+/* `filter` rules files out beside what the queries show, and may be NULL. */
+MUST_CHECK silt_status row_target_open(row_edit *edit, const statement_spans *spans, str label,
+                                       const predicate *filter, row_target *out, silt_error *err);
+/* The target with its label and hidden columns, and then `rest`: joins and a WHERE clause. */
+str row_target_from(const row_target *target, str rest);
+/* Marks as deleted the rows that `rest` selects. */
+MUST_CHECK silt_status row_target_delete(const row_target *target, str rest, silt_error *err);
+
+/* Once the search has run: the outcome depends on the rows that `rest` selects. If that is absent,
+ * statistics alone decide what conflicts with it. */
+void row_target_declare(const row_target *target, str rest);
+/* The `rest` of UPDATE and DELETE, from the spans' FROM and this condition. */
+str row_target_where(const row_target *target, str condition);
+/* The same if it will still mean that at commit time, and otherwise absent. */
+str row_target_lasting_where(const row_target *target, str condition);

@@ -1,0 +1,43 @@
+/* UPDATE: a pass with one clause, over the rows that meet the condition. */
+#include "command/commands.h"
+#include "command/row_pass.h"
+#include "command/row_values.h"
+#include "sql/statement.h"
+
+static silt_status update_rows(row_edit *edit, const statement_spans *spans, str label,
+                               const sql_change *change, silt_error *err) {
+    str *values = NULL;
+    row_target target;
+    TRY(values_of_update(edit->writing, label, &change->assignments, &values, err));
+    TRY(row_target_open(edit, spans, label, NULL, &target, err));
+    row_pass pass = {.from = row_target_from(&target, row_target_where(&target, change->where)),
+                     .has_target = true};
+    VEC_PUSH(edit->writing->command->mem, &pass.clauses,
+             (row_clause){.action = SQL_MERGE_UPDATE, .values = values});
+    TRY(row_pass_run(&target, &pass, err));
+    row_target_declare(&target, row_target_lasting_where(&target, change->where));
+    return row_edit_apply(edit, err);
+}
+
+silt_status command_update(command *c, const sql_statement *statement, silt_error *err) {
+    session_table table;
+    TRY(command_write_table(c, &statement->target, &table, err));
+    TRY(txn_check_writable(table.txn, true, err));
+    sql_change bound = statement->change;
+    statement_spans spans = {.with = statement->with, .from = bound.from};
+    VEC_PUSH(c->mem, &spans.expressions, &bound.where);
+    spans_add_assignments(c->mem, &spans, &bound.assignments);
+    TRY(spans_bind(c, &spans, err));
+
+    writing w;
+    row_edit edit;
+    TRY(writing_begin(c, &table, NULL, &w, err));
+    TRY(row_edit_begin(&w, &edit, err));
+    TRY(update_rows(&edit, &spans, sql_table_label(&statement->target), &bound, err));
+    w.change.operation = "UPDATE";
+    const str *written = &statement->change.where;
+    txn_change_list(c->mem, &w.change, "predicate", written, written->ptr ? 1 : 0);
+    txn_change_metric(c->mem, &w.change, "numUpdatedRows", edit.updated);
+    row_edit_metrics(&edit, false);
+    return writing_stage(&w, err);
+}
