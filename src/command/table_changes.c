@@ -31,7 +31,7 @@ static silt_status load(command *c, const session_table *table, int64_t version,
 
 static silt_status find_range(command *c, const function_call *call, const session_table *table,
                               int64_t *first, snapshot **last, silt_error *err) {
-    const snapshot *latest = table->snapshot;
+    const snapshot *latest = snapshot_committed(table->snapshot);
     if (!latest)
         return error_set(err, SILT_NOT_FOUND, "COMMIT first.",
                          "table \"%.*s\" has no committed version", STR_ARG(table->name));

@@ -134,6 +134,10 @@ void scan_set_running(engine *e, str sql) {
     if (sql.ptr) sql_definitions_note(&e->scan->definitions, sql);
 }
 
+void scan_set_preparing(engine *e, bool on) {
+    if (e->scan) e->scan->preparing = on;
+}
+
 static void record_read(scan *s, const scan_choice *choice) {
     s->last_bound = choice;
     s->read_condition = s->was_read ? predicate_or(s->mem, s->read_condition, choice->condition)
@@ -244,6 +248,10 @@ static silt_status answer_key(engine *e, str key, str *sql, silt_error *err) {
     }
     if (sql_needs_no_rows(state->running)) {
         *sql = scan_empty_query(s);
+        return SILT_OK;
+    }
+    if (state->preparing) {
+        *sql = scan_stand_in_query(s);
         return SILT_OK;
     }
     return bind_rows(s, is_planned(state->running, current->planned_sql), sql, err);

@@ -30,14 +30,24 @@ static const char *null_of(arena *mem, const data_type *type) {
     return str_format(mem, "CAST(NULL AS %s)", sql_type(mem, type)).ptr;
 }
 
-str scan_empty_query(const scan *s) {
+static str nulls_where(const scan *s, const char *condition) {
     strbuf select = {.mem = s->mem};
     for (size_t i = 0; i < s->columns.count; i++) {
         const schema_field *field = s->columns.items[i].field;
         add_selected(&select, null_of(s->mem, field->type), field->name);
     }
-    strbuf_text(&select, " WHERE false");
+    strbuf_format(&select, " WHERE %s", condition);
     return strbuf_str(&select);
+}
+
+str scan_empty_query(const scan *s) {
+    return nulls_where(s, "false");
+}
+
+/* DuckDB never runs a prepared plan that has now() in it. If it did, this would not pass for rows.
+ */
+str scan_stand_in_query(const scan *s) {
+    return nulls_where(s, "error('DuckDB did not bind the statement again') OR now() IS NULL");
 }
 
 str scan_probe_query(const scan *s, str prefix, size_t number) {

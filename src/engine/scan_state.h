@@ -72,6 +72,7 @@ struct scan_state {
     bool skipping;
     sql_definitions definitions;
     str running; /* the SQL that the main connection is binding */
+    bool preparing;
     pthread_t thread;
 
     /* The rest is cleared when the user's statement ends. */
@@ -87,6 +88,10 @@ struct scan_state {
 };
 typedef struct scan_state scan_state;
 typedef struct scan_statement scan_statement;
+
+/* While this is on, a table answers with a stand-in that makes DuckDB bind again to execute. It
+ * would do so for any read_parquet, so the real one is then bound only once. */
+void scan_set_preparing(engine *e, bool on);
 
 /* scan.c */
 scan_statement *scan_statement_of(engine *e);
@@ -108,6 +113,7 @@ MUST_CHECK silt_status scan_select_files(scan *s, const predicate *condition, po
 
 /* scan_query.c: a SELECT with the scan's columns. */
 str scan_empty_query(const scan *s);
+str scan_stand_in_query(const scan *s);
 str scan_probe_query(const scan *s, str prefix, size_t number);
 MUST_CHECK silt_status scan_query(scan *s, const scan_choice *choice, str *out, silt_error *err);
 

@@ -111,8 +111,11 @@ static void note_name_list(gatherer *g, sql_token before_name, sql_token name, s
     if (sql_token_in(before_name, BEFORE_EXPRESSION) || sql_token_in(before_name, "( *")) return;
     str rest = inside;
     sql_token token;
-    do token = sql_next_token(&rest);
-    while (sql_token_is_name(token) || token.kind == TOKEN_STRING || sql_token_is(token, ","));
+    do {
+        token = sql_next_token(&rest);
+        if (!sql_token_is_name(token) && token.kind != TOKEN_STRING) return;
+        token = sql_next_token(&rest);
+    } while (sql_token_is(token, ","));
     if (!sql_token_is(token, ")")) return;
     if (sql_token_is(before_name, ",") && !(sql_token_in(sql_next_token(&rest), "AS USING") &&
                                             sql_token_in(peek(rest), "( NOT MATERIALIZED KEY")))

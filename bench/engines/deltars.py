@@ -1,0 +1,83 @@
+"""delta-rs, from the `deltalake` wheel, each time by the quickest way that it offers."""
+
+import pyarrow as pa
+import pyarrow.dataset
+import pyarrow.parquet
+from deltalake import CommitProperties, DeltaTable, QueryBuilder, write_deltalake
+
+from bench.job import AGGREGATE, POINT_QUERY, SPREAD_ROWS, Answer, Job, plain
+from bench.racing import Append, race
+
+# By default it gives up after 15 lost races.
+_PERSISTENT = CommitProperties(max_commit_retries=1000)
+
+
+def _open_writer(location: str) -> Append:
+    table = DeltaTable(location)
+    pa.table({"id": [0]})  # the first conversion imports more of pyarrow
+
+    def append(row: int) -> None:
+        rows = pa.table({"id": [row], "name": [f"row {row}"]})
+        write_deltalake(table, rows, mode="append", commit_properties=_PERSISTENT)
+
+    return append
+
+
+def _query(job: Job, sql: str) -> Answer:
+    with job.timed():
+        found = QueryBuilder().register("t", DeltaTable(job.table)).execute(sql).read_all()
+    return plain(list(zip(*(column.to_pylist() for column in pa.table(found)), strict=True)))
+
+
+class Engine:
+    def open(self, job: Job) -> Answer:
+        with job.timed():
+            return DeltaTable(job.table).count()
+
+    def point_query(self, job: Job) -> Answer:
+        return _query(job, POINT_QUERY.format(job.size))
+
+    def aggregate(self, job: Job) -> Answer:
+        return _query(job, AGGREGATE)
+
+    def count_versions(self, job: Job) -> Answer:
+        counts = []
+        with job.timed():
+            table = DeltaTable(job.table, version=0)
+            for version in range(1, job.size + 1):
+                table.load_as_version(version)
+                counts.append(table.count())
+        return counts
+
+    def commits(self, job: Job) -> None:
+        append = _open_writer(job.table)
+        with job.timed():
+            for row in range(job.size):
+                append(row)
+
+    def racing_commits(self, job: Job) -> Answer:
+        return race(job, _open_writer)
+
+    def write(self, job: Job) -> None:
+        with job.timed():
+            write_deltalake(job.table, pyarrow.dataset.dataset(job.source).scanner().to_reader())
+
+    def delete(self, job: Job) -> None:
+        with job.timed():
+            DeltaTable(job.table).delete(SPREAD_ROWS)
+
+    def update(self, job: Job) -> None:
+        with job.timed():
+            DeltaTable(job.table).update(updates={"amount": "amount + 1"}, predicate=SPREAD_ROWS)
+
+    def merge(self, job: Job) -> None:
+        with job.timed():
+            source = pyarrow.parquet.read_table(job.source)
+            merger = DeltaTable(job.table).merge(
+                source, "t.id = s.id", source_alias="s", target_alias="t"
+            )
+            merger.when_matched_update_all().when_not_matched_insert_all().execute()
+
+    def optimize(self, job: Job) -> None:
+        with job.timed():
+            DeltaTable(job.table).optimize.compact()

@@ -1,0 +1,59 @@
+"""What passes between the runner and the process that does one job with one engine."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+Answer = Any  # anything that JSON holds
+
+# The statements of every engine that speaks SQL. The table is t, and a MERGE's source is s.
+SPREAD_ROWS = "id % 1000 = 7"
+AGGREGATE = (
+    "SELECT category, count(*), sum(price), max(name), CAST(sum(amount) AS BIGINT) "
+    "FROM t GROUP BY category ORDER BY category"
+)
+POINT_QUERY = "SELECT id, name FROM t WHERE id = {}"
+WRITERS = 8
+
+
+@dataclass
+class Job:
+    """`table` is there already, unless the job is to make it. `size` is the job's own number."""
+
+    name: str
+    table: str
+    source: str = ""
+    size: int = 0
+    parts: dict[str, float] = field(default_factory=dict)
+
+    @contextlib.contextmanager
+    def timed(self, part: str = "all") -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.parts[part] = time.perf_counter() - start
+
+
+@dataclass
+class Outcome:
+    answer: Answer
+    parts: dict[str, float]  # seconds
+    peak_mb: float
+    start_up: float  # seconds for imports and opening the engine
+
+
+def plain(rows: list[tuple[Any, ...]]) -> list[list[Any]]:
+    """Rows as JSON holds them, with numbers of every kind alike."""
+    return [[_plain_value(value) for value in row] for row in rows]
+
+
+def _plain_value(value: Any) -> Any:
+    if value is None or isinstance(value, str | int):
+        return value
+    return float(value) if hasattr(value, "__float__") else str(value)
+
+
+def text(value: object) -> str:
+    """A SQL string."""
+    return "'" + str(value).replace("'", "''") + "'"

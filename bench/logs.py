@@ -1,0 +1,80 @@
+"""Delta logs written directly, for tables that no engine would make in reasonable time."""
+
+import json
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from bench.job import text
+
+ROWS_PER_FILE = 100
+_PROTOCOL = {"minReaderVersion": 1, "minWriterVersion": 2}
+_FIELDS = [
+    {"name": name, "type": kind, "nullable": True, "metadata": {}}
+    for name, kind in (("id", "long"), ("name", "string"))
+]
+_SCHEMA = json.dumps({"type": "struct", "fields": _FIELDS})
+# For Python's % and for SQL's printf: the lowest and highest id, each twice.
+_STATS = (
+    f'{{"numRecords":{ROWS_PER_FILE},"minValues":{{"id":%d,"name":"row %012d"}},'
+    '"maxValues":{"id":%d,"name":"row %012d"},"nullCount":{"id":0,"name":0}}'
+)
+_TIME = 1_700_000_000_000
+
+
+def file_name(number: int) -> str:
+    return f"part-{number:05}-{uuid.uuid5(uuid.NAMESPACE_OID, str(number))}-c000.snappy.parquet"
+
+
+def add(number: int, size: int) -> dict[str, Any]:
+    """The file that holds the ids from `number` times ROWS_PER_FILE on."""
+    low, high = number * ROWS_PER_FILE, (number + 1) * ROWS_PER_FILE - 1
+    body = {"path": file_name(number), "partitionValues": {}, "size": size}
+    stats = _STATS % (low, low, high, high)
+    return {"add": body | {"modificationTime": _TIME, "dataChange": True, "stats": stats}}
+
+
+def creation() -> list[dict[str, Any]]:
+    metadata = {
+        "id": str(uuid.uuid4()),
+        "format": {"provider": "parquet", "options": {}},
+        "schemaString": _SCHEMA,
+        "partitionColumns": [],
+        "configuration": {},
+        "createdTime": _TIME,
+    }
+    return [{"protocol": _PROTOCOL}, {"metaData": metadata}]
+
+
+def commit(table: Path, version: int, actions: Iterable[dict[str, Any]]) -> None:
+    info = {"commitInfo": {"timestamp": _TIME + version, "operation": "WRITE"}}
+    lines = (json.dumps(action, separators=(",", ":")) + "\n" for action in (info, *actions))
+    (table / "_delta_log").mkdir(parents=True, exist_ok=True)
+    (table / "_delta_log" / f"{version:020}.json").write_text("".join(lines))
+
+
+def checkpoint(connection: duckdb.DuckDBPyConnection, table: Path, files: int) -> None:
+    """Version 1 of a table, as a checkpoint of so many files and a commit that adds none."""
+    commit(table, 1, [])
+    no_pairs = "MAP {}::MAP(VARCHAR, VARCHAR)"
+    low, high = f"i * {ROWS_PER_FILE}", f"(i + 1) * {ROWS_PER_FILE} - 1"
+    connection.execute(
+        f"""COPY (
+            SELECT {_PROTOCOL} AS protocol
+            UNION ALL BY NAME
+            SELECT {{'id': uuid()::VARCHAR, 'format': {{'provider': 'parquet', 'options': {no_pairs}}},
+                'schemaString': {text(_SCHEMA)}, 'partitionColumns': []::VARCHAR[],
+                'configuration': {no_pairs}}} AS "metaData"
+            UNION ALL BY NAME
+            SELECT {{'path': printf('part-%05d-%s-c000.snappy.parquet', i, uuid()::VARCHAR),
+                'partitionValues': {no_pairs}, 'size': 1000 + i % 1000,
+                'modificationTime': {_TIME} + i, 'dataChange': false,
+                'stats': printf({text(_STATS)}, {low}, {low}, {high}, {high})}} AS "add"
+            FROM range({files}) r(i)
+        ) TO {text(table / "_delta_log" / f"{1:020}.checkpoint.parquet")}"""
+    )
+    hint = {"version": 1, "size": files + 2}
+    (table / "_delta_log" / "_last_checkpoint").write_text(json.dumps(hint))

@@ -1,0 +1,108 @@
+"""Results as a Markdown table and an SVG chart, and their place in docs/performance.md."""
+
+import math
+import re
+import statistics
+from html import escape
+from pathlib import Path
+
+from bench.results import ENGINES, Measurements, Results, speed_up, targets
+from bench.workloads import WORKLOADS, Workload
+
+HEADING = "| Work | silt | delta-rs | DuckDB's extension | Spark | The limit | Targets |\n" + (
+    "|---" * 7 + "|"
+)
+_ROW, _LABELS, _PLOT, _MARGIN = 24, 330, 400, 40  # the chart's sizes
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+
+
+def _cell(workload: Workload, found: Measurements, engine: str) -> str:
+    if engine not in found:
+        return ""
+    said = duration(found[engine].seconds)
+    if engine != "silt" and "silt" in found:
+        ratio = speed_up(found, engine)
+        said += f" (silt takes {1 / ratio:.2f}×)" if engine == "limit" else f" (**{ratio:.2f}×**)"
+    # Where other processes do the work, the one that was watched says nothing.
+    if engine != "limit" and workload.name not in ("racing", "first-row"):
+        said += f", {found[engine].peak_mb:.0f} MB"
+    return said
+
+
+def row(workload: Workload, found: Measurements) -> str:
+    judged = (f"{'met' if met else '**missed**'}: {said}" for said, met in targets(workload, found))
+    cells = [workload.title, *(_cell(workload, found, engine) for engine in ENGINES)]
+    return "| " + " | ".join([*cells, "; ".join(judged)]) + " |"
+
+
+def footer(results: Results) -> str:
+    start_ups = []
+    for engine, name in ENGINES.items():
+        seconds = [f[engine].start_up for f in results.workloads.values() if engine in f]
+        if seconds and engine != "limit":
+            start_ups.append(f"{name} {duration(statistics.median(seconds))}")
+    return (
+        f"Imports and start-up, which those times leave out: {', '.join(start_ups)}.\n\n"
+        f"Scale {results.scale:g}, on {results.machine}. Versions: {results.versions}."
+    )
+
+
+def _measured(results: Results) -> list[tuple[Workload, Measurements]]:
+    return [(w, results.workloads[w.name]) for w in WORKLOADS if w.name in results.workloads]
+
+
+def table(results: Results) -> str:
+    return "\n".join([HEADING, *(row(*pair) for pair in _measured(results)), "", footer(results)])
+
+
+def chart(results: Results) -> str:
+    """How many times faster silt is than each workload's first peer, on a logarithmic scale."""
+    bars = [
+        (workload.title, speed_up(found, peer), peer)
+        for workload, found in _measured(results)
+        for peer in list(workload.peers)[:1]
+        if peer in found and "silt" in found
+    ]
+    powers = [math.log2(ratio) for _, ratio, _ in bars]
+    low, high = math.floor(min(0, *powers)), math.ceil(max(1, *powers))
+    width, height = _LABELS + _PLOT + 170, 2 * _MARGIN + _ROW * len(bars)
+
+    def x(power: float) -> float:
+        return round(_LABELS + _PLOT * (power - low) / (high - low), 1)
+
+    def label(left: float, top: float, said: str, anchor: str) -> str:
+        return f'<text x="{left}" y="{top}" text-anchor="{anchor}">{escape(said)}</text>'
+
+    shapes = [f'<rect width="{width}" height="{height}" fill="white"/>']
+    shapes.append(label(_LABELS, 22, "The peer's time, divided by silt's", "start"))
+    for power in range(low, high + 1):
+        shapes.append(f'<path d="M{x(power)} {_MARGIN}V{height - _MARGIN}" stroke="#ddd"/>')
+        shapes.append(label(x(power), height - 20, f"{2.0**power:g}×", "middle"))
+    for i, ((title, ratio, peer), power) in enumerate(zip(bars, powers, strict=True)):
+        top, (left, right) = _MARGIN + _ROW * i, sorted([x(0), x(power)])
+        size = f'width="{right - left:.1f}" height="{_ROW - 8}"'
+        shapes.append(f'<rect x="{left}" y="{top + 4}" {size} fill="#3b6ea5"/>')
+        shapes.append(label(_LABELS - 10, top + 16, title, "end"))
+        shapes.append(label(right + 6, top + 16, f"{ratio:.1f}× {ENGINES[peer]}", "start"))
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        'font-family="sans-serif" font-size="13">'
+    )
+    return "\n".join([opening, *shapes, "</svg>\n"])
+
+
+def publish(results: Results, page: Path) -> None:
+    """Replaces what stands between the page's two marks for this scale."""
+    mark = f"<!-- figures at scale {results.scale:g} -->"
+    figures = table(results)
+    if results.scale == 1:
+        page.with_suffix(".svg").write_text(chart(results))
+        figures = f"![How many times faster silt is]({page.stem}.svg)\n\n{figures}"
+    between = re.compile(f"{mark}.*?<!-- end -->", re.DOTALL)
+    written, count = between.subn(lambda _: f"{mark}\n{figures}\n<!-- end -->", page.read_text())
+    if count == 0:
+        raise SystemExit(f"{page} has no place for these figures: add {mark} and <!-- end -->")
+    page.write_text(written)

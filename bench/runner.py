@@ -1,0 +1,123 @@
+"""Runs a workload's engines in turn, checks every answer, and keeps the medians."""
+
+import dataclasses
+import json
+import math
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.data import Data, link_copy
+from bench.job import Answer, Job, Outcome, text
+from bench.workloads import Setup, Workload
+
+# An engine whose runs of a workload have taken this long is not run again.
+PATIENCE_SECONDS = 15
+
+
+@dataclass
+class Measurement:
+    seconds: float  # the sum of `parts`
+    parts: dict[str, float]  # the median of each
+    peak_mb: float  # the highest of any run
+    start_up: float
+    runs: int
+
+
+class WrongAnswerError(Exception):
+    pass
+
+
+def same(found: Answer, right: Answer) -> bool:
+    if isinstance(right, dict) and isinstance(found, dict):
+        return list(found) == list(right) and same(list(found.values()), list(right.values()))
+    if isinstance(right, list) and isinstance(found, list):
+        return len(found) == len(right) and all(map(same, found, right))
+    if isinstance(right, float) and isinstance(found, float | int):
+        return math.isclose(found, right, rel_tol=1e-9)
+    return bool(found == right)
+
+
+def _summary(outcomes: list[Outcome]) -> Measurement:
+    parts = {part: statistics.median(o.parts[part] for o in outcomes) for part in outcomes[0].parts}
+    peak, start_up = max(o.peak_mb for o in outcomes), min(o.start_up for o in outcomes)
+    return Measurement(sum(parts.values()), parts, peak, start_up, len(outcomes))
+
+
+class Runner:
+    def __init__(self, data: Data, runs: int, engines: list[str]) -> None:
+        self.data, self.runs, self.engines = data, runs, engines
+        self.scratch = data.folder / "scratch"
+        # Two workloads may ask the very same of a peer.
+        self._outcomes: dict[str, list[Outcome]] = {}
+
+    def measure(self, workload: Workload) -> dict[str, Measurement]:
+        setup = workload.setup(self.data)
+        digest = self._digest(setup.rows_after) if setup.rows_after else None
+        jobs = {
+            engine: dataclasses.replace(
+                setup.job, table=str(setup.table_for.get(engine, setup.job.table))
+            )
+            for engine in ("silt", *workload.peers)
+            if engine in self.engines
+        }
+        outcomes = {e: self._outcomes.setdefault(f"{e} {job}", []) for e, job in jobs.items()}
+        for _ in range(self.runs):
+            for engine, done in outcomes.items():
+                spent = sum(o.start_up + sum(o.parts.values()) for o in done)
+                if len(done) < (1 if engine == "spark" else self.runs) and spent < PATIENCE_SECONDS:
+                    done.append(self._run_checked(engine, jobs[engine], setup, digest))
+        return {engine: _summary(done) for engine, done in outcomes.items()}
+
+    def _digest(self, rows: str) -> Answer:
+        sql = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM ({rows})"
+        return self.data.duckdb.execute(sql).fetchall()
+
+    def _run_checked(self, engine: str, job: Job, setup: Setup, digest: Answer) -> Outcome:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.mkdir()
+        if setup.rows_after:
+            copy = self.scratch / "table"
+            if job.table:
+                link_copy(Path(job.table), copy)
+            job = dataclasses.replace(job, table=str(copy))
+        os.sync()  # so that one engine's unsynced writes are not charged to the next
+        outcome = self._run(engine, job)
+
+        has_no_answer = engine == "limit" and outcome.answer is None
+        if not has_no_answer and not same(outcome.answer, setup.answer):
+            found = f"{outcome.answer!r:.300}, and not {setup.answer!r:.300}"
+            raise WrongAnswerError(f"{engine} answered {job.name} with {found}")
+        if setup.rows_after:
+            written = f"delta_scan({text(job.table)})"
+            if engine == "limit":
+                written = f"read_parquet({text(f'{job.table}/copy.pq')})"
+            if self._digest(f"FROM {written}") != digest:
+                raise WrongAnswerError(f"{engine} left the wrong rows in {job.table}")
+        shutil.rmtree(self.scratch)
+        return outcome
+
+    def _run(self, engine: str, job: Job) -> Outcome:
+        command = [
+            sys.executable,
+            "-m",
+            "bench.worker",
+            engine,
+            json.dumps(dataclasses.asdict(job)),
+        ]
+        paths = os.pathsep.join(str(Path(path).resolve()) for path in sys.path)
+        done = subprocess.run(
+            command,
+            cwd=self.scratch,
+            env=os.environ | {"PYTHONPATH": paths, "TZ": "UTC"},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if done.returncode:
+            raise RuntimeError(f"{engine} failed at {job.name}:\n{done.stderr[-4000:]}")
+        return Outcome(**json.loads(done.stdout.splitlines()[-1]))
