@@ -1,4 +1,5 @@
 /* CREATE TABLE and [CREATE OR] REPLACE TABLE, with or without AS query. */
+#include "command/commands.h"
 #include "command/defining.h"
 
 #include "protocol/property.h"

@@ -164,3 +164,10 @@ void change_set_map(arena *mem, txn_change *change, const char *name, const str_
     json_quote_pairs(&json, pairs);
     str_pairs_set(mem, &change->parameters, str_from(name), strbuf_str(&json));
 }
+
+void change_removal_metrics(arena *mem, txn_change *change) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < change->removes.count; i++) bytes += change->removes.items[i].file.size;
+    txn_change_metric(mem, change, "numRemovedFiles", (int64_t)change->removes.count);
+    txn_change_metric(mem, change, "removedFilesSize", bytes);
+}

@@ -29,3 +29,5 @@ bool property_is_internal(str key);
 void metadata_keep_column_ids(arena *mem, table_metadata *metadata, const table_metadata *other);
 /* Sets a parameter that is a JSON object. */
 void change_set_map(arena *mem, txn_change *change, const char *name, const str_pairs *pairs);
+/* Sets numRemovedFiles and removedFilesSize, as RESTORE and CLONE name them. */
+void change_removal_metrics(arena *mem, txn_change *change);

@@ -1,4 +1,5 @@
 /* DESCRIBE DETAIL, SHOW TBLPROPERTIES and SHOW CREATE TABLE. */
+#include "command/commands.h"
 #include "command/defining.h"
 
 #include "base/uri.h"
