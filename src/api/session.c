@@ -93,12 +93,13 @@ silt_status silt_run(silt_session *session, const char *sql, const silt_param *p
                      size_t param_count, silt_result **out, silt_error *error) {
     str script = str_from(sql), text = STR_NULL, next;
     bool has_text = sql_next_statement(&script, &text);
-    for (;; text = next) {
+    for (bool is_first = true;; text = next, is_first = false) {
         bool is_last = !has_text || !sql_next_statement(&script, &next);
         if (param_count && (!is_last || !has_text))
             return error_set(error, SILT_INVALID, "Run the statements one at a time.",
                              "parameters need exactly one statement");
         command c;
+        if (!is_first) TRY(monitor_check(session_monitor(session->session), error));
         TRY(api_begin(session, &c, error));
         silt_status status = has_text ? start_statement(&c, text, params, param_count, error) : SILT_OK;
         TRY(api_finish(session, &c, status, is_last ? out : NULL, error));

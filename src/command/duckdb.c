@@ -1,4 +1,5 @@
 /* Statements that DuckDB runs whole, once the Delta tables in them are known to it. */
+#include "base/uri.h"
 #include "command/commands.h"
 #include "command/describe.h"
 #include "session/lifecycle.h"
@@ -55,6 +56,37 @@ static silt_status make_room(command *c, const sql_statement *statement, silt_er
     return is_view ? mirror_drop(c->session, &meaning.place, name.parts[name.part_count - 1], err) : SILT_OK;
 }
 
+/* What follows the TO of a COPY, or the DATABASE of an EXPORT, if that is a plain path. */
+static str output_path(arena *mem, str text) {
+    int depth = 0;
+    for (sql_token token; (token = sql_next_token(&text)).kind != TOKEN_END;) {
+        depth += sql_token_nesting(token);
+        if (depth || !sql_token_in(token, "TO DATABASE")) continue;
+        token = sql_next_token(&text);
+        return token.kind == TOKEN_STRING ? sql_token_value(mem, token) : STR_NULL;
+    }
+    return STR_NULL;
+}
+
+/* A read-only session may export, as in DuckDB, but not over a table's files. */
+static silt_status check_export(command *c, const sql_statement *statement, silt_error *err) {
+    str path = output_path(c->mem, statement->text), folder;
+    if (!path.ptr)
+        return error_set(err, SILT_DENIED, "Give the path as a plain string.",
+                         "a read-only session must know where this statement writes");
+    TRY(location_parse(c->mem, path, &folder, err));
+    for (;; folder = location_parent(folder)) {
+        store_entries log;
+        silt_status status = store_list(c->files, location_join(c->mem, folder, STR("_delta_log")),
+                                        &(store_listing){.limit = 1}, c->mem, &log, err);
+        if (status == SILT_OK && log.count)
+            return error_set(err, SILT_DENIED, NULL,
+                             "cannot write into the table at \"%.*s\": the session is read-only",
+                             STR_ARG(folder));
+        if (str_eq(folder, location_parent(folder))) return SILT_OK;
+    }
+}
+
 static bool is_one_of(str word, const char *choices) {
     return sql_token_in((sql_token){TOKEN_WORD, word}, choices);
 }
@@ -83,6 +115,8 @@ silt_status command_duckdb(command *c, const sql_statement *statement, silt_erro
     bool is_other = statement->kind == SQL_OTHER;
     sql_effect effect = is_other ? statement->other.effect : SQL_EFFECT_WRITE;
     if (is_other) TRY(make_room(c, statement, err));
+    if (is_other && session_is_read_only(c->session) && is_one_of(statement->other.verb, "COPY EXPORT"))
+        TRY(check_export(c, statement, err));
     TRY(command_bind(c, statement->text, &c->answer, err));
     if (is_other && is_one_of(statement->other.verb, "DESCRIBE DESC SHOW"))
         return describe_add_constraints(c, statement, err);

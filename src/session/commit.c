@@ -64,7 +64,7 @@ static silt_status commit_table(session *s, open_table *table, txn_outcome *outc
                                 silt_error *err) {
     TRY(txn_commit(table->txn, outcome, err));
     /* It is too late to cancel, and stopping now would report a landed commit as failed. */
-    if (outcome->committed) atomic_store(&s->watch.interrupted, false);
+    if (outcome->committed) work_defer_interrupt(s);
     for (size_t i = 0; i < s->work.named.count; i++) {
         named_table *name = s->work.named.items[i];
         if (name->opened != table || !name->in) continue;

@@ -6,7 +6,7 @@
 #include "session/tables.h"
 
 /* A condition on duckdb_views() that leaves the mirrors out. */
-#define MIRROR_IS_NOT "NOT contains(sql, ' AS silt_mirror')"
+#define MIRROR_IS_NOT "NOT contains(sql, 'silt_mirror')"
 
 /* The key that stands for the table at a moment, and the FROM item that scans a key. */
 str mirror_key(arena *mem, const named_table *table, table_moment at);

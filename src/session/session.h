@@ -44,7 +44,7 @@ MUST_CHECK silt_status session_check_no_transaction(const session *s, const char
 MUST_CHECK silt_status session_check_upkeep(const session_table *table, catalog_upkeep upkeep,
                                             const char *statement, silt_error *err);
 /* Commits what is staged on `table` at once, and opens it again for writing at its latest version.
- * For statements that make several commits; not inside BEGIN ... COMMIT. */
+ * It is opened again after SILT_CONFLICT too. Not for use inside BEGIN ... COMMIT. */
 MUST_CHECK silt_status session_commit_now(session *s, session_table *table, silt_error *err);
 /* Counts rows towards the commit's notice and the statement's result. */
 void session_count_rows(session *s, const session_table *table, int64_t rows);

@@ -69,6 +69,7 @@ struct session {
 
     map sources; /* the current statement's answers to the engine's resolver */
     int64_t rows_changed;
+    bool interrupt_deferred;
 };
 
 void session_notify(session *s, const silt_notice *notice);
@@ -86,6 +87,8 @@ MUST_CHECK silt_status natives_refresh(session *s, silt_error *err);
 bool natives_have(session *s, const schema_name *place, str name, bool *is_view);
 
 void work_reset(work *w);
+/* Puts off an interrupt until the statement has ended. */
+void work_defer_interrupt(session *s);
 /* Begins the table's `txn` on its `base`. */
 void work_begin_txn(session *s, open_table *table, const catalog_access *access);
 /* Commits the transaction's tables, each on its own. */

@@ -249,11 +249,17 @@ silt_status session_check_upkeep(const session_table *table, catalog_upkeep upke
 silt_status session_commit_now(session *s, session_table *table, silt_error *err) {
     open_table *opened = table->handle;
     named_table *writer = opened->writer;
-    TRY(work_commit_table(s, opened, err));
+    silt_error failure;
+    silt_status outcome = work_commit_table(s, opened, &failure);
+    if (outcome != SILT_OK) *err = failure;
+    if (outcome != SILT_OK && outcome != SILT_CONFLICT) return outcome;
+    if (outcome == SILT_CONFLICT) s->rows_changed = -1;
     committer *ratifier = writer->access.committer;
     if (ratifier) TRY(ratifier->tail(ratifier, s->work.mem, &writer->access.tail, err));
     *opened = (open_table){.log = opened->log, .rows = -1};
-    return tables_write(s, writer, false, table, err);
+    TRY(tables_write(s, writer, false, table, err));
+    if (outcome != SILT_OK) *err = failure;
+    return outcome;
 }
 
 void session_count_rows(session *s, const session_table *table, int64_t rows) {

@@ -8,6 +8,10 @@ void work_reset(work *w) {
     *w = (work){.mem = w->mem, .names.mem = w->mem, .logs.mem = w->mem};
 }
 
+void work_defer_interrupt(session *s) {
+    s->interrupt_deferred |= atomic_exchange(&s->watch.interrupted, false);
+}
+
 bool session_in_transaction(const session *s) {
     return s->work.mode != WORK_IMPLICIT;
 }
@@ -126,8 +130,10 @@ silt_status session_end_statement(session *s, silt_status status, int64_t *rows_
     if (ended == SILT_OK) ended = engine_end_statement(s->engine, status == SILT_OK, &failure);
     s->sources = (map){.mem = engine_statement_memory(s->engine)};
     /* Deleting the files of a rolled-back write must not itself be cancelled. */
-    atomic_store(&s->watch.interrupted, false);
+    work_defer_interrupt(s);
     if (is_over) work_reset(&s->work);
+    if (s->interrupt_deferred) atomic_store(&s->watch.interrupted, true);
+    s->interrupt_deferred = false;
     if (status != SILT_OK || ended == SILT_OK) return status;
     *err = failure;
     return ended;
