@@ -43,7 +43,8 @@ void api_cut_result(silt_session *handle, const char *why) {
     if (!r) return;
     r->status = stop(r, SILT_OK, &r->error);
     if (r->status == SILT_OK)
-        r->status = error_set(&r->error, SILT_INVALID, "Read a result to its end first, or use a second session.",
+        r->status = error_set(&r->error, SILT_INVALID,
+                              "Read a result to its end first, or use a second session.",
                               "the result was cut short, because %s", why);
 }
 
@@ -57,8 +58,12 @@ void silt_result_free(silt_result *result) {
 
 static silt_status run_answer(silt_result *r, const command *c, bool wanted, silt_error *err) {
     /* What is to be committed must not wait on a reader. */
-    bool streaming = !c->answer_writes && (session_in_transaction(c->session) || !session_is_writing(c->session));
-    silt_status status = cursor_open(c->engine, c->answer, streaming, r->cursor_memory, &r->rows, err);
+    bool streaming = !c->answer_writes &&
+                     (session_in_transaction(c->session) || !session_is_writing(c->session));
+    cursor_mode mode = !streaming      ? CURSOR_WHOLE
+                       : c->binds_once ? CURSOR_STREAM_ONCE
+                                       : CURSOR_STREAM;
+    silt_status status = cursor_open(c->engine, c->answer, mode, r->cursor_memory, &r->rows, err);
     if (c->answer_changes_names) names_changed(c->session);
     TRY(status);
     r->shape = cursor_describe(r->rows, r->mem);
@@ -123,7 +128,8 @@ static int stream_next(struct ArrowArrayStream *stream, struct ArrowArray *out) 
     silt_result *r = stream->private_data;
     *out = (struct ArrowArray){0};
     if (r->owner && api_was_forked(r->owner)) {
-        r->status = error_set(&r->error, SILT_INVALID, NULL, "a result cannot be read after a fork");
+        r->status =
+            error_set(&r->error, SILT_INVALID, NULL, "a result cannot be read after a fork");
     } else if (r->rows) {
         r->status = cursor_next(r->rows, out, &r->error);
         if (!out->release) r->status = stop(r, r->status, &r->error);

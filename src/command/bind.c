@@ -13,7 +13,6 @@ static silt_status replace_with(command *c, sql_reference *ref, str key, silt_er
     engine_source source;
     TRY(command_resolve(c->session, key, &source, err));
     ref->replacement = mirror_scan_sql(c->mem, key);
-    c->reads_delta |= source.snapshot != NULL;
     return SILT_OK;
 }
 
@@ -26,9 +25,9 @@ static silt_status bind_moment(command *c, sql_reference *ref, const named_table
 
 static bool lists_the_catalog(const sql_table_ref *name) {
     static const char *const listings[] = {
-        "information_schema", "pg_catalog",     "duckdb_tables", "duckdb_views", "duckdb_columns",
-        "duckdb_schemas",     "sqlite_master",  "sqlite_schema", "pg_tables",    "pg_views",
-        "pg_class",           "pg_attribute",   "pg_namespace"};
+        "information_schema", "pg_catalog",    "duckdb_tables", "duckdb_views", "duckdb_columns",
+        "duckdb_schemas",     "sqlite_master", "sqlite_schema", "pg_tables",    "pg_views",
+        "pg_class",           "pg_attribute",  "pg_namespace"};
     for (size_t part = 0; part < name->part_count; part++)
         for (size_t i = 0; i < COUNT_OF(listings); i++)
             if (str_is_nocase(name->parts[part], listings[i])) return true;
@@ -41,10 +40,7 @@ static silt_status bind_table(command *c, sql_reference *ref, silt_error *err) {
     name_meaning meaning;
     TRY(names_lookup(c->session, name, travels ? LOOKUP_TRAVEL : LOOKUP_READ, &meaning, err));
     if (meaning.kind == NAME_FREE && travels) return SILT_NOT_FOUND;
-    if (meaning.kind != NAME_DELTA) {
-        c->reads_delta |= meaning.is_view;
-        return SILT_OK;
-    }
+    if (meaning.kind != NAME_DELTA) return SILT_OK;
     const named_table *table = meaning.table;
     if (ref->slot == SQL_SLOT_TARGET)
         return error_set(err, SILT_UNSUPPORTED, NULL,
@@ -53,7 +49,6 @@ static silt_status bind_table(command *c, sql_reference *ref, silt_error *err) {
     bool mirrored = false;
     if (table->in && !travels) TRY(mirror_table(c->session, table, &mirrored, err));
     if (!mirrored) return bind_moment(c, ref, table, &name->as_of, err);
-    c->reads_delta = true;
     /* DuckDB takes a catalog's default schema to be "main". */
     if (name->part_count == 2 && !str_eq_nocase(name->parts[0], table->entry.schema)) {
         const str parts[] = {table->in->alias, table->entry.schema, table->entry.name};
@@ -73,8 +68,10 @@ static silt_status bind_delta_scan(command *c, sql_reference *ref, silt_error *e
         bool is_version = str_is_nocase(argument->name, "version");
         if (i == 0 && !argument->name.ptr)
             TRY(command_evaluate(c, argument->expression, "VARCHAR", &path, err));
-        else if (as_of.kind == SQL_AS_OF_NONE && (is_version || str_is_nocase(argument->name, "timestamp")))
-            as_of = (sql_as_of){is_version ? SQL_AS_OF_VERSION : SQL_AS_OF_TIMESTAMP, argument->expression};
+        else if (as_of.kind == SQL_AS_OF_NONE &&
+                 (is_version || str_is_nocase(argument->name, "timestamp")))
+            as_of = (sql_as_of){is_version ? SQL_AS_OF_VERSION : SQL_AS_OF_TIMESTAMP,
+                                argument->expression};
         else
             return error_set(err, SILT_INVALID, usage, "delta_scan cannot take %.*s here",
                              STR_ARG(argument->name.ptr ? argument->name : argument->expression));
@@ -86,12 +83,12 @@ static silt_status bind_delta_scan(command *c, sql_reference *ref, silt_error *e
 }
 
 /* These name a table, or a whole query, in a string. */
-static silt_status bind_quoted(command *c, const sql_reference *ref, str function, silt_error *err) {
+static silt_status bind_quoted(command *c, const sql_reference *ref, str function,
+                               silt_error *err) {
     bool is_query = str_is_nocase(function, "query");
     if (!is_query && !str_is_nocase(function, "query_table") &&
         !str_is_nocase(function, "pragma_table_info") && !str_is_nocase(function, "pragma_show"))
         return SILT_OK;
-    c->reads_delta = true;
     str text = ref->arguments.count ? ref->arguments.items[0].value : STR_NULL, unused;
     if (!text.ptr) return mirror_everything(c->session, err);
     return (is_query ? command_bind : command_bind_source)(c, text, &unused, err);
@@ -100,10 +97,7 @@ static silt_status bind_quoted(command *c, const sql_reference *ref, str functio
 static silt_status bind_function(command *c, sql_reference *ref, silt_error *err) {
     str name = ref->table.parts[ref->table.part_count - 1];
     if (str_is_nocase(name, "delta_scan")) return bind_delta_scan(c, ref, err);
-    if (!resolve_function(name)) {
-        c->reads_delta |= names_have_macros(c->session);
-        return bind_quoted(c, ref, name, err);
-    }
+    if (!resolve_function(name)) return bind_quoted(c, ref, name, err);
     function_call call = {.name = str_lower(c->mem, name)};
     for (size_t i = 0; i < ref->arguments.count; i++) {
         const sql_argument *argument = &ref->arguments.items[i];
@@ -114,16 +108,19 @@ static silt_status bind_function(command *c, sql_reference *ref, silt_error *err
 
 static bool is_pipe(command *c, str path) {
     struct stat file;
-    return stat(str_cstr(c->mem, path), &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode);
+    return stat(str_cstr(c->mem, path), &file) == 0 && !S_ISREG(file.st_mode) &&
+           !S_ISDIR(file.st_mode);
 }
 
 static bool is_inside(str inner, str outer) {
     return outer.ptr && inner.ptr >= outer.ptr && inner.ptr < outer.ptr + outer.len;
 }
 
-static silt_status bind_all(command *c, str text, sql_references *found, str *sql, silt_error *err) {
+static silt_status bind_all(command *c, str text, sql_references *found, str *sql,
+                            silt_error *err) {
     c->binds_once |= found->binds_once;
-    for (size_t i = 0; i < found->files.count; i++) c->binds_once |= is_pipe(c, found->files.items[i]);
+    for (size_t i = 0; i < found->files.count; i++)
+        c->binds_once |= is_pipe(c, found->files.items[i]);
     bool listed = false;
     str replaced = STR_NULL;
     for (size_t i = 0; i < found->list.count; i++) {
@@ -131,7 +128,7 @@ static silt_status bind_all(command *c, str text, sql_references *found, str *sq
         if (is_inside(ref->span, replaced)) continue;
         if (!listed && lists_the_catalog(&ref->table)) {
             TRY(mirror_everything(c->session, err));
-            listed = c->reads_delta = true;
+            listed = true;
         }
         switch (ref->kind) {
         case SQL_REFERENCE_TABLE: TRY(bind_table(c, ref, err)); break;

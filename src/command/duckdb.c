@@ -53,7 +53,8 @@ static silt_status make_room(command *c, const sql_statement *statement, silt_er
     catalog *owner = meaning.place.in->catalog;
     TRY(owner->ops->find_schema(owner, meaning.place.schema, c->mem, &meaning.place.schema, err));
     TRY(mirror_schema(c->session, &meaning.place, err));
-    return is_view ? mirror_drop(c->session, &meaning.place, name.parts[name.part_count - 1], err) : SILT_OK;
+    return is_view ? mirror_drop(c->session, &meaning.place, name.parts[name.part_count - 1], err)
+                   : SILT_OK;
 }
 
 /* What follows the TO of a COPY, or the DATABASE of an EXPORT, if that is a plain path. */
@@ -106,7 +107,8 @@ static bool changes_names(const sql_statement *statement) {
     case SQL_DELETE:
     case SQL_MERGE:
     case SQL_COPY_FROM: return false;
-    case SQL_OTHER: return is_one_of(statement->other.verb, "CREATE DROP ALTER IMPORT COPY CALL PRAGMA");
+    case SQL_OTHER:
+        return is_one_of(statement->other.verb, "CREATE DROP ALTER IMPORT COPY CALL PRAGMA");
     default: return true;
     }
 }
@@ -115,14 +117,14 @@ silt_status command_duckdb(command *c, const sql_statement *statement, silt_erro
     bool is_other = statement->kind == SQL_OTHER;
     sql_effect effect = is_other ? statement->other.effect : SQL_EFFECT_WRITE;
     if (is_other) TRY(make_room(c, statement, err));
-    if (is_other && session_is_read_only(c->session) && is_one_of(statement->other.verb, "COPY EXPORT"))
+    if (is_other && session_is_read_only(c->session) &&
+        is_one_of(statement->other.verb, "COPY EXPORT"))
         TRY(check_export(c, statement, err));
     TRY(command_bind(c, statement->text, &c->answer, err));
     if (is_other && is_one_of(statement->other.verb, "DESCRIBE DESC SHOW"))
         return describe_add_constraints(c, statement, err);
-    if (is_other && is_one_of(statement->other.object, "MACRO FUNCTION")) names_add_macro(c->session);
     if (effect == SQL_EFFECT_WRITE) TRY(session_join_duckdb(c->session, err));
-    if (c->reads_delta && scans_tables(statement)) TRY(command_plan(c, c->answer, err));
+    if (scans_tables(statement)) TRY(command_plan(c, c->answer, err));
     c->answer_writes = effect != SQL_EFFECT_ROWS;
     c->answer_changes_names = changes_names(statement);
     return SILT_OK;

@@ -2,15 +2,12 @@
 #include "command/commands.h"
 #include "session/mirror.h"
 #include "session/settings.h"
-#include "sql/lexer.h"
 #include "sql/quote.h"
 
 /* DuckDB takes only schemas that it knows of. */
 static silt_status mirror_search_path(command *c, str path, silt_error *err) {
-    for (str item; sql_next_item(&path, &item);) {
-        sql_table_ref name;
+    for (sql_table_ref name; names_next_in_path(c->mem, &path, &name);) {
         schema_name place;
-        TRY(sql_parse_table_name(c->mem, item, &name, err));
         TRY(names_catalog_or_schema(c->session, &name, &place, err));
         if (!place.in || !place.schema.ptr) continue;
         catalog *owner = place.in->catalog;
@@ -50,14 +47,17 @@ silt_status command_enable_logging(command *c, const sql_statement *statement, s
     for (size_t i = 0; i < statement->arguments.count; i++) {
         const sql_argument *argument = &statement->arguments.items[i];
         if (argument->name.ptr) {
-            strbuf_format(&call, "%s = %.*s, ", sql_name(c->mem, argument->name), STR_ARG(argument->expression));
+            strbuf_format(&call, "%s = %.*s, ", sql_name(c->mem, argument->name),
+                          STR_ARG(argument->expression));
         } else if (!argument->value.ptr) {
-            str joined = str_format(c->mem, "array_to_string(%.*s, ',')", STR_ARG(argument->expression));
+            str joined =
+                str_format(c->mem, "array_to_string(%.*s, ',')", STR_ARG(argument->expression));
             TRY(command_evaluate(c, joined, "VARCHAR", &types, err));
         }
     }
     if (!sql_argument_find(&statement->arguments, "level")) strbuf_text(&call, "level = 'trace', ");
     call.len -= strlen(", ");
-    strbuf_format(&call, "); SET logging_mode = 'ENABLE_SELECTED'; SET enabled_log_types = %s", sql_text(c->mem, types));
+    strbuf_format(&call, "); SET logging_mode = 'ENABLE_SELECTED'; SET enabled_log_types = %s",
+                  sql_text(c->mem, types));
     return engine_exec(c->engine, strbuf_str(&call), err);
 }

@@ -29,11 +29,13 @@ void cursor_install(engine *e) {
     e->plain_arrow = current_options(e, e->mem);
 }
 
-silt_status cursor_open(engine *e, str sql, bool streaming, arena *mem, cursor **out,
+silt_status cursor_open(engine *e, str sql, cursor_mode mode, arena *mem, cursor **out,
                         silt_error *err) {
     cursor *c = NEW(mem, cursor);
     *c = (cursor){.engine = e, .mem = mem};
-    TRY((streaming ? duck_stream : duck_query)(e, e->main, sql, mem, &c->result, err));
+    TRY((mode == CURSOR_WHOLE    ? duck_query
+         : mode == CURSOR_STREAM ? duck_stream
+                                 : duck_stream_once)(e, e->main, sql, mem, &c->result, err));
     c->count = duckdb_column_count(c->result);
     c->names = NEW_ARRAY(mem, const char *, c->count);
     c->types = NEW_ARRAY(mem, duckdb_logical_type, c->count);
@@ -85,7 +87,8 @@ silt_status cursor_next(cursor *c, struct ArrowArray *out, silt_error *err) {
     TRY(duck_fetch(c->engine, c->result, &chunk, err));
     if (!chunk) return SILT_OK;
     if (c->converter) TRY(converter_apply(c->converter, &chunk, err));
-    silt_status status = duck_check(c->engine, duckdb_data_chunk_to_arrow(c->options, chunk, out), err);
+    silt_status status =
+        duck_check(c->engine, duckdb_data_chunk_to_arrow(c->options, chunk, out), err);
     duckdb_destroy_data_chunk(&chunk);
     return status;
 }

@@ -1,6 +1,8 @@
 /* Running SQL on a connection, and DuckDB's handles tied to arenas. */
 #include "engine/duck.h"
 
+#include "sql/lexer.h"
+
 /* DuckDB's destructors take the address of a handle, so the arena keeps one. */
 #define DEFINE_OWN(name, handle_type, destroy)                                                     \
     static void release_##name(void *handle) {                                                     \
@@ -53,7 +55,9 @@ static silt_status execute_streaming(engine *e, duckdb_connection on, const char
     if (count == 0) return duck_error(e, duckdb_extract_statements_error(extracted), err);
     for (idx_t i = 0; i < count; i++) {
         duckdb_prepared_statement prepared = NULL;
+        if (on == e->main) scan_set_preparing(e, true);
         duckdb_state state = duckdb_prepare_extracted_statement(on, extracted, i, &prepared);
+        if (on == e->main) scan_set_preparing(e, false);
         duck_own_prepared(mem, prepared);
         if (state != DuckDBSuccess) return duck_error(e, duckdb_prepare_error(prepared), err);
         TRY(monitor_check(e->watch, err)); /* starting to execute forgets an interrupt */
@@ -65,7 +69,30 @@ static silt_status execute_streaming(engine *e, duckdb_connection on, const char
     return SILT_OK;
 }
 
-static silt_status run(engine *e, duckdb_connection on, str sql, bool streaming, arena *mem,
+/* DuckDB binds a prepared statement again when it runs, if it reads files. As a parameter, the
+ * query is not bound before then. */
+static silt_status execute_streaming_once(engine *e, duckdb_connection on, const char *sql,
+                                          arena *mem, duckdb_result **out, silt_error *err) {
+    duckdb_extracted_statements extracted = NULL;
+    idx_t count = duckdb_extract_statements(on, sql, &extracted);
+    duckdb_destroy_extracted(&extracted);
+    str text = str_from(sql);
+    if (count != 1 || !sql_token_in(sql_next_token(&text), "SELECT FROM WITH ("))
+        return execute_whole(e, on, sql, mem, out, err);
+    duckdb_prepared_statement prepared = NULL;
+    duckdb_state state = duckdb_prepare(on, "FROM query($1)", &prepared);
+    duck_own_prepared(mem, prepared);
+    if (state != DuckDBSuccess || duckdb_bind_varchar(prepared, 1, sql) != DuckDBSuccess)
+        return duck_error(e, duckdb_prepare_error(prepared), err);
+    *out = new_result(mem);
+    if (duckdb_execute_prepared_streaming(prepared, *out) == DuckDBSuccess) return SILT_OK;
+    return duck_error(e, duckdb_result_error(*out), err);
+}
+
+typedef silt_status executor(engine *e, duckdb_connection on, const char *sql, arena *mem,
+                             duckdb_result **out, silt_error *err);
+
+static silt_status run(engine *e, duckdb_connection on, str sql, executor *execute, arena *mem,
                        duckdb_result **out, silt_error *err) {
     TRY(monitor_check(e->watch, err));
     if (sql.len && memchr(sql.ptr, '\0', sql.len))
@@ -73,20 +100,24 @@ static silt_status run(engine *e, duckdb_connection on, str sql, bool streaming,
                          "a statement cannot hold a NUL character");
     bool on_main = on == e->main;
     if (on_main) scan_set_running(e, sql);
-    silt_status status =
-        (streaming ? execute_streaming : execute_whole)(e, on, str_cstr(mem, sql), mem, out, err);
+    silt_status status = execute(e, on, str_cstr(mem, sql), mem, out, err);
     if (on_main) scan_set_running(e, STR_NULL);
     return on_main && status != SILT_OK ? scan_explain_failure(e, status, err) : status;
 }
 
 silt_status duck_query(engine *e, duckdb_connection on, str sql, arena *mem, duckdb_result **out,
                        silt_error *err) {
-    return run(e, on, sql, false, mem, out, err);
+    return run(e, on, sql, execute_whole, mem, out, err);
 }
 
 silt_status duck_stream(engine *e, duckdb_connection on, str sql, arena *mem, duckdb_result **out,
                         silt_error *err) {
-    return run(e, on, sql, true, mem, out, err);
+    return run(e, on, sql, execute_streaming, mem, out, err);
+}
+
+silt_status duck_stream_once(engine *e, duckdb_connection on, str sql, arena *mem,
+                             duckdb_result **out, silt_error *err) {
+    return run(e, on, sql, execute_streaming_once, mem, out, err);
 }
 
 silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out, silt_error *err) {

@@ -48,6 +48,8 @@ void cursor_install(engine *e);
 
 /* Tells the scans which text the main connection is binding; absent once it is done. */
 void scan_set_running(engine *e, str sql);
+/* And whether that is only to prepare it, which DuckDB follows with a second binding. */
+void scan_set_preparing(engine *e, bool preparing);
 /* Rewords a failure that a missing data file caused. */
 MUST_CHECK silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err);
 
@@ -85,6 +87,9 @@ MUST_CHECK silt_status duck_query(engine *e, duckdb_connection on, str sql, aren
                                   duckdb_result **out, silt_error *err);
 MUST_CHECK silt_status duck_stream(engine *e, duckdb_connection on, str sql, arena *mem,
                                    duckdb_result **out, silt_error *err);
+/* The same for a query that may be bound only once. Columns that share a name get a suffix. */
+MUST_CHECK silt_status duck_stream_once(engine *e, duckdb_connection on, str sql, arena *mem,
+                                        duckdb_result **out, silt_error *err);
 /* The next chunk, for the caller to destroy; NULL at the end. */
 MUST_CHECK silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out,
                                   silt_error *err);

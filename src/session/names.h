@@ -32,10 +32,9 @@ attachment *const *names_attachments(const session *s, size_t *count);
 
 /* Call when DuckDB may have gained or lost a table, view or database, or changed its schema. */
 void names_changed(session *s);
-/* A macro can hide a table, as a view can. */
-void names_add_macro(session *s);
-bool names_have_macros(const session *s);
 MUST_CHECK silt_status names_current_schema(session *s, schema_name *out, silt_error *err);
+/* Takes the next schema off the front of a value of search_path. */
+bool names_next_in_path(arena *mem, str *path, sql_table_ref *out);
 /* What `s` or `c.s` stands for. The schema need not exist. */
 MUST_CHECK silt_status names_schema(session *s, const sql_table_ref *ref, schema_name *out,
                                     silt_error *err);

@@ -15,9 +15,9 @@ typedef struct open_table {
     bool loaded;
     snapshot *base; /* fixed at first use; NULL if there was no table */
     txn *txn;
-    named_table *writer;            /* the name it was opened under for writing, if it was */
+    named_table *writer;          /* the name it was opened under for writing, if it was */
     VEC(const predicate *) reads; /* not yet told to `txn`, which may come later or never */
-    int64_t rows;                   /* negative until some are counted */
+    int64_t rows;                 /* negative until some are counted */
 } open_table;
 
 /* What one transaction has touched. It all lives in `mem`. */
@@ -64,7 +64,6 @@ struct session {
 
     VEC(attachment *) attachments; /* the warehouse first */
     natives natives;
-    bool has_macros;
     work work;
 
     map sources; /* the current statement's answers to the engine's resolver */

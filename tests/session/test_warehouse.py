@@ -65,7 +65,7 @@ def test_link_format_is_as_documented(db, warehouse, tmp_path):
     db.fails("FROM t", "t.link", "CORRUPT")
 
 
-@pytest.mark.parametrize("name", ["..", "a/b", "a.link", "it's \"q\"", "%2E", "*", "ñ\n;", " "])
+@pytest.mark.parametrize("name", ["..", "a/b", "a.link", 'it\'s "q"', "%2e", "*", "ñ\n;", " "])
 def test_any_name_is_one_folder_inside_its_schema(connect, warehouse, name):
     quoted = '"' + name.replace('"', '""') + '"'
     connect().run(f"CREATE SCHEMA {quoted}; CREATE TABLE {quoted}.{quoted} AS SELECT 1 AS i")
