@@ -7,7 +7,7 @@ import socket
 import uuid
 
 import boto3
-from azure.storage.blob import BlobServiceClient
+from azure.storage.blob import BlobServiceClient, generate_container_sas
 
 from harness import DEPS, require
 from harness.service import running
@@ -168,6 +168,17 @@ class AzureBucket(Bucket):
 
     def put(self, key, body):
         self.client.upload_blob(key, body, overwrite=True)
+
+    def sas(self):
+        """A shared access signature for the container."""
+        return generate_container_sas(
+            ACCOUNT, self.name, ACCOUNT_KEY, permission="racwdl", expiry="2999-01-01T00:00:00Z"
+        )
+
+    def secret_with_sas(self):
+        return self.secret.replace(
+            f"AccountKey={ACCOUNT_KEY}", f"SharedAccessSignature={self.sas()}"
+        )
 
     def for_deltars(self, key):
         return f"az://{self.name}/{key}", {
