@@ -63,7 +63,6 @@ bool expression_has_query(str expression) {
 silt_status row_target_open(row_edit *edit, const statement_spans *spans, str label,
                             const predicate *filter, row_target *out, silt_error *err) {
     const writing *w = edit->writing;
-    w->command->reads_delta = true;
     *out = (row_target){.edit = edit, .spans = spans, .label = sql_name(w->command->mem, label)};
     scan_options options = {.with_position = true,
                             .with_row_tracking = edit->tracks_rows,
