@@ -39,11 +39,13 @@ silt_status cloud_hide_statement(silt_status status, silt_error *err) {
     return status;
 }
 
+/* Not through duck_query, which calls us. */
 static silt_status run(engine *e, duckdb_connection on, str sql, silt_error *err) {
-    arena *mem = arena_new();
-    duckdb_result *result = NULL;
-    silt_status status = duck_query(e, on, sql, mem, &result, err);
-    arena_free(mem);
+    duckdb_result result;
+    silt_status status = SILT_OK;
+    if (duckdb_query(on, sql.ptr, &result) != DuckDBSuccess)
+        status = duck_error(e, duckdb_result_error(&result), err);
+    duckdb_destroy_result(&result);
     return cloud_hide_statement(status, err);
 }
 
