@@ -53,29 +53,6 @@ static str source_sql(const loading *g, const load_layout *layout, str from) {
 
 /* Failures. */
 
-/* DuckDB's readers follow the cause with advice about options that COPY INTO does not have. */
-static silt_status name_place(const load_file *file, str place, silt_status status,
-                              silt_error *err) {
-    if (status == SILT_OK || status == SILT_INTERRUPTED) return status;
-    static const char *const ADVICE[] = {"\nPossible ", "\n\n", "\nThis can happen"};
-    for (size_t i = 0; i < COUNT_OF(ADVICE); i++) {
-        char *advice = strstr(err->message, ADVICE[i]);
-        if (advice) *advice = '\0';
-    }
-    for (size_t end = strlen(err->message); end > 0 && err->message[end - 1] == '\n';)
-        err->message[--end] = '\0';
-    if (strstr(err->message, "Invalid unicode"))
-        error_format(err,
-                     "Save it as UTF-8, or name its encoding: FORMAT_OPTIONS ('encoding' = "
-                     "'latin-1') or 'utf-16'.",
-                     "%s", err->message);
-    if (strstr(err->message, "invalid state"))
-        error_format(err, "Save it again with one kind of line ending.",
-                     "its line endings are mixed, or a quote is out of place");
-    return error_prefix(err, status, "could not load \"%.*s\"%s%.*s", STR_ARG(file->location),
-                        place.ptr ? ", " : "", STR_ARG(place));
-}
-
 /* Runs the rows of `from` through all of the table's checks, and writes nothing. */
 static silt_status try_rows(loading *g, const batch *b, str from, silt_error *err) {
     row_source source = b->source;
@@ -138,9 +115,9 @@ static silt_status explain_failure(loading *g, const batch *b, silt_status statu
         if (try_rows(g, b, reader_sql(g, b, file, 1), &cause) == SILT_OK) continue;
         str place = STR_NULL;
         silt_status found = find_bad_row(g, b, file, &place, &cause);
-        if (found == SILT_OK) return name_place(file, STR_NULL, status, err);
+        if (found == SILT_OK) return load_name_place(file, STR_NULL, status, err);
         *err = cause;
-        return name_place(file, place, found, err);
+        return load_name_place(file, place, found, err);
     }
     return status;
 }
@@ -186,7 +163,7 @@ static silt_status make_batches(loading *g, const load_files *files, silt_error 
     for (size_t i = 0; i < files->count; i++) {
         const load_file *file = &files->items[i];
         load_layout layout = {0};
-        TRY(name_place(file, STR_NULL, lay_out(&g->load, file, &layout, err), err));
+        TRY(load_name_place(file, STR_NULL, lay_out(&g->load, file, &layout, err), err));
         if (layout.is_empty) continue;
         str key = layout_key(g, &layout);
         batch *b = map_get(&by_layout, key);
@@ -203,7 +180,7 @@ static silt_status make_batches(loading *g, const load_files *files, silt_error 
         b->source.query =
             source_sql(g, &b->layout, reader_sql(g, b, b->files.items, b->files.count));
         if (g->select_list.ptr)
-            TRY(name_place(
+            TRY(load_name_place(
                 b->files.items, STR_NULL,
                 source_describe(g->load.command->engine, b->source.query, &b->source, err), err));
         b->source.binds_once = true; /* it reads no Delta table, so there is nothing to plan */

@@ -151,7 +151,6 @@ static void describe_batch(writing *w, const insertion *how) {
     txn_change_metric(mem, change, "numRemovedFiles", (int64_t)change->removes.count);
     txn_change_metric(mem, change, "numOutputRows", w->rows);
     txn_change_metric(mem, change, "numOutputBytes", w->bytes);
-    session_count_rows(w->command->session, w->table, w->rows);
 }
 
 static void describe_write(writing *w, const insertion *how) {
@@ -163,7 +162,7 @@ static void describe_write(writing *w, const insertion *how) {
     if (how->replace_where.ptr) set_parameter(w, "predicate", how->replace_where);
     if (how->dynamic) set_parameter(w, "isDynamicPartitionOverwrite", STR("true"));
     if (how->merge_schema) set_parameter(w, "canMergeSchema", STR("true"));
-    writing_metrics(w);
+    writing_output_metrics(w);
     if (how->overwrite) writing_removal_metrics(w);
 }
 
@@ -178,6 +177,7 @@ silt_status insertion_write(writing *w, const insertion *how, const row_source *
 }
 
 silt_status insertion_finish(writing *w, const insertion *how, str condition, silt_error *err) {
+    session_count_rows(w->command->session, w->table, w->rows); /* before any are copied */
     bool partitioned = w->target.schema->partition_columns.count > 0;
     if (condition.ptr) TRY(overwrite_where(w, how->label, condition, err));
     else if (how->dynamic && partitioned) TRY(overwrite_partitions(w, err));

@@ -57,6 +57,10 @@ MUST_CHECK silt_status load_find_files(command *c, const sql_copy *copy, load_fi
 /* A file's path as DuckDB's readers take it, quoted. */
 const char *load_path_sql(const load *l, const load_file *file);
 
+/* load_errors.c: puts the file, and any `place` in it, before a failure. Returns `status`. */
+MUST_CHECK silt_status load_name_place(const load_file *file, str place, silt_status status,
+                                       silt_error *err);
+
 /* load_columns.c */
 
 MUST_CHECK silt_status load_read_options(load *l, silt_error *err);

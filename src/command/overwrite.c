@@ -1,5 +1,6 @@
 /* Removes the rows that an INSERT replaces, when that is not all of them. */
 #include "base/map.h"
+#include "command/delete.h"
 #include "command/insertion.h"
 #include "engine/scan.h"
 #include "protocol/partition_key.h"
@@ -39,20 +40,27 @@ silt_status overwrite_partitions(writing *w, silt_error *err) {
     return SILT_OK;
 }
 
+/* The feed reads a version's change files alone, so the new rows need them once the old have. */
+static silt_status record_inserts(writing *w, size_t new_files, silt_error *err) {
+    const command *c = w->command;
+    scan *rows = NULL;
+    scan_options options = {.files = w->change.adds.items, .file_count = new_files};
+    TRY(scan_add_files(c->engine, w->target.root, w->target.metadata, w->target.schema, &options,
+                       &rows, err));
+    str query =
+        str_format(c->mem, "SELECT *, 'insert' AS " CHANGE_TYPE_COLUMN " FROM %s", scan_sql(rows));
+    return writing_put(w, query, &(put_options){.change_data = true, .binds_once = true}, err);
+}
+
 silt_status overwrite_where(writing *w, str label, str condition, silt_error *err) {
-    bool exact = false;
-    scan_read selected;
-    const file_list *files = NULL;
-    TRY(scan_match_partitions(w->command->engine, w->table->snapshot, label, condition, &exact,
-                              &selected, err));
-    if (!exact)
-        return error_set(err, SILT_UNSUPPORTED, NULL,
-                         "REPLACE WHERE can use only partition columns");
-    TRY(snapshot_files(w->table->snapshot, &files, err));
-    txn_read(w->table->txn, selected.condition);
-    for (size_t i = 0; i < selected.file_count; i++) {
-        add_file file = file_list_get(files, selected.files[i], w->command->mem);
-        writing_remove(w, &file, true);
-    }
+    size_t new_files = w->change.adds.count;
+    delete_counts counts;
+    TRY(delete_rows(w, label, condition, &counts, err));
+    if (w->change.change_files.count > 0 && new_files > 0) TRY(record_inserts(w, new_files, err));
+    arena *mem = w->command->mem;
+    txn_change_metric(mem, &w->change, "numDeletedRows", counts.deleted);
+    txn_change_metric(mem, &w->change, "numCopiedRows", counts.copied);
+    txn_change_metric(mem, &w->change, "numAddedChangeFiles",
+                      (int64_t)w->change.change_files.count);
     return SILT_OK;
 }

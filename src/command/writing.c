@@ -135,11 +135,15 @@ void writing_removal_metrics(writing *w) {
     txn_change_metric(mem, &w->change, "numRemovedBytes", bytes);
 }
 
-void writing_metrics(writing *w) {
+void writing_output_metrics(writing *w) {
     arena *mem = w->command->mem;
     txn_change_metric(mem, &w->change, "numFiles", (int64_t)w->change.adds.count);
     txn_change_metric(mem, &w->change, "numOutputRows", w->rows);
     txn_change_metric(mem, &w->change, "numOutputBytes", w->bytes);
+}
+
+void writing_metrics(writing *w) {
+    writing_output_metrics(w);
     if (w->change.removes.count > 0) writing_removal_metrics(w);
     session_count_rows(w->command->session, w->table, w->rows);
 }

@@ -59,9 +59,10 @@ void writing_remove(writing *w, const add_file *file, bool data_change);
 /* Removes every file that the table has, and so reads the whole table. */
 MUST_CHECK silt_status writing_remove_all(writing *w, silt_error *err);
 
-/* Sets numFiles, numOutputRows and numOutputBytes, and if files are removed, numRemovedFiles and
- * numRemovedBytes. Counts the rows towards the statement's result. */
+void writing_output_metrics(writing *w);  /* numFiles, numOutputRows, numOutputBytes */
+void writing_removal_metrics(writing *w); /* numRemovedFiles, numRemovedBytes */
+/* Both, the second only if files are removed; and counts the rows towards the statement's result.
+ */
 void writing_metrics(writing *w);
-void writing_removal_metrics(writing *w); /* those last two alone */
 /* Stages the change, with the new high-water marks of identity columns. */
 MUST_CHECK silt_status writing_stage(writing *w, silt_error *err);

@@ -82,14 +82,16 @@ bool curve_locate(const curve *c, duckdb_data_chunk keys, int64_t *out) {
     return true;
 }
 
-/* Blobs that sort by their bytes as the columns' values do. */
+/* Blobs that sort by their bytes as the columns' values do. Without the empty string, a short key
+ * would come as a BIGINT. */
 static const char *sort_keys(arena *mem, const column_list *columns) {
     strbuf sql = {.mem = mem};
     for (size_t i = 0; i < columns->count; i++) {
         const char *value = value_at(mem, &columns->items[i]);
         if (columns->items[i].type->kind == TYPE_STRING)
             value = str_format(mem, "left(%s, %d)", value, STRING_PREFIX).ptr;
-        strbuf_format(&sql, "%screate_sort_key(%s, 'ASC NULLS FIRST')", i ? ", " : "", value);
+        strbuf_format(&sql, "%screate_sort_key(%s, 'ASC NULLS FIRST', '', 'ASC NULLS FIRST')",
+                      i ? ", " : "", value);
     }
     return strbuf_str(&sql).ptr;
 }

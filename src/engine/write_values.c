@@ -82,14 +82,14 @@ static const char *checked_cast(arena *mem, const schema_field *field, const cha
     str message = str_format(mem, "'the value \"' || %s || %s", value_shown(mem, value),
                              sql_text(mem, problem));
     /* A cast that works may give NULL too, as that of JSON's null does. */
-    str failed = is_void
-                     ? str_format(mem, "%s IS NOT NULL", value)
-                     : str_format(mem, "%s IS NOT NULL AND try(%s IS NULL) IS NULL", value, cast);
+    str failed = str_format(mem, "try(%s IS NULL) IS NULL", cast);
     strbuf guards = {.mem = mem};
-    guard_refuse(&guards, failed.ptr, message.ptr);
-    if (is_void) return guarded(&guards, "NULL");
-    /* Unlike TRY_CAST, which blanks only the bad element of a list, try() fails as a whole. */
-    return str_format(mem, "coalesce(try(%s), %s)", cast, guarded(&guards, "NULL")).ptr;
+    guard_refuse(&guards, is_void ? "true" : failed.ptr, message.ptr);
+    /* Unlike TRY_CAST, which blanks only the bad element of a list, try() fails as a whole. Outside
+     * a CASE, DuckDB would hoist the repeated cast out of both. */
+    return str_format(mem, "CASE WHEN %s IS NOT NULL THEN coalesce(try(%s), %s) END", value,
+                      is_void ? "NULL" : cast, guarded(&guards, "NULL"))
+        .ptr;
 }
 
 silt_status value_cast(arena *mem, const schema_field *field, const source_column *source,
