@@ -11,7 +11,7 @@ Answer = Any  # anything that JSON holds
 # The statements of every engine that speaks SQL. The table is t, and a MERGE's source is s.
 SPREAD_ROWS = "id % 1000 = 7"
 AGGREGATE = (
-    "SELECT category, count(*), sum(price), max(name), CAST(sum(amount) AS BIGINT) "
+    "SELECT category, count(*), sum(price), max(name), sum(amount) "
     "FROM t GROUP BY category ORDER BY category"
 )
 POINT_QUERY = "SELECT id, name FROM t WHERE id = {}"
@@ -27,18 +27,21 @@ class Job:
     source: str = ""
     size: int = 0
     parts: dict[str, float] = field(default_factory=dict)
+    cpu_seconds: float = 0
 
     @contextlib.contextmanager
     def timed(self, part: str = "all") -> Iterator[None]:
-        start = time.perf_counter()
+        start, cpu = time.perf_counter(), time.process_time()
         yield
         self.parts[part] = time.perf_counter() - start
+        self.cpu_seconds += time.process_time() - cpu
 
 
 @dataclass
 class Outcome:
     answer: Answer
     parts: dict[str, float]  # seconds
+    cpu_seconds: float  # of this process alone
     peak_mb: float
     start_up: float  # seconds for imports and opening the engine
 

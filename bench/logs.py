@@ -65,7 +65,8 @@ def checkpoint(connection: duckdb.DuckDBPyConnection, table: Path, files: int) -
         f"""COPY (
             SELECT {_PROTOCOL} AS protocol
             UNION ALL BY NAME
-            SELECT {{'id': uuid()::VARCHAR, 'format': {{'provider': 'parquet', 'options': {no_pairs}}},
+            SELECT {{'id': uuid()::VARCHAR,
+                'format': {{'provider': 'parquet', 'options': {no_pairs}}},
                 'schemaString': {text(_SCHEMA)}, 'partitionColumns': []::VARCHAR[],
                 'configuration': {no_pairs}}} AS "metaData"
             UNION ALL BY NAME

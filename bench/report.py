@@ -81,8 +81,8 @@ def chart(results: Results) -> str:
     for power in range(low, high + 1):
         shapes.append(f'<path d="M{x(power)} {_MARGIN}V{height - _MARGIN}" stroke="#ddd"/>')
         shapes.append(label(x(power), height - 20, f"{2.0**power:g}×", "middle"))
-    for i, ((title, ratio, peer), power) in enumerate(zip(bars, powers, strict=True)):
-        top, (left, right) = _MARGIN + _ROW * i, sorted([x(0), x(power)])
+    for i, (title, ratio, peer) in enumerate(bars):
+        top, (left, right) = _MARGIN + _ROW * i, sorted([x(0), x(math.log2(ratio))])
         size = f'width="{right - left:.1f}" height="{_ROW - 8}"'
         shapes.append(f'<rect x="{left}" y="{top + 4}" {size} fill="#3b6ea5"/>')
         shapes.append(label(_LABELS - 10, top + 16, title, "end"))

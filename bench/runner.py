@@ -23,6 +23,7 @@ PATIENCE_SECONDS = 15
 class Measurement:
     seconds: float  # the sum of `parts`
     parts: dict[str, float]  # the median of each
+    cpu_seconds: float
     peak_mb: float  # the highest of any run
     start_up: float
     runs: int
@@ -45,7 +46,8 @@ def same(found: Answer, right: Answer) -> bool:
 def _summary(outcomes: list[Outcome]) -> Measurement:
     parts = {part: statistics.median(o.parts[part] for o in outcomes) for part in outcomes[0].parts}
     peak, start_up = max(o.peak_mb for o in outcomes), min(o.start_up for o in outcomes)
-    return Measurement(sum(parts.values()), parts, peak, start_up, len(outcomes))
+    cpu = statistics.median(o.cpu_seconds for o in outcomes)
+    return Measurement(sum(parts.values()), parts, cpu, peak, start_up, len(outcomes))
 
 
 class Runner:

@@ -9,6 +9,7 @@ from pyspark.sql import SparkSession
 from bench.job import SPREAD_ROWS, Job
 from bench.worker import peak_mb
 
+_CATALOG = "org.apache.spark.sql.delta.catalog.DeltaCatalog"
 _JARS = Path(os.environ.get("SILT_DEPS", Path(__file__).parents[2] / ".deps"), "spark")
 
 
@@ -27,7 +28,7 @@ class Engine:
                 "spark.ui.showConsoleProgress": False,
                 "spark.log.level": "ERROR",
                 "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-                "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+                "spark.sql.catalog.spark_catalog": _CATALOG,
                 # The defaults, 200 and 50, suit a cluster.
                 "spark.sql.shuffle.partitions": 2 * cores,
                 "spark.databricks.delta.snapshotPartitions": cores,
@@ -35,8 +36,8 @@ class Engine:
         ).getOrCreate()
 
     def peak_mb(self) -> float:
-        java = self.session.sql("SELECT reflect('java.lang.ProcessHandle', 'current')").collect()
-        return peak_mb(java[0][0])
+        """Of the JVM, which is this process's one child."""
+        return peak_mb(Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()[0])
 
     def _change(self, job: Job, sql: str) -> None:
         """`sql` has {} where the table goes."""

@@ -159,11 +159,14 @@ static const predicate *compare(plan_filters *f, const column_ref *column, predi
 
 static const struct {
     const char *text;
-    predicate_op op, mirrored;
+    predicate_op op, mirrored, opposite;
 } comparisons[] = {
-    {"=", PREDICATE_EQ, PREDICATE_EQ}, {"!=", PREDICATE_NE, PREDICATE_NE},
-    {"<", PREDICATE_LT, PREDICATE_GT}, {"<=", PREDICATE_LE, PREDICATE_GE},
-    {">", PREDICATE_GT, PREDICATE_LT}, {">=", PREDICATE_GE, PREDICATE_LE},
+    {"=", PREDICATE_EQ, PREDICATE_EQ, PREDICATE_NE},
+    {"!=", PREDICATE_NE, PREDICATE_NE, PREDICATE_EQ},
+    {"<", PREDICATE_LT, PREDICATE_GT, PREDICATE_GE},
+    {"<=", PREDICATE_LE, PREDICATE_GE, PREDICATE_GT},
+    {">", PREDICATE_GT, PREDICATE_LT, PREDICATE_LE},
+    {">=", PREDICATE_GE, PREDICATE_LE, PREDICATE_LT},
 };
 
 static const predicate *read_list(plan_filters *f, const column_ref *column, token_span list,
@@ -283,9 +286,6 @@ static const predicate *read_leaf(plan_filters *f, token_span s) {
     column_ref column;
     token_span inside;
     token_span rest = s;
-    if (span_take(&rest, "NOT"))
-        return take_column(f, &rest, &column) && rest.count == 0 ? is_boolean(f, &column, false)
-                                                                 : unknown(f);
     if (span_take(&rest, "CAST"))
         return span_take_group(&rest, &inside) ? read_time_cast(f, inside, rest) : unknown(f);
     if ((span_take(&rest, "prefix") || span_take(&rest, "starts_with")) &&
@@ -303,14 +303,29 @@ static bool is_conjunction(token_span s) {
            !span_has(s, "CASE");
 }
 
-static const predicate *read_condition(plan_filters *f, token_span s) {
+/* Values are in a total order, NaN included, so a plain comparison has an exact opposite. */
+static const predicate *read_negated_leaf(plan_filters *f, token_span s) {
+    column_ref column;
+    if (!take_column(f, &s, &column)) return unknown(f);
+    if (s.count == 0) return is_boolean(f, &column, false);
+    for (size_t i = 0; i < COUNT_OF(comparisons); i++)
+        if (span_take(&s, comparisons[i].text))
+            return compare(f, &column, comparisons[i].opposite, s);
+    return unknown(f);
+}
+
+static const predicate *read_condition(plan_filters *f, token_span s, bool negated) {
     s = span_unwrap(s);
     bool is_or = span_has(s, "OR") && !span_has(s, "CASE");
-    if (!is_or && !is_conjunction(s)) return read_leaf(f, s);
+    if (!is_or && !is_conjunction(s)) {
+        if (negated) return read_negated_leaf(f, s);
+        return span_take(&s, "NOT") ? read_condition(f, s, true) : read_leaf(f, s);
+    }
     predicate_list parts = {0};
     for (token_span part; span_take_until(&s, is_or ? "OR" : "AND", &part);)
-        VEC_PUSH(f->mem, &parts, read_condition(f, part));
-    return predicate_join(f->mem, is_or ? PREDICATE_OR : PREDICATE_AND, parts.items, parts.count);
+        VEC_PUSH(f->mem, &parts, read_condition(f, part, negated));
+    return predicate_join(f->mem, is_or != negated ? PREDICATE_OR : PREDICATE_AND, parts.items,
+                          parts.count);
 }
 
 /* --- Conditions on partition columns, for DuckDB to work out --- */
@@ -367,7 +382,7 @@ static void add_conjuncts(plan_filters *f, token_span s) {
     }
     span_take(&s, "optional :");
     f->loose = false;
-    VEC_PUSH(f->mem, &f->conjuncts, read_condition(f, s));
+    VEC_PUSH(f->mem, &f->conjuncts, read_condition(f, s, false));
     str sql = f->loose && s.count ? partition_sql(f, s) : STR_NULL;
     if (sql.ptr) VEC_PUSH(f->mem, &f->partition_conjuncts, sql);
 }
