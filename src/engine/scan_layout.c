@@ -83,7 +83,8 @@ static silt_status read_signatures(const scan *s, const position_list *files, ma
     str sql = str_format(
         s->mem,
         "SELECT signature, list(file_name) FROM (SELECT file_name, to_json(list([field_id::VARCHAR,"
-        " name, num_children::VARCHAR, repetition_type, type, logical_type] ORDER BY column_id))"
+        " name, num_children::VARCHAR, repetition_type, duckdb_type, logical_type] ORDER BY "
+        "column_id))"
         "::VARCHAR AS signature FROM parquet_schema(%s) GROUP BY file_name) GROUP BY signature",
         scan_paths_sql(part));
     duckdb_result *result;
@@ -144,7 +145,6 @@ typedef struct {
     const file_layout *layout;
     bool guard_clocks;
     int depth;
-    bool unreadable_variant;
 } converter;
 
 /* How a value differs from the table's, in rising order of work. */
@@ -263,7 +263,10 @@ static conversion convert_map(converter *c, const data_type *type, duckdb_logica
 static conversion convert_variant(converter *c, duckdb_logical_type stored, const char *source) {
     if (!is_stored_as(stored, DUCKDB_TYPE_STRUCT))
         return (conversion){"VARIANT", source, CHANGE_NONE};
-    if (stored_field(c, stored, STR("typed_value"))) c->unreadable_variant = true;
+    if (stored_field(c, stored, STR("typed_value")))
+        return (conversion){duck_type_name(c->mem, stored).ptr,
+                            SQL(c, "variant_bytes_to_variant(silt_unshred(%s))", source),
+                            CHANGE_REBUILD};
     const char *bytes =
         SQL(c, "struct_extract(%s, 'metadata') || struct_extract(%s, 'value')", source, source);
     return (conversion){"STRUCT(metadata BLOB, value BLOB)",
@@ -292,8 +295,8 @@ static bool filter_may_round(const schema_field *field) {
            (kind == TYPE_DOUBLE || kind == TYPE_DECIMAL || kind == TYPE_TIMESTAMP_NTZ);
 }
 
-silt_status scan_stored_column(const scan *s, const file_layout *layout, const schema_field *field,
-                               const char *source, stored_column *out, silt_error *err) {
+stored_column scan_stored_column(const scan *s, const file_layout *layout,
+                                 const schema_field *field, const char *source) {
     converter c = {.scan = s, .mem = s->mem, .layout = layout};
     c.guard_clocks = (type_contains(field->type, TYPE_TIMESTAMP) ||
                       type_contains(field->type, TYPE_TIMESTAMP_NTZ)) &&
@@ -302,12 +305,6 @@ silt_status scan_stored_column(const scan *s, const file_layout *layout, const s
     str name = stored_name(&c, field, s->schema->mapping == MAPPING_ID && !is_hidden);
     conversion made =
         convert(&c, field->type, layout ? stored_field(&c, layout->columns, name) : NULL, source);
-    if (c.unreadable_variant)
-        return error_set(err, SILT_UNSUPPORTED, "Rewrite the file with Spark 4.1 or later.",
-                         "column \"%.*s\" of file \"%s\" is a shredded variant that lacks "
-                         "Parquet's VARIANT annotation",
-                         STR_ARG(field->name), layout->location.ptr);
     if (filter_may_round(field)) made.value = SQL(&c, "coalesce(%s, %s)", made.value, made.value);
-    *out = (stored_column){name, made.type, made.value};
-    return SILT_OK;
+    return (stored_column){name, made.type, made.value};
 }

@@ -26,9 +26,11 @@ typedef struct {
 } stored_column;
 
 /* `source` is SQL for the column that read_parquet gives. */
-MUST_CHECK silt_status scan_stored_column(const scan *s, const file_layout *layout,
-                                          const schema_field *field, const char *source,
-                                          stored_column *out, silt_error *err);
+stored_column scan_stored_column(const scan *s, const file_layout *layout,
+                                 const schema_field *field, const char *source);
+
+/* scan_variant.c */
+MUST_CHECK silt_status scan_install_unshred(engine *e, silt_error *err);
 
 /* scan_clock.c. A file may hold an instant as INT96 or without its UTC flag, or a wall-clock time
  * with one, and DuckDB would shift those by the session's time zone. Asked for as these two types,

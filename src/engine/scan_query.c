@@ -75,38 +75,34 @@ typedef struct {
 } part_query;
 
 /* Asks the files for a field, and gives the expression that makes the table's value of it. */
-static silt_status stored_value(part_query *q, const schema_field *field, const char **out,
-                                silt_error *err) {
+static const char *stored_value(part_query *q, const schema_field *field) {
     const scan *s = q->part->scan;
     /* read_parquet's own columns are filename, file_index and file_row_number. */
     str name = str_has_prefix_nocase(field->name, STR("file"))
                    ? str_format(s->mem, "_silt_stored_%.*s", STR_ARG(field->name))
                    : field->name;
-    stored_column stored;
-    TRY(scan_stored_column(s, q->layout, field, sql_name(s->mem, name), &stored, err));
+    stored_column stored = scan_stored_column(s, q->layout, field, sql_name(s->mem, name));
     add_asked(&q->schema, stored.name, name, stored.type);
-    *out = stored.value;
-    return SILT_OK;
+    return stored.value;
 }
 
-static silt_status column_value(part_query *q, const scan_column *column, const char **out,
-                                silt_error *err) {
+static const char *column_value(part_query *q, const scan_column *column) {
     arena *mem = q->part->scan->mem;
     const schema_field *field = column->field;
-    if (field->type->kind == TYPE_VOID) *out = null_of(mem, field->type);
-    else if (column->origin == ORIGIN_STORED) return stored_value(q, field, out, err);
-    else if (column->origin == ORIGIN_ROW) *out = "file_row_number";
-    else *out = scan_logged_sql(q->part, column);
+    if (field->type->kind == TYPE_VOID) return null_of(mem, field->type);
+    if (column->origin == ORIGIN_STORED) return stored_value(q, field);
+    if (column->origin == ORIGIN_ROW) return "file_row_number";
 
-    if (column->origin == ORIGIN_ROW_ID) *out = str_format(mem, "%s + file_row_number", *out).ptr;
-    if (column->origin <= ORIGIN_PARTITION || !field->physical_name.ptr) return SILT_OK;
-    const char *stored;
-    TRY(stored_value(q, field, &stored, err));
+    const char *logged = scan_logged_sql(q->part, column);
+    if (column->origin == ORIGIN_ROW_ID)
+        logged = str_format(mem, "%s + file_row_number", logged).ptr;
+    if (column->origin == ORIGIN_PARTITION || !field->physical_name.ptr) return logged;
     /* A data file may have a stray _change_type, whereas a stored row id overrides the log's. */
+    const char *stored = stored_value(q, field);
     bool log_first = column->origin == ORIGIN_CHANGE_TYPE;
-    *out = str_format(mem, "coalesce(%s, %s)", log_first ? *out : stored, log_first ? stored : *out)
-               .ptr;
-    return SILT_OK;
+    return str_format(mem, "coalesce(%s, %s)", log_first ? logged : stored,
+                      log_first ? stored : logged)
+        .ptr;
 }
 
 static int64_t estimate_rows(const scan_part *part) {
@@ -132,11 +128,9 @@ static silt_status add_part_query(const scan *s, const layout_group *group, strb
     part_query q = {NEW(s->mem, scan_part), group->layout, {.mem = s->mem}, {.mem = s->mem}};
     *q.part = (scan_part){.scan = s, .files = group->files};
     TRY(scan_load_vectors(q.part, err));
-    for (size_t i = 0; i < s->columns.count; i++) {
-        const char *value;
-        TRY(column_value(&q, &s->columns.items[i], &value, err));
-        add_selected(&q.select, value, s->columns.items[i].field->name);
-    }
+    for (size_t i = 0; i < s->columns.count; i++)
+        add_selected(&q.select, column_value(&q, &s->columns.items[i]),
+                     s->columns.items[i].field->name);
     if (q.schema.len == 0) add_asked(&q.schema, STR("_silt_none"), STR("_silt_none"), "BOOLEAN");
     /* Without can_have_nan, a row group's bounds would hide its NaNs from "x > 5". */
     strbuf_format(out,

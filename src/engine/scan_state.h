@@ -89,10 +89,6 @@ struct scan_state {
 typedef struct scan_state scan_state;
 typedef struct scan_statement scan_statement;
 
-/* While this is on, a table answers with a stand-in that makes DuckDB bind again to execute. It
- * would do so for any read_parquet, so the real one is then bound only once. */
-void scan_set_preparing(engine *e, bool on);
-
 /* scan.c */
 scan_statement *scan_statement_of(engine *e);
 /* A scan that SQL cannot name, and that is no part of the read set. */

@@ -266,6 +266,43 @@ def test_variants_read_the_same_however_they_are_stored(db):
     ]
 
 
+def shredded(kind):
+    return pa.struct({"value": pa.binary(), "typed_value": kind})
+
+
+def test_a_shredded_variant_needs_no_annotation(db):
+    leaves = {
+        "n": (pa.int64(), -5, -5),
+        "s": (pa.string(), "é", "é"),
+        "b": (pa.bool_(), True, True),
+        "f": (pa.float64(), 0.5, 0.5),
+        "small": (pa.decimal128(4, 2), decimal.Decimal("-1.25"), -1.25),
+        "large": (pa.decimal128(30, 1), decimal.Decimal("2.5"), 2.5),
+        "d": (pa.date32(), datetime.date(2031, 3, 4), "2031-03-04"),
+        "l": (pa.list_(shredded(pa.int32())), [{"typed_value": 1}, {"value": b"\x04"}], [1, True]),
+    }
+    fields = pa.struct({name: shredded(kind) for name, (kind, _, _) in leaves.items()})
+    kind = pa.struct([("metadata", pa.binary()), *shredded(fields)])
+    typed = {name: {"typed_value": value} for name, (_, value, _) in leaves.items()}
+    rest_is_seven = {"metadata": b"\x01\x01\x00\x04rest", "value": b"\x02\x01\x00\x00\x02\x0c\x07"}
+    rows = [
+        {"metadata": NO_KEYS, "typed_value": typed},
+        rest_is_seven | {"typed_value": {"n": {"value": b"\x00"}, "s": {}}},
+        {"metadata": NO_KEYS, "value": b"\x0c\x07"},
+        None,
+    ]
+    t = ForeignTable("t", field("v", "variant"), features=["variantType", "variantShredding"])
+    t.add({"v": pa.array(rows, kind)})
+    assert [json.loads(v or "null") for v in db.column(f"SELECT v::JSON FROM {t}")] == [
+        {name: read for name, (_, _, read) in leaves.items()},
+        {"rest": 7, "n": None},
+        7,
+        None,
+    ]
+    t.add({"v": pa.array([{"metadata": NO_KEYS, "value": b"\x02\x09", "typed_value": {}}], kind)})
+    db.fails(f"FROM {t}", "shredded variant is damaged", "CORRUPT")
+
+
 def test_void_columns_are_null(db):
     inner = struct_of(field("a", "long"), field("nothing", "void"))
     t = ForeignTable("t", field("nothing", "void"), field("s", inner))
