@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "command/commands.h"
-#include "command/row_target.h"
+#include "command/row_pass.h"
 #include "sql/statement.h"
 
 /* Sets `*done` if the condition selects whole files, which then go unopened. */
@@ -25,12 +25,9 @@ static silt_status delete_where(writing *w, const statement_spans *spans, str la
     TRY(row_edit_begin(w, edit, err));
     bool done = false;
     if (!spans->from.ptr) TRY(drop_partitions(edit, label, condition, &done, err));
-    if (!done) {
-        row_target target;
-        TRY(row_target_open(edit, spans, label, NULL, &target, err));
-        TRY(row_target_delete(&target, row_target_where(&target, condition), err));
-        row_target_declare(&target, row_target_lasting_where(&target, condition));
-    }
+    if (!done)
+        TRY(row_pass_where(edit, spans, label, condition, (row_clause){.action = SQL_MERGE_DELETE},
+                           err));
     return row_edit_apply(edit, err);
 }
 

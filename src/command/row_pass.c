@@ -35,12 +35,18 @@ static void write_choice(strbuf *sql, const row_pass *pass, size_t columns) {
     if (i) strbuf_text(sql, " END");
 }
 
+static bool updates_rows(const row_pass *pass) {
+    for (size_t i = 0; i < pass->clauses.count; i++)
+        if (pass->clauses.items[i].action == SQL_MERGE_UPDATE) return true;
+    return false;
+}
+
 static silt_status fill_table(const row_target *target, row_pass *pass, silt_error *err) {
     const writing *w = target->edit->writing;
     command *c = w->command;
     strbuf identity = {.mem = c->mem};
     if (pass->has_target) strbuf_text(&identity, SCAN_FILE ", " SCAN_ROW ", ");
-    if (pass->has_target && target->edit->tracks_rows) strbuf_text(&identity, SCAN_ROW_ID ", ");
+    if (target->edit->tracks_rows && updates_rows(pass)) strbuf_text(&identity, SCAN_ROW_ID ", ");
     if (pass->has_source) strbuf_text(&identity, SOURCE_ROW ", ");
 
     pass->table = engine_scratch_table(c->engine);
@@ -118,5 +124,17 @@ silt_status row_pass_run(const row_target *target, row_pass *pass, silt_error *e
     for (size_t i = 0; i < pass->clauses.count; i++) {
         if (pass->clauses.items[i].values) TRY(hand_over_rows(target->edit, pass, i + 1, err));
     }
+    return SILT_OK;
+}
+
+silt_status row_pass_where(row_edit *edit, const statement_spans *spans, str label, str condition,
+                           row_clause clause, silt_error *err) {
+    row_target target;
+    TRY(row_target_open(edit, spans, label, NULL, &target, err));
+    row_pass pass = {.from = row_target_from(&target, row_target_where(&target, condition)),
+                     .has_target = true};
+    VEC_PUSH(edit->writing->command->mem, &pass.clauses, clause);
+    TRY(row_pass_run(&target, &pass, err));
+    row_target_declare(&target, row_target_lasting_where(&target, condition));
     return SILT_OK;
 }

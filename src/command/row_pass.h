@@ -27,3 +27,7 @@ typedef struct {
 
 /* Marks the rows that go, and hands the queries for the new ones to the target's edit. */
 MUST_CHECK silt_status row_pass_run(const row_target *target, row_pass *pass, silt_error *err);
+/* UPDATE and DELETE: a pass with one clause, over the rows that meet `condition` (bound; it may be
+ * absent) together with the spans' FROM. Declares the read. */
+MUST_CHECK silt_status row_pass_where(row_edit *edit, const statement_spans *spans, str label,
+                                      str condition, row_clause clause, silt_error *err);

@@ -76,25 +76,6 @@ str row_target_from(const row_target *target, str rest) {
                       target->label, STR_ARG(rest));
 }
 
-static str positions_sql(arena *mem, str with, const scan *rows, const char *label, str rest) {
-    return str_format(mem, "%.*s SELECT %s." SCAN_FILE ", %s." SCAN_ROW " FROM %s AS %s %.*s",
-                      STR_ARG(with), label, label, scan_sql(rows), label, STR_ARG(rest));
-}
-
-static silt_status mark_deleted(void *edit, const int64_t *const *columns, size_t count,
-                                silt_error *err) {
-    for (size_t i = 0; i < count; i++)
-        TRY(row_edit_mark(edit, columns[0][i], columns[1][i], MARK_DELETED, err));
-    return SILT_OK;
-}
-
-silt_status row_target_delete(const row_target *target, str rest, silt_error *err) {
-    command *c = target->edit->writing->command;
-    str sql = positions_sql(c->mem, target->spans->with, target->scan, target->label, rest);
-    TRY(command_plan(c, sql, err));
-    return engine_each_int(c->engine, sql, mark_deleted, target->edit, err);
-}
-
 str row_target_where(const row_target *target, str condition) {
     strbuf rest = {.mem = target->edit->writing->command->mem};
     if (target->spans->from.ptr) strbuf_format(&rest, ", %.*s", STR_ARG(target->spans->from));
@@ -171,9 +152,10 @@ static silt_status search_again(void *context, const add_list *files, arena *mem
     scan_options options = {.files = copies, .file_count = files->count, .with_position = true};
     scan *theirs = NULL;
     TRY(scan_add(search->engine, search->table, &options, &theirs, err));
-    return engine_each_int(search->engine,
-                           positions_sql(mem, search->with, theirs, search->label, search->rest),
-                           note_found, &(found_rows){mem, rows}, err);
+    str sql =
+        str_format(mem, "%.*s SELECT " SCAN_FILE ", " SCAN_ROW " FROM %s AS %s %.*s",
+                   STR_ARG(search->with), scan_sql(theirs), search->label, STR_ARG(search->rest));
+    return engine_each_int(search->engine, sql, note_found, &(found_rows){mem, rows}, err);
 }
 
 void row_target_declare(const row_target *target, str rest) {

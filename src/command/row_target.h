@@ -34,8 +34,6 @@ MUST_CHECK silt_status row_target_open(row_edit *edit, const statement_spans *sp
                                        const predicate *filter, row_target *out, silt_error *err);
 /* The target with its label and hidden columns, and then `rest`: joins and a WHERE clause. */
 str row_target_from(const row_target *target, str rest);
-/* Marks as deleted the rows that `rest` selects. */
-MUST_CHECK silt_status row_target_delete(const row_target *target, str rest, silt_error *err);
 
 /* Once the search has run: the outcome depends on the rows that `rest` selects. If that is absent,
  * statistics alone decide what conflicts with it. */

@@ -1,4 +1,4 @@
-/* UPDATE: a pass with one clause, over the rows that meet the condition. */
+/* UPDATE. */
 #include "command/commands.h"
 #include "command/row_pass.h"
 #include "command/row_values.h"
@@ -7,15 +7,9 @@
 static silt_status update_rows(row_edit *edit, const statement_spans *spans, str label,
                                const sql_change *change, silt_error *err) {
     str *values = NULL;
-    row_target target;
     TRY(values_of_update(edit->writing, label, &change->assignments, &values, err));
-    TRY(row_target_open(edit, spans, label, NULL, &target, err));
-    row_pass pass = {.from = row_target_from(&target, row_target_where(&target, change->where)),
-                     .has_target = true};
-    VEC_PUSH(edit->writing->command->mem, &pass.clauses,
-             (row_clause){.action = SQL_MERGE_UPDATE, .values = values});
-    TRY(row_pass_run(&target, &pass, err));
-    row_target_declare(&target, row_target_lasting_where(&target, change->where));
+    row_clause clause = {.action = SQL_MERGE_UPDATE, .values = values};
+    TRY(row_pass_where(edit, spans, label, change->where, clause, err));
     return row_edit_apply(edit, err);
 }
 

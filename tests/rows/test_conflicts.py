@@ -177,7 +177,7 @@ def test_write_serializable_excuses_nothing_else(race, ours, theirs):
 
 @pytest.mark.parametrize(("ours", "theirs", "kind"), [
     ("INSERT INTO t VALUES (-1, 0, 0)", "ALTER TABLE t ADD COLUMN x INT", "MetadataChanged"),
-    ("ALTER TABLE t ADD COLUMN x TIMESTAMP", "ALTER TABLE t ADD COLUMN y TIMESTAMP", "ProtocolChanged"),
+    ("ALTER TABLE t SET TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')", "ALTER TABLE t SET TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')", "ProtocolChanged"),
     ("INSERT INTO t WITH (txnAppId = 'a', txnVersion = 1) VALUES (1, 1, 1)",
      "INSERT INTO t WITH (txnAppId = 'a', txnVersion = 1) VALUES (1, 1, 1)", "ConcurrentTransaction"),
     ("SET delta_commit_retries = 0; INSERT INTO t VALUES (1, 1, 1)", "INSERT INTO t VALUES (2, 2, 2)",
