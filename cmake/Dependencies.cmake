@@ -1,6 +1,9 @@
 # Defines the target silt_dependencies. DuckDB, yyjson and CRoaring are the system's where they fit,
 # and otherwise pinned copies that scripts/fetch-library puts into SILT_DEPS.
-set(SILT_DEPS "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH "Where fetched libraries are kept")
+set(SILT_DEPS "${PROJECT_SOURCE_DIR}/.deps")
+if(DEFINED ENV{SILT_DEPS})
+    set(SILT_DEPS "$ENV{SILT_DEPS}")
+endif()
 option(SILT_SYSTEM_LIBRARIES "Use the system's DuckDB, yyjson and CRoaring where they fit" ON)
 
 find_package(PkgConfig REQUIRED)

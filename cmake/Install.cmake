@@ -5,6 +5,9 @@ file(RELATIVE_PATH pc_to_prefix "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAK
 set_target_properties(silt PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 set_target_properties(libsilt PROPERTIES INSTALL_RPATH "$ORIGIN/silt")
 
+if(SKBUILD) # a wheel cannot hold symbolic links
+    set_property(TARGET libsilt PROPERTY SOVERSION)
+endif()
 install(TARGETS silt libsilt)
 install(FILES include/silt.h TYPE INCLUDE)
 configure_file(cmake/silt.pc.in silt.pc @ONLY)

@@ -1,6 +1,8 @@
 # The Python package. In a build folder it is importable from python/; in a wheel it is installed.
-find_package(Python 3.10 ${python_requirement} COMPONENTS Interpreter Development.Module)
-if(NOT Python_FOUND)
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND AND SKBUILD)
+    message(FATAL_ERROR "The wheel needs Python's C headers (python3-dev)")
+elseif(NOT Python_FOUND)
     return()
 endif()
 
@@ -18,3 +20,8 @@ foreach(module IN LISTS modules)
     file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${module}" "${CMAKE_CURRENT_BINARY_DIR}/${module}"
          SYMBOLIC)
 endforeach()
+
+if(SKBUILD)
+    install(TARGETS python_native DESTINATION .)
+    install(PROGRAMS launcher.py DESTINATION "${SKBUILD_SCRIPTS_DIR}" RENAME silt)
+endif()

@@ -1,7 +1,6 @@
 #include "python/native/rows.h"
 
 #include "python/native/guard.h"
-#include "python/native/schema_copy.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -24,10 +23,10 @@ struct rows {
     atomic_bool started;
     pid_t process;
     struct ArrowSchema schema;
-    pthread_mutex_t lock; /* guards all that follows */
+    struct ArrowArrayStream source; /* kept past its end, since it still gives the schema */
+    pthread_mutex_t lock;           /* guards all that follows */
     silt_session *session;
     silt_result *result; /* NULL once the source has ended */
-    struct ArrowArrayStream source;
     batch *first, **last;
     int64_t queued_rows;
     silt_status failure; /* what a reader meets after the queue */
@@ -42,7 +41,6 @@ static silt_status describe(silt_error *error, silt_status status, const char *m
 }
 
 static void end_source(rows *self) {
-    if (self->source.release) self->source.release(&self->source);
     silt_result_free(self->result);
     self->result = NULL;
 }
@@ -122,6 +120,7 @@ void rows_release(rows *self) {
         array.release(&array);
     }
     if (self->schema.release) self->schema.release(&self->schema);
+    if (self->source.release) self->source.release(&self->source);
     free(self);
 }
 
@@ -134,6 +133,8 @@ void rows_detach(rows *self) {
                                  "this result was cut off: its connection was used or closed while "
                                  "over a million of its rows were unread",
                                  "Read it first, or give it a connection of its own.");
+        /* An empty statement ends the result now, and not on whichever thread releases it last. */
+        silt_run(self->session, "", NULL, 0, NULL, &(silt_error){0});
         end_source(self);
     }
     pthread_mutex_unlock(&self->lock);
@@ -190,7 +191,8 @@ silt_status rows_peek(rows *self, size_t index, const struct ArrowArray **out, s
 static _Thread_local silt_error last_error;
 
 static int stream_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
-    return schema_copy(rows_schema(stream->private_data), out) ? 0 : ENOMEM;
+    rows *self = stream->private_data;
+    return self->source.get_schema(&self->source, out);
 }
 
 static int stream_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {

@@ -1,8 +1,8 @@
 #include "python/native/session.h"
 
+#include "python/native/calls.h"
 #include "python/native/guard.h"
 
-#include <string.h>
 #include <unistd.h>
 
 bool session_enter(session *self, session_call *call) {
@@ -107,92 +107,6 @@ static void session_dealloc(session *self) {
     module_free_object(&self->base);
 }
 
-/* The parameters borrow their text from `list`. */
-static silt_param *read_params(PyObject *list) {
-    Py_ssize_t count = PyList_Size(list);
-    silt_param *params = calloc((size_t)count + 1, sizeof *params);
-    if (!params) return (silt_param *)PyErr_NoMemory();
-    for (Py_ssize_t i = 0; i < count; i++) {
-        silt_param *param = &params[i];
-        if (!PyArg_ParseTuple(PyList_GetItem(list, i), "zizLds#", &param->name, &param->kind,
-                              &param->type, &param->integer, &param->real, &param->data,
-                              &param->size)) {
-            free(params);
-            return NULL;
-        }
-    }
-    return params;
-}
-
-static PyObject *describe_columns(const silt_result *result) {
-    size_t count = silt_result_column_count(result);
-    PyObject *columns = PyList_New((Py_ssize_t)count);
-    for (size_t i = 0; columns && i < count; i++) {
-        PyObject *column = Py_BuildValue("ss", silt_result_column_name(result, i),
-                                         silt_result_column_type(result, i));
-        if (column) PyList_SetItem(columns, (Py_ssize_t)i, column);
-        else Py_CLEAR(columns);
-    }
-    return columns;
-}
-
-/* Ends a call that made `result`, and returns (columns, rows changed, Reader or None). */
-static PyObject *leave_with_result(session *self, session_call *call, silt_result *result,
-                                   silt_values values) {
-    long long changed = silt_result_rows_changed(result);
-    PyEval_RestoreThread(call->thread);
-    PyObject *columns = describe_columns(result);
-    call->thread = PyEval_SaveThread();
-
-    silt_status status = SILT_OK;
-    if (silt_result_get_kind(result) == SILT_RESULT_NONE) silt_result_free(result);
-    else status = rows_open(self->handle, result, values, &self->streaming, &call->error);
-    rows *source = self->streaming ? rows_retain(self->streaming) : NULL;
-    PyObject *outcome = NULL;
-    if (session_leave(self, call, status) && columns)
-        outcome = Py_BuildValue("OLN", columns, changed,
-                                source ? reader_new(source) : Py_NewRef(Py_None));
-    if (source) rows_release(source);
-    Py_XDECREF(columns);
-    return outcome;
-}
-
-static PyObject *session_run(session *self, PyObject *args) {
-    const char *sql;
-    PyObject *list;
-    int values;
-    if (!PyArg_ParseTuple(args, "sO!i", &sql, &PyList_Type, &list, &values)) return NULL;
-    size_t count = (size_t)PyList_Size(list);
-    silt_param *params = read_params(list);
-    session_call call;
-    PyObject *outcome = NULL;
-    if (params && session_enter(self, &call)) {
-        silt_result *result;
-        silt_status status = silt_run(self->handle, sql, params, count, &result, &call.error);
-        if (status == SILT_OK) outcome = leave_with_result(self, &call, result, values);
-        else session_leave(self, &call, status);
-    }
-    free(params);
-    return outcome;
-}
-
-static PyObject *session_register(session *self, PyObject *args) {
-    const char *name;
-    PyObject *capsule;
-    if (!PyArg_ParseTuple(args, "sO", &name, &capsule)) return NULL;
-    struct ArrowArrayStream *stream = NULL;
-    if (capsule != Py_None) {
-        stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
-        if (!stream) return NULL;
-        if (!stream->release) return module_misuse("this Arrow stream has already been read");
-    }
-    session_call call;
-    if (!session_enter(self, &call)) return NULL;
-    silt_status status = silt_register(self->handle, name, stream, &call.error);
-    if (stream) stream->release = NULL;
-    return session_leave(self, &call, status) ? Py_NewRef(Py_None) : NULL;
-}
-
 static PyObject *session_interrupt(session *self, PyObject *unused) {
     (void)unused;
     if (self->handle && self->process == getpid()) silt_interrupt(self->handle);
@@ -207,6 +121,10 @@ static PyObject *session_in_transaction(session *self, PyObject *unused) {
 static PyMethodDef methods[] = {
     {"run", (PyCFunction)session_run, METH_VARARGS, NULL},
     {"register", (PyCFunction)session_register, METH_VARARGS, NULL},
+    {"timeline", (PyCFunction)session_timeline, METH_VARARGS, NULL},
+    {"plan_pieces", (PyCFunction)session_plan_pieces, METH_VARARGS, NULL},
+    {"run_piece", (PyCFunction)session_run_piece, METH_VARARGS, NULL},
+    {"commit_pieces", (PyCFunction)session_commit_pieces, METH_VARARGS, NULL},
     {"interrupt", (PyCFunction)session_interrupt, METH_NOARGS, NULL},
     {"in_transaction", (PyCFunction)session_in_transaction, METH_NOARGS, NULL},
     {"close", (PyCFunction)session_close, METH_NOARGS, NULL},

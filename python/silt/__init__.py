@@ -1,5 +1,8 @@
 """silt: Delta Lake tables in SQL, with no JVM."""
 
+import importlib
+from types import ModuleType
+
 from silt import _native
 from silt._connection import Connection, connect
 from silt._cursor import Cursor
@@ -18,6 +21,7 @@ from silt._errors import (
     Status,
     Warning,  # noqa: A004 - DB-API's name
 )
+from silt._table import Table, read, write
 from silt._types import (
     BINARY,
     DATETIME,
@@ -61,6 +65,7 @@ __all__ = [
     "OutcomeUnknownError",
     "ProgrammingError",
     "Status",
+    "Table",
     "Time",
     "TimeFromTicks",
     "Timestamp",
@@ -69,5 +74,14 @@ __all__ = [
     "apilevel",
     "connect",
     "paramstyle",
+    "read",
     "threadsafety",
+    "write",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Makes `silt.dask` work after a plain `import silt`, which must not pay for Dask."""
+    if name == "dask":
+        return importlib.import_module("silt.dask")
+    raise AttributeError(f"module 'silt' has no attribute {name!r}")

@@ -11,7 +11,7 @@ from silt._cursor import Cursor
 from silt._params import Parameters
 
 if TYPE_CHECKING:
-    from silt._native import Notice, Reader
+    from silt._native import Notice, Result
 
 Location: TypeAlias = str | os.PathLike[str]
 
@@ -26,6 +26,9 @@ def arrow_stream(data: Any) -> object:
             f"a {type(data).__name__} is not Arrow data: it has no __arrow_c_stream__ method",
             "Pass a frame, table or reader from pyarrow, Polars, pandas or DuckDB.",
         )
+    # A filtered pandas frame would bring its leftover row labels along as a column.
+    if getattr(getattr(data, "index", None), "names", None) == [None]:
+        data = data.reset_index(drop=True)
     return data.__arrow_c_stream__()
 
 
@@ -41,9 +44,7 @@ class Connection:
         location = None if warehouse is None else os.fspath(warehouse)
         self._session = _native.Session(location, read_only, self._notices)
 
-    def _run(
-        self, sql: str, parameters: Parameters | None = None
-    ) -> "tuple[list[tuple[str, str]], int, Reader | None]":
+    def _run(self, sql: str, parameters: Parameters | None = None) -> "Result":
         params = _params.encode(parameters)
         if not self._autocommit and not self.in_transaction:
             self._control("BEGIN")

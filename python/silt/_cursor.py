@@ -14,7 +14,7 @@ from silt._params import Parameters
 
 if TYPE_CHECKING:
     from silt._connection import Connection
-    from silt._native import Reader
+    from silt._native import Reader, Result
 
 Row: TypeAlias = tuple[Any, ...]
 Description: TypeAlias = tuple[str, str, None, None, None, None, None]
@@ -46,7 +46,10 @@ class Cursor:
         """Runs one statement with `?`, `$1` or `$name` parameters, or several without."""
         self._check_open()
         self._reset()
-        self._columns, changed, self._reader = self.connection._run(sql, parameters)
+        return self._hold(self.connection._run(sql, parameters))
+
+    def _hold(self, result: "Result") -> "Cursor":
+        self._columns, changed, self._reader = result
         self.rowcount = max(changed, -1)
         return self
 

@@ -7,7 +7,7 @@ import subprocess
 
 from harness import SILT
 
-TIMEOUT = 300  # seconds; only there to end a hang
+TIMEOUT = 120  # seconds; only there to end a hang
 
 
 def environment(extra=None):

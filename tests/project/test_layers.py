@@ -1,0 +1,37 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT
+
+
+def check(root):
+    return subprocess.run(
+        [ROOT / "scripts/check-layers", root], capture_output=True, text=True, check=False
+    )
+
+
+def test_the_sources_keep_to_their_layers():
+    done = check(ROOT)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("file", "header", "complaint"),
+    [
+        ("src/log/a.c", '"txn/txn.h"', "src/log may not include txn/txn.h"),
+        ("src/log/a.h", "<txn/txn.h>", "src/log may not include txn/txn.h"),
+        ("src/log/a.c", '"../txn/txn.h"', "layer/file.h"),
+        ("src/command/a.c", "<duckdb.h>", "only src/engine"),
+        ("cli/a.c", '"base/str.h"', "cli may not include"),
+        ("python/native/a.c", '"src/base/str.h"', "python may not include"),
+        ("src/extra/a.c", "<stdio.h>", "no place among the layers"),
+    ],
+)
+def test_a_breach_is_found(file, header, complaint):
+    Path(file).parent.mkdir(parents=True)
+    Path(file).write_text(f"#include {header}\n")
+    done = check(".")
+    assert done.returncode == 1
+    assert complaint in done.stderr
