@@ -17,13 +17,26 @@ static bool is_computed(const sql_column *column) {
     return column->generated.ptr || column->identity.present;
 }
 
+/* Those that PARTITIONED BY defines included. */
+static size_t count_listed_columns(const sql_create_table *create) {
+    size_t count = create->columns.count;
+    for (size_t i = 0; i < create->partition_by.count; i++) {
+        const str_list *partition = &create->partition_by.items[i].path;
+        bool is_new = true;
+        for (size_t k = 0; is_new && k < create->columns.count; k++)
+            is_new = !sql_path_starts_with(partition, &create->columns.items[k].path);
+        count += is_new;
+    }
+    return count;
+}
+
 /* A column that is only named takes its type from the query, as do those after the last named. */
 static silt_status define_listed_columns(creation *n, silt_error *err) {
     arena *mem = n->c->mem;
     const sql_columns *columns = &n->statement->create.columns;
     field_list *fields = &n->definition.schema->fields;
     row_source rest = n->source;
-    bool query_has_computed = rest.columns.count >= columns->count;
+    bool query_has_computed = rest.columns.count >= count_listed_columns(&n->statement->create);
     bool has_types = false;
     for (size_t i = 0; i < columns->count; i++) {
         const sql_column *column = &columns->items[i];

@@ -7,7 +7,8 @@
  *   = anything, and all such are brought to one type
  * and for those that must be written out:
  *   p a number from 1   w one from 0   N a negative one   k a string   e one that is not empty
- *   r a regular expression   j Java's date format   % strftime's   u a unit   U a unit of days
+ *   r a regular expression   W one for the whole string
+ *   j Java's date format   % strftime's   u a unit   U a unit of days
  * Results: S string, I INT, L BIGINT, F DOUBLE, ? boolean, D DATE, Z TIMESTAMPTZ, T TIMESTAMP,
  * B binary, 1 the first argument's type, = the common one, [ a list of that, R a rounded decimal.
  *
@@ -72,7 +73,7 @@ static const function_rule rules[] = {
     {"instr strpos", "ss", 'I', "CAST(instr($*) AS INTEGER)", "instr($*)"},
     {"split_part", "sep", 'S', "(CASE WHEN #1 IS NOT NULL THEN split_part($*) END)", SAME},
     {"regexp_like regexp_matches rlike regexp", "sr", '?', "regexp_matches($*)", "(#1 RLIKE $2)"},
-    {"regexp_full_match", "sr", '?', NULL, "(#1 RLIKE '^(?:' || $2 || ')\\\\z')"},
+    {"regexp_full_match", "sW", '?', NULL, "(#1 RLIKE $2)"},
     {"unhex", "k", 'B', SAME, SAME},
 
     {"year quarter month day dayofmonth dayofyear weekofyear", "t", 'I', AS_INT, SAME},
@@ -171,7 +172,8 @@ static silt_status respell_arguments(translator *t, const char *letters, expr_li
     for (size_t i = 0; i < arguments->count; i++) {
         expr *e = &arguments->items[i];
         char letter = letter_at(letters, i);
-        if (letter == 'r') TRY(expr_regex(t, e));
+        if (letter == 'W') e->literal = str_format(t->p.mem, "^(?:%s)$", e->literal.ptr);
+        if (letter == 'r' || letter == 'W') TRY(expr_regex(t, e));
         if (letter == 'j' || letter == '%') TRY(expr_date_pattern(t, letter == 'j', e));
         if (letter == 'u' || letter == 'U')
             *e = expr_string(t, str_from(unit_of(*e, COUNT_OF(units))));

@@ -34,7 +34,9 @@ static silt_status respell_strings(arena *mem, str text, str *out, silt_error *e
             if (sql_skip_space(text).len < text.len) strbuf_char(&spelled, ' ');
             continue;
         }
-        strbuf_text(&spelled, prefix && (text.ptr[0] | 0x20) == 'x' ? " X" : " ");
+        /* Kept apart from what could otherwise join it: another string, or a word such as E. */
+        if (spelled.len > 0 && !strchr(" (", spelled.ptr[spelled.len - 1])) strbuf_char(&spelled, ' ');
+        if (prefix && (text.ptr[0] | 0x20) == 'x') strbuf_char(&spelled, 'X');
         text = str_skip(text, prefix);
         strbuf value = {.mem = mem};
         if (!take_spark_string(&text, prefix, &value))
@@ -101,12 +103,14 @@ str sql_stored_as_typed(arena *mem, str spark, const table_schema *schema) {
     sql_stored stored;
     sql_stored again;
     silt_error unused;
-    if (sql_stored_from_spark(mem, spark, schema, &stored, &unused) != SILT_OK) return spark;
-    if (sql_stored_from_user(mem, spark, schema, &again, &unused) == SILT_OK &&
-        str_eq(again.duckdb, stored.duckdb))
-        return spark;
+    str text = STR_NULL;
+    if (respell_strings(mem, spark, &text, &unused) != SILT_OK) return spark;
+    if (sql_stored_from_spark(mem, spark, schema, &stored, &unused) != SILT_OK ||
+        (sql_stored_from_user(mem, text, schema, &again, &unused) == SILT_OK &&
+         str_eq(again.duckdb, stored.duckdb)))
+        return text;
     bool can_be_typed = sql_stored_from_user(mem, stored.duckdb, schema, &again, &unused) == SILT_OK;
-    return can_be_typed ? stored.duckdb : spark;
+    return can_be_typed ? stored.duckdb : text;
 }
 
 bool sql_stored_reads(arena *mem, str spark, const table_schema *schema, const str_list *path) {
