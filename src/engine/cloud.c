@@ -234,6 +234,9 @@ str engine_file_path(engine *e, arena *mem, str location, bool for_reading) {
         if (!name.key.len) path.ptr[--path.len] = '\0';
         location = name.key;
     }
+    /* In a pattern a backslash separates folders, and cannot be escaped. A local pattern that
+     * matches nothing is then tried as a plain name. */
+    if (location_is_local(location) && str_find(location, STR("\\")) >= 0) for_reading = false;
     for (size_t i = 0; i < location.len; i++) {
         char c = location.ptr[i];
         if (for_reading && (c == '*' || c == '?' || c == '[')) strbuf_format(&path, "[%c]", c);

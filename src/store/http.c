@@ -24,8 +24,9 @@ enum {
 
 #define FUNCTIONS(X)                                                                               \
     X(curl_global_init)                                                                            \
-    X(curl_easy_init) X(curl_easy_cleanup) X(curl_easy_reset) X(curl_easy_setopt)                  \
-        X(curl_easy_getinfo) X(curl_easy_perform) X(curl_easy_strerror)
+    X(curl_easy_init)                                                                              \
+    X(curl_easy_cleanup) X(curl_easy_reset) X(curl_easy_setopt) X(curl_easy_getinfo)               \
+        X(curl_easy_perform) X(curl_easy_strerror)
 
 static struct { FUNCTIONS(LIBRARY_SLOT) } curl;
 
@@ -146,8 +147,8 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
     transfer *t = context;
     if (!t->watch || !atomic_load(&t->watch->interrupted)) return 0;
     if (!t->cancelled_at) t->cancelled_at = clock_steady_ms();
-    return !t->sent || only_reads(t->request) ||
-           clock_steady_ms() - t->cancelled_at > WRITE_GRACE_MS;
+    bool worth_finishing = t->request->tidies || (t->sent && !only_reads(t->request));
+    return !worth_finishing || clock_steady_ms() - t->cancelled_at > WRITE_GRACE_MS;
 }
 
 static bool has_control_character(str text) {
@@ -280,7 +281,7 @@ silt_status http_send(http_client *client, const http_request *request, arena *m
                       silt_error *err) {
     *out = (http_reply){0};
     struct curl_slist *lines = NULL;
-    TRY(monitor_check(client->watch, err));
+    if (!request->tidies) TRY(monitor_check(client->watch, err));
     TRY(load_curl(err));
     TRY(header_lines(request, mem, &lines, err));
     for (int attempt = 0;; attempt++) {

@@ -29,6 +29,7 @@ typedef struct {
     size_t reply_limit;                            /* 0 for LIMIT_HTTP_REPLY_BYTES */
     int64_t timeout_ms; /* for each attempt; 0 gives up only on a minute of silence */
     bool direct;        /* never through a proxy that the environment names */
+    bool tidies;        /* still gets one attempt after an interrupt, to undo the cancelled work */
 } http_request;
 
 /* `s` comes from store_open. */

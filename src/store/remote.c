@@ -54,6 +54,8 @@ static http_request standard_request(const object_call *call, const credential *
     http_request request = {.method = verbs[call->verb].method,
                             .body = call->body,
                             .retry = true,
+                            .tidies =
+                                call->verb == OBJECT_DELETE || call->verb == OBJECT_DELETE_MANY,
                             .is_transient = dialect_is_transient,
                             .reply_limit = call->verb == OBJECT_GET ? LIMIT_OBJECT_BYTES : 0};
     if (is_ranged(call)) {

@@ -147,8 +147,8 @@ class Bench:
 
 
 def fail_steps(warehouse, name, stride):
-    """Runs in the child, and prints how many faults it injected."""
-    bench = Bench(Path(warehouse), CASES[name])
+    """Fails every step, or with a `stride` a seeded choice of them. Returns how many."""
+    bench = Bench(warehouse, CASES[name])
     bench.start_over()
     old = bench.state(bench.observer)
     bench.run(bench.case.statement)
@@ -156,10 +156,9 @@ def fail_steps(warehouse, name, stride):
     assert (old == new) == bench.case.upkeep
     injected, problems = 0, []
     for fault in FAULTS:
-        steps = random.Random(f"{name} {fault}")
-        nth = 0
+        chance, nth = random.Random(f"{name} {fault.name}"), 0
         while True:
-            nth += 1 if stride is None else steps.randint(1, stride)
+            nth += chance.randint(1, stride * (3 if fault == Fault.ERROR else 1)) if stride else 1
             victim, error = bench.attempt(fault, nth)
             if not victim:
                 assert error is None, error
@@ -169,30 +168,35 @@ def fail_steps(warehouse, name, stride):
                 bench.check(error, old, new)
             except Exception as problem:
                 problems.append(f"{fault.name} at {nth} ({victim}) gave [{error}]: {problem}")
-    assert not problems, "\n".join(problems)
-    print(injected)
+    bench.writer.close()
+    bench.observer.close()
+    assert not problems, "\n".join([name, *problems])
+    return injected
 
 
-def injected_faults(warehouse, name, stride):
-    child = faults.start(fail_steps, warehouse, name, stride)
+def fail_steps_in_child(folder, names, stride):
+    print(sum(fail_steps(Path(folder, name), name, stride) for name in names))
+
+
+def injected_faults(folder, names, stride=None):
+    child = faults.start(fail_steps_in_child, folder, names, stride)
     printed, _ = child.communicate()
     assert child.returncode == 0
     return int(printed)
 
 
-def test_every_step_of_an_insert(warehouse):
-    assert injected_faults(warehouse, "insert", None) > 40
+def test_every_step_of_an_insert(tmp_path):
+    assert injected_faults(tmp_path, ["insert"]) > 40
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", CASES)
-def test_some_steps(warehouse, name):
-    assert injected_faults(warehouse, name, 16) > 0
+def test_some_steps_of_each_statement(tmp_path):
+    assert injected_faults(tmp_path, list(CASES), stride=25) > 2 * len(CASES)
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", CASES)
-def test_every_step(warehouse, name):
-    count = injected_faults(warehouse, name, None)
+def test_every_step(tmp_path, name):
+    count = injected_faults(tmp_path, [name])
     print(f"{name}: {count} faults")
     assert count > 0

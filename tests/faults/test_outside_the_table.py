@@ -92,3 +92,13 @@ def test_drop_does_not_follow_a_linked_table(db, table, warehouse, tmp_path):
 def test_a_shallow_clone_never_deletes_its_sources_files(db, table, statement):
     db.run(f"CREATE TABLE c SHALLOW CLONE t; TRUNCATE c; {statement}")
     assert db.rows("FROM t") == [(1, "a")]
+
+
+@pytest.mark.parametrize("folder", ["a*", "a?", "[a]b", "a\\b*", "**"])
+def test_pattern_characters_in_a_location_match_no_other_table(connect, tmp_path, folder):
+    for name in ("ab", folder):
+        connect(tmp_path / name).run("CREATE TABLE t AS SELECT ? AS own", [name])
+        connect(tmp_path / name).run("CHECKPOINT t")
+    db = connect(tmp_path / folder)
+    assert db.column("FROM t") == [folder]
+    assert db.warnings == []

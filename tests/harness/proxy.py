@@ -139,7 +139,8 @@ class _Server(ThreadingHTTPServer):
 
 
 class Proxy:
-    def __init__(self, server_port=None):
+    def __init__(self, server_port=None, tls=None):
+        """`tls` is an ssl.SSLContext, to be reached by https."""
         self.server_port = server_port
         self.latency = 0.0  # seconds added to each request
         self.requests = []
@@ -148,10 +149,12 @@ class Proxy:
         self._answered = 0
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self._server.proxy = self
         self.port = self._server.server_port
         self.host = f"127.0.0.1:{self.port}"
-        self.url = f"http://{self.host}"
+        self.url = f"{'https' if tls else 'http'}://{self.host}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def __enter__(self):

@@ -1,12 +1,14 @@
 """Object stores that throttle, fail, lose replies or do not keep their promises."""
 
+import ssl
+import subprocess
 import threading
 
 import pytest
 
 import silt
 from harness.object_stores import REGION
-from harness.proxy import ALWAYS, answer, answer_after, cut_reply, lose_reply, reset
+from harness.proxy import ALWAYS, Proxy, answer, answer_after, cut_reply, lose_reply, reset
 
 pytestmark = [pytest.mark.stores, pytest.mark.xdist_group("stores")]
 
@@ -109,6 +111,34 @@ def test_a_wait_for_a_retry_can_be_interrupted(s3, s3_table):
     s3.proxy.on("GET", "_delta_log", throttle)
     s3_table.fails("FROM t", status="INTERRUPTED")
     assert len(s3.log_requests()) == 1
+
+
+def test_an_interrupt_before_the_commit_leaves_no_file(s3, s3_table):
+    before = s3.keys()
+    s3_table.run("BEGIN; INSERT INTO t VALUES (2)")
+    s3.proxy.on("PUT", COMMIT, lambda *_: s3_table.interrupt() or answer(429)(*_))
+    s3_table.fails("COMMIT", status="INTERRUPTED")
+    assert s3.keys() == before
+
+
+def test_an_interrupt_during_the_commit_does_not_hide_that_it_landed(s3, s3_table):
+    s3.proxy.on("PUT", COMMIT, lambda request, forward: s3_table.interrupt() or forward(request))
+    s3_table.run("INSERT INTO t VALUES (2)")
+    assert s3_table.column("FROM t ORDER BY 1") == [1, 2]
+
+
+def test_a_certificate_is_checked(s3, s3_table, monkeypatch):
+    names = "-subj /CN=silt -addext subjectAltName=IP:127.0.0.1"
+    make = f"openssl req -x509 -newkey ed25519 -nodes {names} -keyout key.pem -out own.pem"
+    subprocess.run(make.split(), check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("own.pem", "key.pem")
+    with Proxy(s3.port, tls) as secure:
+        s3_table.run(s3.secret.replace(s3.proxy.host, secure.host).replace("false", "true"))
+        s3_table.fails("DESCRIBE HISTORY t", "certificate", "IO")
+        assert secure.requests == []
+        monkeypatch.setenv("CURL_CA_BUNDLE", "own.pem")
+        assert len(s3_table.rows("DESCRIBE HISTORY t")) == 1
 
 
 def test_a_store_that_ignores_the_condition_is_read_but_not_written(bucket, table, lake):
