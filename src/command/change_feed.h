@@ -3,10 +3,7 @@
 
 #include "command/writing.h"
 
-/* Ends a select list of change data. */
-#define CHANGE_LABEL(type) ", '" type "' AS " CHANGE_TYPE_COLUMN
-
-/* The table's columns, as the start of that list. */
+/* The table's columns, as a select list. */
 str change_feed_columns(arena *mem, const table_schema *schema);
 /* Call this on writing change files: the commit then writes them for the transaction's other
  * statements too. */

@@ -207,6 +207,7 @@ static silt_status keep_rows(const row_edit *edit, str_list *queries, silt_error
     return SILT_OK;
 }
 
+#define CHANGE_LABEL(type) ", '" type "' AS " CHANGE_TYPE_COLUMN
 #define NO_ROW_ID ", CAST(NULL AS BIGINT) AS " SCAN_ROW_ID
 #define NO_ROW_VERSION ", CAST(NULL AS BIGINT) AS " SCAN_ROW_VERSION
 

@@ -18,7 +18,7 @@ static silt_status finish_feed(txn *t, silt_error *err) {
     }
     if (writers < 2) return SILT_OK;
     cdc_list files = {0};
-    TRY(t->feed.write(t->feed.context, t, t->steps.items, t->steps.count, t->mem, &files, err));
+    TRY(t->feed.write(t->feed.context, t, t->steps.items, t->steps.count, &files, err));
     t->change_files = (cdc_list){0};
     for (size_t i = 0; i < files.count; i++)
         VEC_PUSH(t->mem, &t->change_files, cdc_file_copy(t->mem, &files.items[i]));

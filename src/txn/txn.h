@@ -102,10 +102,10 @@ typedef struct {
     txn_change change;
 } txn_step;
 
-/* Gives the change files of the whole version, and has the transaction own the new ones. */
+/* Gives the whole version's change files, listed in txn_arena, and has the new ones owned. */
 typedef struct {
-    silt_status (*write)(void *context, txn *t, const txn_step *steps, size_t count, arena *mem,
-                         cdc_list *out, silt_error *err);
+    silt_status (*write)(void *context, txn *t, const txn_step *steps, size_t count, cdc_list *out,
+                         silt_error *err);
     void *context;
 } feed_writer;
 

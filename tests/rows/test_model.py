@@ -149,7 +149,8 @@ def check_feed(db, version, before, after, exactly):
         assert Counter(feed) == changes_between(before, after)
     gone = Counter(row[1:] for row in feed if row[0] in ("delete", "update_preimage"))
     come = Counter(row[1:] for row in feed if row[0] in ("insert", "update_postimage"))
-    assert Counter(before) + come == Counter(after) + gone
+    assert gone <= Counter(before)
+    assert Counter(before) - gone + come == Counter(after)
 
 
 def run_step(db, model, statements):

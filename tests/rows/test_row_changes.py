@@ -206,6 +206,25 @@ def test_a_transaction_has_one_feed_for_all_its_statements(db, create, table):
     assert json.loads(info["operationParameters"]["operations"]) == ["WRITE", "UPDATE", "DELETE"]
 
 
+@pytest.mark.parametrize(("script", "expected"), [
+    ("UPDATE t SET id = 5 WHERE id = 1; UPDATE t SET id = 6 WHERE id = 5",
+     [(1, "update_preimage"), (6, "update_postimage")]),
+    ("INSERT INTO t (id) VALUES (5), (5), (6), (7); DELETE FROM t WHERE id IN (1, 6)",
+     [(1, "delete"), (5, "insert"), (5, "insert"), (7, "insert")]),
+    ("INSERT INTO t (id) VALUES (5); UPDATE t SET id = 6 WHERE id = 5", [(6, "insert")]),
+    ("UPDATE t SET id = 5 WHERE id = 1; DELETE FROM t WHERE id = 5", [(1, "delete")]),
+    ("DELETE FROM t WHERE id = 1; INSERT OVERWRITE t (id) VALUES (5)",
+     [(1, "delete"), (2, "delete"), (5, "insert")]),
+    ("DELETE FROM t WHERE id = 1; ALTER TABLE t ADD COLUMN n INT; UPDATE t SET id = 5",
+     [(1, "delete"), (2, "update_preimage"), (5, "update_postimage")]),
+])  # fmt: skip
+def test_the_feed_leaves_out_rows_that_no_version_held(db, create, script, expected):
+    create(f"(id INT, m MAP<STRING, INT>, v VARIANT) {FEED}")
+    db.run("INSERT INTO t SELECT i, MAP {'k': i}, {a: i}::VARIANT FROM range(1, 3) r(i)")
+    db.run(f"BEGIN; {script}; COMMIT")
+    assert feed(db, 2) == expected
+
+
 @either_way
 def test_a_transaction_leaves_only_the_files_that_its_version_names(db, create, table, properties):
     create(f"(id INT) {properties}")

@@ -72,7 +72,8 @@ def turn(kind, first):
         insert,
         f"UPDATE {{t}} SET n = n + 100 WHERE id IN ({first + 1}, {first - 9})",
         f"DELETE FROM {{t}} WHERE id IN ({first + 2}, {first - 7})",
-        f"""MERGE INTO {{t}} t USING (VALUES ({first + 4}), ({first - 5}), ({first + 8})) s(key)
+        f"""MERGE INTO {{t}} t
+            USING (SELECT * FROM (VALUES ({first + 4}), ({first - 5}), ({first + 8})) v(key)) s
             ON t.id = s.key WHEN MATCHED AND t.id < {first} THEN DELETE
             WHEN MATCHED THEN UPDATE SET n = -n""",
     ]
