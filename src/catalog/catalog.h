@@ -66,6 +66,7 @@ typedef struct {
      * the user gave one. */
     silt_status (*reserve_table)(catalog *c, str schema, str name, str location, arena *mem,
                                  catalog_table *out, silt_error *err);
+    /* `created` is NULL for a catalog without table_committed, which keeps no definitions. */
     silt_status (*register_table)(catalog *c, const catalog_table *table, snapshot *created,
                                   silt_error *err);
     /* Optional. Follows each commit to a registered table; a failure is only a warning. */

@@ -13,6 +13,7 @@ enum { LONGEST_FOLDER_NAME = 200 }; /* file systems allow 255 bytes, and we add 
 typedef struct {
     catalog base;
     store *files;
+    const monitor *watch;
     str root;
 } warehouse;
 
@@ -233,13 +234,15 @@ static silt_status reserve_table(catalog *c, str schema, str name, str location,
     TRY(free_slot((warehouse *)c, schema, name, mem, s, err));
     if (location.ptr) s->link = (warehouse_link){.location = location};
     else if (s->has_link) /* a renamed table still fills the folder */
-        s->link = (warehouse_link){str_format(mem, "%s.%s", s->folder.ptr, uuid_new(mem).ptr), true};
+        s->link =
+            (warehouse_link){str_format(mem, "%s.%s", s->folder.ptr, uuid_new(mem).ptr), true};
     *out = describe(mem, schema, name, s);
     return SILT_OK;
 }
 
 static silt_status write_link(warehouse *w, const slot *s, str name, arena *mem, silt_error *err) {
-    silt_status status = warehouse_link_write(w->files, s->link_file, &s->link, s->has_link, mem, err);
+    silt_status status =
+        warehouse_link_write(w->files, s->link_file, &s->link, s->has_link, mem, err);
     return status == SILT_EXISTS ? already_exists(name, err) : status;
 }
 
@@ -247,16 +250,31 @@ static silt_status delete_file(warehouse *w, str file, silt_error *err) {
     return store_delete(w->files, w->root, &file, 1, err);
 }
 
-/* A table must vanish at once: half a log would read as an older version. */
+static silt_status check_really_inside(warehouse *w, str folder, silt_error *err) {
+    store_entry schema;
+    TRY(store_stat(w->files, location_parent(folder), &schema, err));
+    if (!schema.is_link) return SILT_OK;
+    return error_set(err, SILT_DENIED, "Delete the table's folder by hand if you mean to.",
+                     "\"%.*s\" is not dropped: its schema is a symbolic link, so its files lie "
+                     "outside the warehouse",
+                     STR_ARG(folder));
+}
+
+/* The table vanishes in the first step, since half a log would read as an older version. */
 static silt_status delete_table_files(warehouse *w, str folder, arena *mem, silt_error *err) {
+    str remains = folder;
     if (location_is_local(folder)) {
-        str name = str_format(mem, ".dropped-%s", uuid_new(mem).ptr);
-        str hidden = location_join(mem, location_parent(folder), name);
-        TRY(store_rename(w->files, folder, hidden, err));
-        return store_remove_tree(w->files, hidden, err);
+        TRY(check_really_inside(w, folder, err));
+        remains = location_join(mem, location_parent(folder),
+                                str_format(mem, ".dropped-%s", uuid_new(mem).ptr));
+        TRY(store_rename(w->files, folder, remains, err));
+    } else {
+        TRY(store_remove_tree(w->files, location_join(mem, folder, STR("_delta_log")), err));
     }
-    TRY(store_remove_tree(w->files, location_join(mem, folder, STR("_delta_log")), err));
-    return store_remove_tree(w->files, folder, err);
+    if (store_remove_tree(w->files, remains, err) != SILT_OK)
+        monitor_warn(w->watch, "the table is dropped, but files are left in \"%.*s\": %s",
+                     STR_ARG(remains), err->message);
+    return SILT_OK;
 }
 
 /* Frees a name without laying bare a table in its folder. */
@@ -274,7 +292,7 @@ static silt_status remove_table(warehouse *w, const slot *s, arena *mem, silt_er
                    !str_eq(location_parent(location), w->root) && !str_eq(location, w->root);
     bool in_place = str_eq(location, s->folder);
     if (is_ours && (s->link.owned || in_place)) TRY(delete_table_files(w, location, mem, err));
-    return vacate(w, s, mem, err);
+    return s->has_link ? vacate(w, s, mem, err) : SILT_OK;
 }
 
 static silt_status move_table(warehouse *w, const slot *from, str schema, str name, arena *mem,
@@ -365,7 +383,7 @@ static silt_status rename_table(catalog *c, const catalog_table *table, str sche
     return finish(mem, move_table((warehouse *)c, table->detail, schema, name, mem, err));
 }
 
-catalog *warehouse_new(arena *mem, store *files, str root) {
+catalog *warehouse_new(arena *mem, store *files, const monitor *watch, str root) {
     static const catalog_ops ops = {.list_schemas = list_schemas,
                                     .find_schema = find_schema,
                                     .create_schema = create_schema,
@@ -379,6 +397,7 @@ catalog *warehouse_new(arena *mem, store *files, str root) {
     warehouse *w = NEW(mem, warehouse);
     *w = (warehouse){.base = {.ops = &ops, .default_schema = STR("main")},
                      .files = files,
+                     .watch = watch,
                      .root = str_copy(mem, root)};
     return &w->base;
 }

@@ -10,5 +10,6 @@
 #include "catalog/catalog.h"
 #include "store/store.h"
 
-/* Lives in `mem`, and borrows the store. Does no I/O: `root` is made when first written. */
-catalog *warehouse_new(arena *mem, store *files, str root);
+/* Lives in `mem`, and borrows the store and the monitor. Does no I/O: `root` is made when first
+ * written. */
+catalog *warehouse_new(arena *mem, store *files, const monitor *watch, str root);

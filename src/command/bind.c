@@ -118,6 +118,7 @@ static bool is_inside(str inner, str outer) {
 
 static silt_status bind_all(command *c, str text, sql_references *found, str *sql,
                             silt_error *err) {
+    TRY(names_refresh(c->session, err));
     c->binds_once |= found->binds_once;
     for (size_t i = 0; i < found->files.count; i++)
         c->binds_once |= is_pipe(c, found->files.items[i]);

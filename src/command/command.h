@@ -18,9 +18,8 @@ typedef struct {
     bool answer_writes;  /* it is a statement that DuckDB runs to its end at once */
     bool answer_changes_names;
 
-    /* What command_bind has found so far. */
-    bool reads_delta; /* a Delta table, or a view or macro that may hide one */
-    bool binds_once;  /* binding has effects: a PIVOT, a volatile argument, a pipe to read */
+    bool binds_once; /* command_bind found that binding has effects: a PIVOT, a volatile argument, a
+                        pipe to read */
 } command;
 
 typedef silt_status command_function(command *c, const sql_statement *statement, silt_error *err);
@@ -29,9 +28,11 @@ typedef silt_status command_function(command *c, const sql_statement *statement,
 command command_new(session *s);
 /* Finds the statement's code and runs it, or leaves it to DuckDB. */
 MUST_CHECK silt_status command_run(command *c, const sql_statement *statement, silt_error *err);
-MUST_CHECK silt_status command_is_for_duckdb(command *c, const sql_statement *statement, bool *out, silt_error *err);
+MUST_CHECK silt_status command_is_for_duckdb(command *c, const sql_statement *statement, bool *out,
+                                             silt_error *err);
 /* The prepared statement that an EXECUTE runs, with its arguments in place. */
-MUST_CHECK silt_status command_expand_execute(command *c, const sql_statement *statement, sql_statement **out, silt_error *err);
+MUST_CHECK silt_status command_expand_execute(command *c, const sql_statement *statement,
+                                              sql_statement **out, silt_error *err);
 /* The session's engine_resolver. */
 MUST_CHECK silt_status command_resolve(void *context, str key, engine_source *out, silt_error *err);
 

@@ -100,7 +100,7 @@ static bool scans_tables(const sql_statement *statement) {
     return !is_one_of(other->verb, "DESCRIBE DESC SHOW PRAGMA SET CALL");
 }
 
-static bool changes_names(const sql_statement *statement) {
+static bool changes_names(arena *mem, const sql_statement *statement) {
     switch (statement->kind) {
     case SQL_INSERT:
     case SQL_UPDATE:
@@ -108,7 +108,11 @@ static bool changes_names(const sql_statement *statement) {
     case SQL_MERGE:
     case SQL_COPY_FROM: return false;
     case SQL_OTHER:
-        return is_one_of(statement->other.verb, "CREATE DROP ALTER IMPORT COPY CALL PRAGMA");
+        if (statement->other.object.ptr)
+            return is_one_of(statement->other.object, "TABLE VIEW SCHEMA");
+        /* A procedure such as dbgen makes tables, and so does COPY FROM DATABASE. */
+        return is_one_of(statement->other.verb, "IMPORT CALL PRAGMA") ||
+               (is_one_of(statement->other.verb, "COPY") && !output_path(mem, statement->text).ptr);
     default: return true;
     }
 }
@@ -126,6 +130,6 @@ silt_status command_duckdb(command *c, const sql_statement *statement, silt_erro
     if (effect == SQL_EFFECT_WRITE) TRY(session_join_duckdb(c->session, err));
     if (scans_tables(statement)) TRY(command_plan(c, c->answer, err));
     c->answer_writes = effect != SQL_EFFECT_ROWS;
-    c->answer_changes_names = changes_names(statement);
+    c->answer_changes_names = changes_names(c->mem, statement);
     return SILT_OK;
 }

@@ -26,11 +26,11 @@ silt_status command_set(command *c, const sql_statement *statement, silt_error *
         if (str_is_nocase(setting->expression, "NULL")) value = STR_NULL;
         return settings_set(c->session, setting->name, value, err);
     }
+    TRY(command_bind(c, statement->text, &sql, err));
     if (str_is_nocase(setting->name, "search_path") || str_is_nocase(setting->name, "schema")) {
         TRY(mirror_search_path(c, value, err));
         names_changed(c->session);
     }
-    TRY(command_bind(c, statement->text, &sql, err));
     return engine_exec(c->engine, sql, err);
 }
 

@@ -1,6 +1,7 @@
 /* Running SQL on a connection, and DuckDB's handles tied to arenas. */
 #include "engine/duck.h"
 
+#include "engine/cloud.h"
 #include "sql/lexer.h"
 
 /* DuckDB's destructors take the address of a handle, so the arena keeps one. */
@@ -60,6 +61,7 @@ static silt_status execute_streaming(engine *e, duckdb_connection on, const char
         if (on == e->main) scan_set_preparing(e, false);
         duck_own_prepared(mem, prepared);
         if (state != DuckDBSuccess) return duck_error(e, duckdb_prepare_error(prepared), err);
+        if (on == e->main) TRY(cloud_catch_up(e, err));
         TRY(monitor_check(e->watch, err)); /* starting to execute forgets an interrupt */
         *out = new_result(mem);
         state = i + 1 < count ? duckdb_execute_prepared(prepared, *out)
@@ -99,6 +101,7 @@ static silt_status run(engine *e, duckdb_connection on, str sql, executor *execu
         return error_set(err, SILT_INVALID, "Write chr(0) instead.",
                          "a statement cannot hold a NUL character");
     bool on_main = on == e->main;
+    if (on_main) TRY(cloud_catch_up(e, err));
     if (on_main) scan_set_running(e, sql);
     silt_status status = execute(e, on, str_cstr(mem, sql), mem, out, err);
     if (on_main) scan_set_running(e, STR_NULL);

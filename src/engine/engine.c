@@ -2,6 +2,7 @@
 #include "engine/duck.h"
 
 #include "base/random.h"
+#include "engine/cloud.h"
 #include "sql/quote.h"
 
 #include <stdlib.h>
@@ -9,7 +10,8 @@
 /* Instances that share DuckDB's default folder overwrite each other's spill files. */
 static const char *spill_folder(arena *mem) {
     const char *parent = getenv("TMPDIR");
-    return str_format(mem, "%s/silt-%s", parent && *parent ? parent : "/tmp", uuid_new(mem).ptr).ptr;
+    return str_format(mem, "%s/silt-%s", parent && *parent ? parent : "/tmp", uuid_new(mem).ptr)
+        .ptr;
 }
 
 static silt_status start_database(engine *e, silt_error *err) {
@@ -29,6 +31,7 @@ static silt_status start_database(engine *e, silt_error *err) {
 
 static silt_status start(engine *e, silt_error *err) {
     TRY(start_database(e, err));
+    cloud_install(e);
     TRY(scan_install(e, err));
     TRY(write_install(e, err));
     TRY(report_install(e, err));
@@ -88,7 +91,8 @@ static silt_status end_transaction(engine *e, bool commit, silt_error *err) {
     if (commit) return run_regardless(e, "COMMIT", err);
     silt_error ignored;
     /* A second Ctrl-C can land on the ROLLBACK itself, before it has done anything. */
-    while (run_regardless(e, "ROLLBACK", &ignored) == SILT_INTERRUPTED) {}
+    while (run_regardless(e, "ROLLBACK", &ignored) == SILT_INTERRUPTED) {
+    }
     return SILT_OK;
 }
 
@@ -121,6 +125,10 @@ bool engine_in_transaction(const engine *e) {
     return e->transaction == TRANSACTION_USER;
 }
 
+bool engine_is_resolving(const engine *e) {
+    return e->resolving > 0;
+}
+
 bool engine_can_make_views(const engine *e) {
     return e->transaction == TRANSACTION_NONE && !e->resolving;
 }
@@ -139,7 +147,8 @@ static void drop_scratch_table(void *handle) {
 str engine_scratch_table(engine *e) {
     str name = str_format(e->statement, "\"silt_scratch_%u\"", ++e->scratch_tables);
     scratch_table *table = NEW(e->statement, scratch_table);
-    *table = (scratch_table){e, str_format(e->statement, "DROP TABLE IF EXISTS temp.%s", name.ptr).ptr};
+    *table =
+        (scratch_table){e, str_format(e->statement, "DROP TABLE IF EXISTS temp.%s", name.ptr).ptr};
     arena_defer(e->statement, drop_scratch_table, table);
     return name;
 }

@@ -40,6 +40,7 @@ MUST_CHECK silt_status engine_end_statement(engine *e, bool succeeded, silt_erro
 MUST_CHECK silt_status engine_begin(engine *e, silt_error *err); /* harmless if begun */
 MUST_CHECK silt_status engine_finish(engine *e, bool commit, silt_error *err); /* or if not */
 bool engine_in_transaction(const engine *e);
+bool engine_is_resolving(const engine *e);
 /* Whether a view made now is sure to be seen at once, and to stay. */
 bool engine_can_make_views(const engine *e);
 

@@ -34,9 +34,11 @@ static silt_status load_committed(session *s, const named_table *name, const txn
 static silt_status register_name(session *s, named_table *name, const txn_outcome *outcome,
                                  silt_error *err) {
     catalog *c = name->in->catalog;
-    snapshot *created;
-    silt_status status = load_committed(s, name, outcome, &created, err);
-    if (status == SILT_OK && created) status = c->ops->register_table(c, &name->entry, created, err);
+    if (!outcome->committed && !name->opened->base) return SILT_OK;
+    snapshot *created = NULL;
+    silt_status status =
+        c->ops->table_committed ? load_committed(s, name, outcome, &created, err) : SILT_OK;
+    if (status == SILT_OK) status = c->ops->register_table(c, &name->entry, created, err);
     if (status == SILT_OK) name->standing = NAME_LISTED;
     if (status == SILT_OK || !outcome->committed) return status;
     return error_prefix(err, status, "the table was written at \"%.*s\", but not named \"%.*s\"",
@@ -50,7 +52,8 @@ static void keep_catalog_in_step(session *s, const named_table *name, const txn_
     silt_error failure;
     if (load_committed(s, name, outcome, &after, &failure) != SILT_OK ||
         c->ops->table_committed(c, &name->entry, name->opened->base, after, &failure) != SILT_OK)
-        monitor_warn(&s->watch, "the commit to \"%.*s\" stands, but its catalog was not updated: %s",
+        monitor_warn(&s->watch,
+                     "the commit to \"%.*s\" stands, but its catalog was not updated: %s",
                      STR_ARG(name->label), failure.message);
 }
 
@@ -113,7 +116,8 @@ silt_status work_commit(session *s, silt_error *err) {
         if (!table->writer) continue;
         txn_outcome outcome = {0};
         silt_status status = commit_table(s, table, &outcome, err);
-        if (status != SILT_OK) return landed.len ? partly_committed(s, i, &landed, status, err) : status;
+        if (status != SILT_OK)
+            return landed.len ? partly_committed(s, i, &landed, status, err) : status;
         if (!outcome.committed) continue;
         add_name(&landed, table);
         strbuf_format(&landed, " (version %" PRId64 ")", outcome.version);

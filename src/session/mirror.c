@@ -23,7 +23,8 @@ static str key_for(arena *mem, const attachment *in, const catalog_table *entry,
         json_quote(&key, entry->location);
     }
     if (at.kind != SQL_AS_OF_NONE)
-        strbuf_format(&key, ",\"%s\":%" PRId64, at.kind == SQL_AS_OF_VERSION ? "version" : "time", at.value);
+        strbuf_format(&key, ",\"%s\":%" PRId64, at.kind == SQL_AS_OF_VERSION ? "version" : "time",
+                      at.value);
     strbuf_char(&key, '}');
     return strbuf_str(&key);
 }
@@ -35,15 +36,18 @@ str mirror_key(arena *mem, const named_table *table, table_moment at) {
 bool mirror_parse_key(arena *mem, str key, sql_table_ref *ref, table_moment *at) {
     yyjson_val *root;
     silt_error ignored;
-    if (json_parse(mem, key, YYJSON_READ_ALLOW_INVALID_UNICODE, &root, &ignored) != SILT_OK) return false;
+    if (json_parse(mem, key, YYJSON_READ_ALLOW_INVALID_UNICODE, &root, &ignored) != SILT_OK)
+        return false;
     *ref = (sql_table_ref){.path = json_get_str(root, "path"), .text = key};
     for (size_t i = 0; i < SQL_NAME_PARTS && !ref->path.ptr; i++) {
         ref->parts[ref->part_count++] = json_str(yyjson_arr_get(yyjson_obj_get(root, "name"), i));
         if (!ref->parts[i].ptr) return false;
     }
     *at = (table_moment){SQL_AS_OF_NONE, 0};
-    if (yyjson_obj_get(root, "version")) *at = (table_moment){SQL_AS_OF_VERSION, json_get_int(root, "version", -1)};
-    if (yyjson_obj_get(root, "time")) *at = (table_moment){SQL_AS_OF_TIMESTAMP, json_get_int(root, "time", 0)};
+    if (yyjson_obj_get(root, "version"))
+        *at = (table_moment){SQL_AS_OF_VERSION, json_get_int(root, "version", -1)};
+    if (yyjson_obj_get(root, "time"))
+        *at = (table_moment){SQL_AS_OF_TIMESTAMP, json_get_int(root, "time", 0)};
     return true;
 }
 
@@ -72,7 +76,9 @@ silt_status mirror_schema(session *s, const schema_name *place, silt_error *err)
     arena *mem = engine_statement_memory(s->engine);
     mirror *m = find(s, place->in, place->schema, STR_NULL);
     if (m->is_there || str_is_nocase(place->schema, "main")) return SILT_OK;
-    TRY(engine_exec(s->engine, str_format(mem, "CREATE SCHEMA IF NOT EXISTS %s", full_name(mem, place->in, m)), err));
+    TRY(engine_exec(s->engine,
+                    str_format(mem, "CREATE SCHEMA IF NOT EXISTS %s", full_name(mem, place->in, m)),
+                    err));
     m->is_there = engine_can_make_views(s->engine); /* or else a rollback may take it away */
     return SILT_OK;
 }
@@ -82,11 +88,18 @@ static silt_status make_view(session *s, attachment *in, const catalog_table *en
     arena *mem = engine_statement_memory(s->engine);
     TRY(mirror_schema(s, &(schema_name){in, in->alias, entry->schema}, err));
     const char *scan = mirror_scan_sql(mem, key_for(mem, in, entry, (table_moment){0})).ptr;
-    TRY(engine_exec(s->engine, str_format(mem, "CREATE OR REPLACE VIEW %s AS FROM %s AS silt_mirror", full_name(mem, in, m), scan), err));
+    TRY(engine_exec(s->engine,
+                    str_format(mem, "CREATE OR REPLACE VIEW %s AS FROM %s AS silt_mirror",
+                               full_name(mem, in, m), scan),
+                    err));
     /* Only a temporary view is found by its bare name whatever the current schema is. */
     bool is_view;
-    if (in->is_table && !natives_have(s, &(schema_name){NULL, STR("temp"), STR("main")}, in->alias, &is_view))
-        TRY(engine_exec(s->engine, str_format(mem, "CREATE OR REPLACE TEMP VIEW %s AS FROM %s AS silt_mirror", sql_name(mem, in->alias), scan), err));
+    if (in->is_table &&
+        !natives_have(s, &(schema_name){NULL, STR("temp"), STR("main")}, in->alias, &is_view))
+        TRY(engine_exec(s->engine,
+                        str_format(mem, "CREATE OR REPLACE TEMP VIEW %s AS FROM %s AS silt_mirror",
+                                   sql_name(mem, in->alias), scan),
+                        err));
     m->is_there = true;
     return SILT_OK;
 }
@@ -95,7 +108,7 @@ silt_status mirror_table(session *s, const named_table *table, bool *mirrored, s
     mirror *m = find(s, table->in, table->entry.schema, table->entry.name);
     if (!m->is_there && engine_can_make_views(s->engine))
         TRY(make_view(s, table->in, &table->entry, m, err));
-    *mirrored = m->is_there;
+    *mirrored = m->is_there && !engine_is_resolving(s->engine);
     return SILT_OK;
 }
 
@@ -103,7 +116,8 @@ static silt_status drop(session *s, const attachment *in, mirror *m, silt_error 
     if (!m->is_there) return SILT_OK;
     arena *mem = engine_statement_memory(s->engine);
     m->is_there = false;
-    return engine_exec(s->engine, str_format(mem, "DROP VIEW IF EXISTS %s", full_name(mem, in, m)), err);
+    return engine_exec(s->engine, str_format(mem, "DROP VIEW IF EXISTS %s", full_name(mem, in, m)),
+                       err);
 }
 
 silt_status mirror_drop(session *s, const schema_name *place, str name, silt_error *err) {
@@ -126,13 +140,16 @@ silt_status mirror_drop_schema(session *s, const schema_name *place, silt_error 
 silt_status mirror_drop_bare(session *s, const attachment *a, silt_error *err) {
     arena *mem = engine_statement_memory(s->engine);
     bool is_view;
-    TRY(natives_refresh(s, err));
-    if (natives_have(s, &(schema_name){NULL, STR("temp"), STR("main")}, a->alias, &is_view)) return SILT_OK;
-    return engine_exec(s->engine, str_format(mem, "DROP VIEW IF EXISTS temp.%s", sql_name(mem, a->alias)), err);
+    TRY(names_refresh(s, err));
+    if (natives_have(s, &(schema_name){NULL, STR("temp"), STR("main")}, a->alias, &is_view))
+        return SILT_OK;
+    return engine_exec(
+        s->engine, str_format(mem, "DROP VIEW IF EXISTS temp.%s", sql_name(mem, a->alias)), err);
 }
 
 /* Views are made afresh, since DuckDB describes one as it was when last bound. */
-static silt_status mirror_tables_of(session *s, const schema_name *place, map *live, silt_error *err) {
+static silt_status mirror_tables_of(session *s, const schema_name *place, map *live,
+                                    silt_error *err) {
     arena *mem = engine_statement_memory(s->engine);
     catalog_entries tables;
     TRY(mirror_schema(s, place, err));
@@ -146,7 +163,8 @@ static silt_status mirror_tables_of(session *s, const schema_name *place, map *l
         silt_status status = make_view(s, place->in, &entry, m, err);
         if (status == SILT_INTERRUPTED) return status;
         if (status != SILT_OK)
-            monitor_warn(&s->watch, "table \"%.*s\" is left out: %s", STR_ARG(entry.name), err->message);
+            monitor_warn(&s->watch, "table \"%.*s\" is left out: %s", STR_ARG(entry.name),
+                         err->message);
     }
     return SILT_OK;
 }
@@ -154,7 +172,7 @@ static silt_status mirror_tables_of(session *s, const schema_name *place, map *l
 silt_status mirror_everything(session *s, silt_error *err) {
     if (!engine_can_make_views(s->engine)) return SILT_OK;
     arena *mem = engine_statement_memory(s->engine);
-    TRY(natives_refresh(s, err));
+    TRY(names_refresh(s, err));
     for (size_t i = 0; i < s->attachments.count; i++) {
         attachment *in = s->attachments.items[i];
         str_list schemas = {0};
@@ -162,7 +180,8 @@ silt_status mirror_everything(session *s, silt_error *err) {
         TRY(in->catalog->ops->list_schemas(in->catalog, mem, &schemas, err));
         for (size_t k = 0; k < schemas.count; k++)
             if (!str_is_nocase(schemas.items[k], "information_schema"))
-                TRY(mirror_tables_of(s, &(schema_name){in, in->alias, schemas.items[k]}, &live, err));
+                TRY(mirror_tables_of(s, &(schema_name){in, in->alias, schemas.items[k]}, &live,
+                                     err));
         const map_entry *entry;
         for (size_t at = 0; (entry = map_next(&in->mirrors, &at));) {
             mirror *m = entry->value;

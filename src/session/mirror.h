@@ -15,7 +15,8 @@ str mirror_scan_sql(arena *mem, str key);
 bool mirror_parse_key(arena *mem, str key, sql_table_ref *ref, table_moment *at);
 
 /* Sets `*mirrored` if DuckDB now knows the table by its name. Inside one of its transactions it
- * cannot be told, and the caller puts the scan in the name's place. */
+ * cannot be told, and the resolver's connection has another search path: then the caller puts the
+ * scan in the name's place. */
 MUST_CHECK silt_status mirror_table(session *s, const named_table *table, bool *mirrored,
                                     silt_error *err);
 MUST_CHECK silt_status mirror_schema(session *s, const schema_name *place, silt_error *err);

@@ -6,13 +6,14 @@ static bool is_duckdb_database(session *s, str name) {
 }
 
 silt_status names_current_schema(session *s, schema_name *out, silt_error *err) {
-    TRY(natives_refresh(s, err));
+    TRY(names_refresh(s, err));
     *out = s->natives.search_path.items[0];
     return SILT_OK;
 }
 
 static schema_name place_in(session *s, str database, str schema) {
-    bool built_in = str_is_nocase(schema, "information_schema") || str_is_nocase(schema, "pg_catalog");
+    bool built_in =
+        str_is_nocase(schema, "information_schema") || str_is_nocase(schema, "pg_catalog");
     attachment *in = built_in ? NULL : names_attachment(s, database);
     return (schema_name){in, in ? in->alias : database, schema};
 }
@@ -49,13 +50,14 @@ static void add_bare_places(session *s, str name, lookup_purpose purpose, places
     for (size_t i = 0; i < s->natives.search_path.count; i++)
         VEC_PUSH(mem, out, s->natives.search_path.items[i]);
     schema_name current = s->natives.search_path.items[0];
-    if ((purpose == LOOKUP_READ || purpose == LOOKUP_TRAVEL) && !str_is_nocase(current.schema, "main"))
+    if ((purpose == LOOKUP_READ || purpose == LOOKUP_TRAVEL) &&
+        !str_is_nocase(current.schema, "main"))
         VEC_PUSH(mem, out, place_in(s, current.database, STR("main")));
 }
 
 static silt_status list_places(session *s, const sql_table_ref *ref, lookup_purpose purpose,
                                places *out, silt_error *err) {
-    TRY(natives_refresh(s, err));
+    TRY(names_refresh(s, err));
     if (ref->part_count == 1) {
         add_bare_places(s, ref->parts[0], purpose, out);
         if (purpose == LOOKUP_CREATE) out->count = 1;

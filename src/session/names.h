@@ -32,6 +32,9 @@ attachment *const *names_attachments(const session *s, size_t *count);
 
 /* Call when DuckDB may have gained or lost a table, view or database, or changed its schema. */
 void names_changed(session *s);
+/* Catches up with such changes. The engine's resolver could not, on its second connection, so this
+ * comes before DuckDB binds a user's SQL. */
+MUST_CHECK silt_status names_refresh(session *s, silt_error *err);
 MUST_CHECK silt_status names_current_schema(session *s, schema_name *out, silt_error *err);
 /* Takes the next schema off the front of a value of search_path. */
 bool names_next_in_path(arena *mem, str *path, sql_table_ref *out);

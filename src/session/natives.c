@@ -42,7 +42,7 @@ static void read_search_path(session *s, str database, str setting) {
     }
 }
 
-silt_status natives_refresh(session *s, silt_error *err) {
+silt_status names_refresh(session *s, silt_error *err) {
     natives *n = &s->natives;
     if (!n->stale) return SILT_OK;
     arena_reset(n->mem);

@@ -23,7 +23,8 @@ static silt_status start(session *s, str warehouse, engine_resolver resolve, sil
     s->sources.mem = engine_statement_memory(s->engine);
     s->logs = log_cache_new(s->files, checkpoint_parquet_new(s->engine), &s->watch);
     TRY(settings_declare(s, err));
-    TRY(session_attach(s, STR(WAREHOUSE_ALIAS), warehouse_new(s->mem, s->files, root), false, err));
+    TRY(session_attach(s, STR(WAREHOUSE_ALIAS), warehouse_new(s->mem, s->files, &s->watch, root),
+                       false, err));
     natives_start(s);
     return engine_exec(s->engine, STR("USE " WAREHOUSE_ALIAS), err);
 }
@@ -91,14 +92,6 @@ const settings *session_settings(const session *s) {
 
 bool session_is_read_only(const session *s) {
     return s->read_only;
-}
-
-arena *session_memory(session *s) {
-    return s->mem;
-}
-
-struct secrets **session_secrets(session *s) {
-    return &s->secrets;
 }
 
 map *session_sources(session *s) {

@@ -54,6 +54,3 @@ MUST_CHECK silt_status session_attach(session *s, str alias, catalog *c, bool re
                                       silt_error *err);
 /* Whether the session was opened read-only. */
 bool session_is_read_only(const session *s);
-/* Memory that lasts as long as the session, and a place in it for secret.c's own state. */
-arena *session_memory(session *s);
-struct secrets **session_secrets(session *s);

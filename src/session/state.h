@@ -53,7 +53,6 @@ struct session {
     engine *engine;
     log_cache *logs;
     bool read_only;
-    struct secrets *secrets;
     silt_notice_handler on_notice;
     void *notice_context;
 
@@ -82,7 +81,6 @@ void attachment_free(attachment *a);
 str name_key(arena *mem, str first, str second, str third);
 /* Records what a new instance holds, which saves asking it. */
 void natives_start(session *s);
-MUST_CHECK silt_status natives_refresh(session *s, silt_error *err);
 bool natives_have(session *s, const schema_name *place, str name, bool *is_view);
 
 void work_reset(work *w);

@@ -31,7 +31,8 @@ static named_table *remember(session *s, str key, named_table *table) {
 
 /* Gets the catalog's leave, and finds the log. */
 static silt_status open_log(session *s, named_table *table, bool writing, silt_error *err) {
-    if (table->granted == ACCESS_WRITE || (table->granted == ACCESS_READ && !writing)) return SILT_OK;
+    if (table->granted == ACCESS_WRITE || (table->granted == ACCESS_READ && !writing))
+        return SILT_OK;
     catalog *c = table->in ? table->in->catalog : NULL;
     if (c && c->ops->open_table)
         TRY(c->ops->open_table(c, &table->entry, writing, s->work.mem, &table->access, err));
@@ -39,7 +40,8 @@ static silt_status open_log(session *s, named_table *table, bool writing, silt_e
     if (table->opened) return SILT_OK;
 
     /* A path must not borrow what a catalog has granted to the table's name. */
-    str key = str_format(s->work.mem, "%d%.*s", table->access.tail != NULL, STR_ARG(table->entry.location));
+    str key = str_format(s->work.mem, "%d%.*s", table->access.tail != NULL,
+                         STR_ARG(table->entry.location));
     table->opened = map_get(&s->work.logs, key);
     if (table->opened) return SILT_OK;
     table->opened = NEW(s->work.mem, open_table);
@@ -54,7 +56,8 @@ static void free_txn(void *t) {
 }
 
 void work_begin_txn(session *s, open_table *table, const catalog_access *access) {
-    cleanup_schedule schedule = s->settings.prompt_log_cleanup ? CLEANUP_PROMPT : CLEANUP_CHECKPOINT;
+    cleanup_schedule schedule =
+        s->settings.prompt_log_cleanup ? CLEANUP_PROMPT : CLEANUP_CHECKPOINT;
     txn_options options = {
         .committer = access->committer,
         .retries = s->settings.commit_retries,
@@ -171,7 +174,8 @@ static session_table describe(named_table *table, snapshot *view) {
                            .tail = table->access.tail,
                            .snapshot = view,
                            .forbidden = table->access.forbidden,
-                           .registered = table->in ? table->standing != NAME_RESERVED : view != NULL,
+                           .registered =
+                               table->in ? table->standing != NAME_RESERVED : view != NULL,
                            .required_properties = table->entry.required_properties,
                            .handle = table->opened};
 }
@@ -189,7 +193,7 @@ silt_status tables_read(session *s, named_table *table, table_moment at, session
     }
     if (!view) return no_table_there(table, err);
     *out = describe(table, view);
-    return SILT_OK;
+    return engine_reach(s->engine, table->entry.location, err);
 }
 
 silt_status tables_check_changeable(const session *s, const attachment *in, str label,
