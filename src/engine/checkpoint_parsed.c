@@ -75,14 +75,6 @@ static void write_exactly(strbuf *out, yyjson_val *value) {
     }
 }
 
-/* As a cast from text to BLOB reads it. */
-static str blob_text(arena *mem, str bytes) {
-    strbuf text = {.mem = mem};
-    for (size_t i = 0; i < bytes.len; i++)
-        strbuf_format(&text, "\\x%02X", (unsigned char)bytes.ptr[i]);
-    return strbuf_str(&text);
-}
-
 silt_status checkpoint_parsed_values(strbuf *out, const table_schema *schema, const add_file *file,
                                      silt_error *err) {
     yyjson_val *stats;
@@ -101,9 +93,7 @@ silt_status checkpoint_parsed_values(strbuf *out, const table_schema *schema, co
                             partition_text(&file->partition_values, field->physical_name), &value,
                             err));
         write_key(out, empty, field->physical_name);
-        bool is_blob = value.kind == TYPE_BINARY && !value.is_null;
-        json_quote(out,
-                   is_blob ? blob_text(out->mem, value.bytes) : scalar_format(out->mem, &value));
+        json_quote(out, scalar_format(out->mem, &value));
     }
     strbuf_char(out, '}');
     return SILT_OK;

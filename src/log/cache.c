@@ -24,6 +24,7 @@ log_cache *log_cache_new(store *files, log_parquet *parquet, const monitor *watc
 
 static void forget_all(delta_log *log) {
     while (log->snapshots[0]) cache_forget(log, log->snapshots[0]);
+    log->newest_seen.is_fresh = false;
 }
 
 void log_cache_free(log_cache *cache) {
@@ -34,6 +35,11 @@ void log_cache_free(log_cache *cache) {
         cache_set_tail(entry->value, NULL);
     }
     arena_free(cache->mem);
+}
+
+void log_cache_end_statement(log_cache *cache) {
+    for (size_t i = 0; i < CACHED_TABLES && cache->warm[i]; i++)
+        cache->warm[i]->newest_seen.is_fresh = false;
 }
 
 delta_log *log_open(log_cache *cache, str root) {

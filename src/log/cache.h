@@ -26,6 +26,15 @@ struct delta_log {
     snapshot *snapshots[CACHED_SNAPSHOTS]; /* the most recently used first, then NULLs */
     log_file written; /* the commit that log_put_commit last made; it has no location */
 
+    bool was_reused, has_committed; /* in this session */
+
+    /* The last time that storage was asked for the latest version. */
+    struct {
+        int64_t version, steady_ms;
+        uint64_t tag;
+        bool is_fresh; /* it was during this statement */
+    } newest_seen;
+
     expiry_watch next_to_expire;
 };
 

@@ -4,10 +4,10 @@
 #include "base/uri.h"
 #include "log/cache.h"
 #include "log/snapshot_state.h"
+#include "protocol/property.h"
 
 #include <inttypes.h>
 
-/* On an object store, a base that was confirmed this recently is checked only after the put. */
 enum { FRESH_MS = 5000, CLOCK_SKEW_MS = 2000 };
 
 typedef struct {
@@ -146,11 +146,25 @@ static silt_status confirm_commit(const snapshot *base, const log_file *written,
         status == SILT_OK ? "log clean-up overtook it" : err->message);
 }
 
+/* On an object store each check is a request. None is needed for a base that this statement has
+ * only just seen to be the latest: a version after it is too young for any clean-up. */
+static bool needs_check(const snapshot *base) {
+    if (!base) return false;
+    const delta_log *log = base->log;
+    int64_t retention_ms;
+    silt_error ignored;
+    return location_is_local(log->root) || !log->newest_seen.is_fresh ||
+           log->newest_seen.version != base->version || log->newest_seen.tag != base->anchor.tag ||
+           clock_steady_ms() - log->newest_seen.steady_ms > FRESH_MS ||
+           property_duration(base->head.metadata, PROPERTY_LOG_RETENTION, &retention_ms,
+                             &ignored) != SILT_OK ||
+           retention_ms < MS_PER_HOUR;
+}
+
 static silt_status put_commit(delta_log *log, const snapshot *base, str lines, arena *mem,
                               silt_error *err) {
     bool stands = true;
-    if (base && (location_is_local(log->root) || clock_steady_ms() - base->checked_at > FRESH_MS))
-        TRY(base_stands(base, mem, &stands, err));
+    if (needs_check(base)) TRY(base_stands(base, mem, &stands, err));
     if (!stands) TRY(check_base_again(base, err));
 
     int64_t version = base ? base->version + 1 : 0;
@@ -158,7 +172,7 @@ static silt_status put_commit(delta_log *log, const snapshot *base, str lines, a
     store_entry entry;
     TRY(store_put_new(log->files, location, lines, &entry, err));
     log_file written = {version, version, 1, 1, location, entry.size, entry.modified_ms, entry.tag};
-    if (base) TRY(confirm_commit(base, &written, mem, err));
+    if (needs_check(base)) TRY(confirm_commit(base, &written, mem, err));
     log->written = written;
     log->written.location = STR_NULL;
     return SILT_OK;

@@ -73,6 +73,16 @@ static map newest_by_key(arena *mem, const action_list *actions, action_kind kin
     return newest;
 }
 
+bool head_actions_repeat(const action_list *actions) {
+    arena *scratch = arena_new();
+    size_t distinct = (newest_of(actions, ACTION_PROTOCOL) != NULL) +
+                      (newest_of(actions, ACTION_METADATA) != NULL) +
+                      newest_by_key(scratch, actions, ACTION_TXN).count +
+                      newest_by_key(scratch, actions, ACTION_DOMAIN).count;
+    arena_free(scratch);
+    return distinct < actions->count;
+}
+
 static void apply_txns(table_head *head, const action_list *actions) {
     shared_arena *shared = shared_new();
     map newest = newest_by_key(shared->mem, actions, ACTION_TXN);

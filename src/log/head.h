@@ -24,5 +24,7 @@ void head_release(table_head *head);
 
 /* Appends a copy of `entry` if it is of a kind that heads are made from. */
 void head_keep_action(arena *mem, const action *entry, action_list *out);
+/* Whether one of these kept actions would replace another. */
+bool head_actions_repeat(const action_list *actions);
 const app_txn *head_find_txn(const table_head *head, str app_id);
 const domain_metadata *head_find_domain(const table_head *head, str domain);

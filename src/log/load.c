@@ -149,15 +149,18 @@ static silt_status try_segment(search *s, const log_segment *segment, silt_error
 }
 
 static silt_status try_start(search *s, log_checkpoint checkpoint, arena *mem, silt_error *err) {
-    log_segment segment = {.version = s->version, .checkpoint = checkpoint};
+    log_segment compacted = {.version = s->version, .checkpoint = checkpoint}, plain = compacted;
     int64_t first = checkpoint.version + 1;
-    s->missing = segment_find_commits(&s->listing, first, s->version, true, mem, &segment.commits);
-    if (s->missing < 0) TRY(try_segment(s, &segment, err));
-    bool compacted = (int64_t)segment.commits.count < s->version - checkpoint.version;
-    if (!s->found && s->listing.compactions.count > 0 && compacted &&
-        segment_find_commits(&s->listing, first, s->version, false, mem, &segment.commits) < 0)
-        TRY(try_segment(s, &segment, err));
-    return SILT_OK;
+    s->missing =
+        segment_find_commits(&s->listing, first, s->version, true, mem, &compacted.commits);
+    if (s->missing >= 0) return SILT_OK;
+    silt_status damage_before = s->damage;
+    TRY(try_segment(s, &compacted, err));
+    if (s->found || (int64_t)compacted.commits.count == s->version - checkpoint.version ||
+        segment_find_commits(&s->listing, first, s->version, false, mem, &plain.commits) >= 0)
+        return SILT_OK;
+    s->damage = damage_before; /* a compaction file is only a short cut */
+    return try_segment(s, &plain, err);
 }
 
 /* An older start helps only if it was the checkpoint that failed, so few are tried. */

@@ -1,4 +1,5 @@
 /* Snapshots from the cache: checking that a cached one still stands, and moving on from it. */
+#include "base/clock.h"
 #include "base/uri.h"
 #include "log/availability.h"
 #include "log/cache.h"
@@ -73,6 +74,7 @@ static silt_status catch_up(snapshot *cached, int64_t version, arena *mem, snaps
         return SILT_OK;
     }
     snapshot_set_anchor(cached, anchor, cached->anchor_is_checkpoint);
+    log->was_reused = true;
     if (version == LATEST_VERSION) version = listing_latest(&listing);
     if (version <= cached->version) {
         *out = snapshot_retain(cached);
@@ -131,7 +133,14 @@ static silt_status find_snapshot(delta_log *log, const log_tail *tail, int64_t v
 }
 
 silt_status log_latest(delta_log *log, const log_tail *tail, snapshot **out, silt_error *err) {
-    return find_snapshot(log, tail, LATEST_VERSION, false, out, err);
+    int64_t asked_ms = clock_steady_ms();
+    log->newest_seen.is_fresh = false;
+    TRY(find_snapshot(log, tail, LATEST_VERSION, false, out, err));
+    log->newest_seen.version = (*out)->version;
+    log->newest_seen.tag = (*out)->anchor.tag;
+    log->newest_seen.steady_ms = asked_ms;
+    log->newest_seen.is_fresh = true;
+    return SILT_OK;
 }
 
 /* An old version is wanted for its rows, and its log may be cleaned up while it is in use, so its

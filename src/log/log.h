@@ -30,6 +30,8 @@ typedef struct log_tail {
 
 log_cache *log_cache_new(store *files, log_parquet *parquet, const monitor *watch);
 void log_cache_free(log_cache *cache); /* accepts NULL */
+/* Call between statements: what storage said during the last one no longer counts as fresh. */
+void log_cache_end_statement(log_cache *cache);
 /* Does no I/O: the table need not exist. `root` is a location (base/uri.h), and is copied. */
 delta_log *log_open(log_cache *cache, str root);
 

@@ -58,6 +58,16 @@ static bool claim(newer_actions *newer, const file_record *record) {
     return true;
 }
 
+bool records_repeat(const file_record *const *records, size_t count, str root) {
+    arena *scratch = arena_new();
+    newer_actions seen = {set_new(scratch, count, true, root),
+                          set_new(scratch, count, false, root)};
+    size_t distinct = 0;
+    while (distinct < count && claim(&seen, records[distinct])) distinct++;
+    arena_free(scratch);
+    return distinct < count;
+}
+
 static file_list *list_new(size_t live, size_t tombstones, size_t pools) {
     shared_arena *self = shared_new();
     file_list *files = NEW(self->mem, file_list);

@@ -30,4 +30,6 @@ file_list *file_list_of(const file_changes *state);
 /* `base` is NULL for a table with no past. `changes` are oldest first. */
 file_list *file_list_apply(const file_list *base, const file_changes *changes, size_t count,
                            str root);
+/* Whether two of these records are about one logical file. */
+bool records_repeat(const file_record *const *records, size_t count, str root);
 void file_list_release(file_list *files); /* accepts NULL */

@@ -109,6 +109,7 @@ typedef struct {
 
 typedef struct {
     const delta_log *log;
+    const log_file *commits; /* NULL for lines at hand */
     replay_worker *workers;
     commit_slice *slices;
 } replay_job;
@@ -141,6 +142,21 @@ static silt_status take_action(void *context, const action *entry, silt_error *e
     return SILT_OK;
 }
 
+/* Some writers leave superseded actions in a compaction file, newest first, and nothing in the file
+ * says which way round it is. */
+static silt_status check_reconciled(const commit_slice *slice, str root, silt_error *err) {
+    size_t records = slice->end_record - slice->first_record,
+           actions = slice->end_action - slice->first_action;
+    const replay_worker *worker = slice->worker;
+    if ((records > 1 &&
+         records_repeat(worker->records.items + slice->first_record, records, root)) ||
+        (actions > 1 && head_actions_repeat(&(action_list){
+                            worker->head_actions.items + slice->first_action, actions, 0})))
+        return error_set(err, SILT_CORRUPT, NULL,
+                         "the compaction file has actions that replace each other");
+    return SILT_OK;
+}
+
 static silt_status take_commit(void *context, size_t index, size_t worker_index, str text,
                                silt_error *err) {
     const replay_job *job = context;
@@ -152,7 +168,9 @@ static silt_status take_commit(void *context, size_t index, size_t worker_index,
     TRY(actions_visit(text, take_action, slice, err));
     slice->end_record = worker->records.count;
     slice->end_action = worker->head_actions.count;
-    return SILT_OK;
+    bool is_compaction =
+        job->commits && job->commits[index].last_version > job->commits[index].version;
+    return is_compaction ? check_reconciled(slice, job->log->root, err) : SILT_OK;
 }
 
 static void release_pool(void *pool) {
@@ -170,7 +188,7 @@ static replay_job job_new(const delta_log *log, size_t commits, size_t workers, 
     *out = (log_replay){.files = file_changes_new(mem),
                         .record_ends = NEW_ARRAY(mem, size_t, commits),
                         .only_new_files = true};
-    replay_job job = {log, NEW_ARRAY(mem, replay_worker, workers),
+    replay_job job = {log, NULL, NEW_ARRAY(mem, replay_worker, workers),
                       NEW_ARRAY(mem, commit_slice, commits)};
     arena *pool = out->files.pool->mem;
     for (size_t i = 0; i < workers; i++) {
@@ -197,6 +215,7 @@ silt_status replay_commits(const delta_log *log, const log_files *commits, arena
                            log_replay *out, silt_error *err) {
     replay_job job =
         job_new(log, commits->count, workers_for(commits->items, commits->count), mem, out);
+    job.commits = commits->items;
     TRY(log_visit_files(log, commits->items, commits->count, take_commit, &job, err));
     gather(&job, commits->count, mem, out);
     return SILT_OK;

@@ -65,7 +65,6 @@ void snapshot_set_anchor(snapshot *snap, const log_file *file, bool is_checkpoin
     snap->anchor = *file;
     snap->anchor.location = location;
     snap->anchor_is_checkpoint = is_checkpoint;
-    snap->checked_at = clock_steady_ms();
 }
 
 const log_file *snapshot_find_anchor(const snapshot *snap, const log_listing *listing) {

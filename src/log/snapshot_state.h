@@ -23,7 +23,6 @@ struct snapshot {
      * storage still has that very file, the table is the one that this snapshot was read from. */
     log_file anchor;
     bool anchor_is_checkpoint;
-    int64_t checked_at; /* when storage last confirmed that, on the steady clock */
 
     bool is_uncommitted;
     snapshot *committed; /* what an uncommitted snapshot stands on, if anything */

@@ -1,5 +1,6 @@
 /* What follows a commit: the cache, the checksum, a checkpoint, clean-up. */
 #include "base/clock.h"
+#include "base/uri.h"
 #include "log/cache.h"
 #include "log/checkpoint.h"
 #include "log/checksum.h"
@@ -35,6 +36,15 @@ static bool succeeded(const delta_log *log, int64_t version, const char *step, s
     return status == SILT_OK;
 }
 
+/* A session's first commit to an object store also pays for testing the store's conditional puts.
+ * If it is an append to a table that the session had open, the optional checksum makes way for
+ * that. */
+static bool spares_checksum(const snapshot *snap) {
+    const delta_log *log = snap->log;
+    return !location_is_local(log->root) && log->was_reused && !log->has_committed &&
+           snap->totals.known;
+}
+
 static void keep_up(snapshot *snap, const snapshot *base, const upkeep_options *options) {
     const delta_log *log = snap->log;
     silt_error err;
@@ -44,7 +54,8 @@ static void keep_up(snapshot *snap, const snapshot *base, const upkeep_options *
     bool checkpointed = due && !options->unpublished &&
                         succeeded(log, snap->version, "writing its checkpoint",
                                   checkpoint_write_first(snap, &err), &err);
-    succeeded(log, snap->version, "writing its checksum", checksum_write(snap, &err), &err);
+    if (due || !base || !spares_checksum(snap))
+        succeeded(log, snap->version, "writing its checksum", checksum_write(snap, &err), &err);
     if (base && !options->unpublished)
         succeeded(log, snap->version, "cleaning its log",
                   cleanup_after_commit(snap, snapshot_timestamp(base), checkpointed, options, &err),
@@ -58,5 +69,6 @@ void log_after_commit(delta_log *log, snapshot *base, str lines, const upkeep_op
     if (succeeded(log, base ? base->version + 1 : 0, "reading it back",
                   advance_cache(log, base, lines, mem, &snap, &err), &err))
         keep_up(snap, base, options);
+    log->has_committed = true;
     arena_free(mem);
 }
