@@ -114,8 +114,8 @@ static silt_status add_azure_options(strbuf *sql, const object_name *name, const
     if (key->bearer_token.len) {
         /* With a token, the extension builds the address by itself, from the location first. */
         str start = str_format(sql->mem, "https://%.*s.blob.", STR_ARG(account));
-        if (!str_has_prefix(endpoint, start) ||
-            (name->domain.len && !str_eq(str_skip(endpoint, start.len), name->domain)))
+        str named = str_format(sql->mem, "%s%.*s", start.ptr, STR_ARG(name->domain));
+        if (!str_has_prefix(endpoint, start) || (name->domain.len && !str_is(endpoint, named.ptr)))
             return error_set(err, SILT_UNSUPPORTED, "Use an account key or a SAS there.",
                              "DuckDB cannot send a token to the endpoint %.*s", STR_ARG(endpoint));
         strbuf_text(sql, ", PROVIDER access_token");

@@ -46,7 +46,7 @@ static bool split_azure(object_name *name) {
 silt_status object_name_parse(str location, object_name *out, silt_error *err) {
     str scheme = uri_scheme(location);
     const known_scheme *known = find_scheme(scheme);
-    if (!known)
+    if (!known || !location.ptr)
         return error_set(err, SILT_UNSUPPORTED,
                          "Use a local path, or s3://, abfss://, az:// or gs://.",
                          "\"%.*s\" is not in a store that silt knows", STR_ARG(location));

@@ -7,7 +7,6 @@ import signal
 import pytest
 
 from harness import faults
-
 from harness.faults import Fault
 from harness.session import Session
 

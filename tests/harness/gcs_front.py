@@ -17,7 +17,6 @@ from botocore.credentials import Credentials
 from harness.object_stores import KEY_ID, REGION, SECRET, TOKEN
 from harness.proxy import Proxy, Reply
 
-
 _SIGNED = re.compile(r"GOOG4-HMAC-SHA256 Credential=(.+?)/(.+), SignedHeaders=(.+), Signature=(.+)")
 
 

@@ -107,7 +107,7 @@ class S3Bucket(Bucket):
             "AWS_ENDPOINT_URL": proxy.url,
         }
 
-    def keys(self, prefix=""):
+    def files(self, prefix=""):
         pages = self.client.get_paginator("list_objects_v2").paginate(
             Bucket=self.name, Prefix=prefix
         )
@@ -160,7 +160,7 @@ class AzureBucket(Bucket):
         key = {"account_name": ACCOUNT, "account_key": ACCOUNT_KEY}
         self.client = BlobServiceClient(self.direct, key).create_container(self.name)
 
-    def keys(self, prefix=""):
+    def files(self, prefix=""):
         return [blob.name for blob in self.client.list_blobs(prefix or None)]
 
     def get(self, key):

@@ -254,7 +254,7 @@ def test_a_missing_extension_gives_the_command_that_installs_it(s3, set_variable
     set_variables(HOME=tmp_path, **s3.variables)
     assert "INSTALL httpfs" in Cli(s3.url).fails("CREATE TABLE t AS SELECT 1 AS id")
     assert "INSTALL azure" in Cli("w").fails("CREATE SECRET (TYPE azure, ACCOUNT_NAME 'a')")
-    assert s3.keys() == []
+    assert s3.files() == []
 
 
 def test_secrets_stay_out_of_errors(cloud_environment, db):

@@ -73,7 +73,13 @@ def test_an_unknown_outcome_is_reported_and_keeps_its_files(s3, s3_table):
     assert s3_table.column("FROM t ORDER BY 1") == [1, 2]
 
 
-@pytest.mark.parametrize("name", [*TRANSIENT, "refused"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name in ("lost reply", "refused") else pytest.mark.long)
+        for name in [*TRANSIENT, "refused"]
+    ],
+)
 def test_each_request_of_a_change_fails_in_turn(s3, lake, name):
     db = lake(s3)
     db.run("""CREATE TABLE t TBLPROPERTIES ('delta.enableDeletionVectors' = 'true',
@@ -82,13 +88,15 @@ def test_each_request_of_a_change_fails_in_turn(s3, lake, name):
     while True:
         s3.proxy.clear()
         s3.proxy.on("", "", TRANSIENT.get(name, answer(403, error_body("AccessDenied"))), skip=nth)
+        error = None
         try:
             db.run("UPDATE t SET n = n + 1 WHERE id = 1")
-            value += 1
-        except silt.Error as error:
-            # DuckDB does not repeat every kind of failed request for a data file.
-            assert name == "refused" or ".parquet" in s3.proxy.requests[nth].target, error
-            value += error.status.name == "OUTCOME_UNKNOWN"  # only the check after a commit failed
+        except silt.Error as caught:
+            error = caught
+        # DuckDB does not repeat every kind of failed request for a data file.
+        assert not error or name == "refused" or ".parquet" in s3.proxy.requests[nth].target, error
+        # With one fault, the outcome is unknown only if the check after a commit is refused.
+        value += not error or error.status.name == "OUTCOME_UNKNOWN"
         if len(s3.proxy.requests) <= nth:
             break
         s3.proxy.clear()
@@ -114,11 +122,11 @@ def test_a_wait_for_a_retry_can_be_interrupted(s3, s3_table):
 
 
 def test_an_interrupt_before_the_commit_leaves_no_file(s3, s3_table):
-    before = s3.keys()
+    before = s3.files()
     s3_table.run("BEGIN; INSERT INTO t VALUES (2)")
     s3.proxy.on("PUT", COMMIT, lambda *_: s3_table.interrupt() or answer(429)(*_))
     s3_table.fails("COMMIT", status="INTERRUPTED")
-    assert s3.keys() == before
+    assert s3.files() == before
 
 
 def test_an_interrupt_during_the_commit_does_not_hide_that_it_landed(s3, s3_table):
@@ -148,10 +156,10 @@ def test_a_store_that_ignores_the_condition_is_read_but_not_written(bucket, tabl
 
     bucket.proxy.on("PUT", "", overwrite, times=ALWAYS)
     db = lake(bucket)
-    before = [key for key in bucket.keys() if "/." not in key]
+    before = [key for key in bucket.files() if "/." not in key]
     db.fails("INSERT INTO t VALUES (2)", "conditional puts", "UNSUPPORTED")
     assert not bucket.proxy.seen("PUT", COMMIT)
-    assert bucket.keys() == before
+    assert bucket.files() == before
     assert db.column("FROM t") == [1]
 
 
@@ -176,7 +184,7 @@ def test_a_bad_listing_is_never_taken_for_an_empty_one(s3, s3_table, body):
 def test_deletes_go_one_by_one_where_batches_are_refused(bucket, table):
     bucket.proxy.on("POST", "delete|batch", answer(501, error_body("NotImplemented")), ALWAYS)
     table.run("DROP TABLE t")
-    assert bucket.keys("lake/main/t/") == []
+    assert bucket.files("lake/main/t/") == []
 
 
 def test_a_delete_that_is_refused_within_a_batch_is_reported(s3, s3_table):

@@ -78,7 +78,7 @@ def test_vacuum_follows_pages_and_deletes_in_batches(bucket, lake):
 
     db = lake(bucket)
     db.run("CREATE TABLE t AS SELECT 1 AS id; SET delta_retention_check = false")
-    live = [key for key in bucket.keys() if "_delta_log" not in key]
+    live = [key for key in bucket.files() if "_delta_log" not in key]
     on_azure = bucket.url.startswith("abfss")
     strays = 300 if on_azure else 1001
     put_all(bucket, {f"lake/main/t/stray-{n}.parquet": b"x" for n in range(strays)})
@@ -87,6 +87,6 @@ def test_vacuum_follows_pages_and_deletes_in_batches(bucket, lake):
         db.run(bucket.secret_with_sas())
         bucket.proxy.on("GET", "comp=list", small_pages, times=100)
     db.run("VACUUM t RETAIN 0 HOURS")
-    assert [key for key in bucket.keys() if "_delta_log" not in key] == live
+    assert [key for key in bucket.files() if "_delta_log" not in key] == live
     assert bucket.proxy.seen("GET", "continuation-token=|marker=")
     assert len(bucket.proxy.seen("POST|DELETE")) == 2

@@ -20,7 +20,7 @@ def read_by_deltars(bucket, key="lake/main/t", version=None):
 
 
 def data_keys(bucket, prefix="lake/main/t/"):
-    return [key for key in bucket.keys(prefix) if "_delta_log" not in key]
+    return [key for key in bucket.files(prefix) if "_delta_log" not in key]
 
 
 def test_writes_and_time_travel(bucket, lake):
@@ -32,7 +32,7 @@ def test_writes_and_time_travel(bucket, lake):
     db.run("BEGIN; INSERT INTO t VALUES (5); ROLLBACK")
     assert data_keys(bucket) == kept
     db.run("INSERT OVERWRITE t VALUES (9)")
-    assert any(".checkpoint." in key for key in bucket.keys())
+    assert any(".checkpoint." in key for key in bucket.files())
     fresh = lake(bucket)
     for version, ids in reversed(list(enumerate([[1], [1, 2], [1, 2, 3, 4], [9]]))):
         assert fresh.column(f"FROM t VERSION AS OF {version} ORDER BY 1") == ids
@@ -56,7 +56,7 @@ def test_row_changes(bucket, lake, vectors):
         (1, "update_postimage"),
         (1, "update_preimage"),
     ]
-    assert any(key.endswith(".bin") for key in bucket.keys()) == (vectors == "true")
+    assert any(key.endswith(".bin") for key in bucket.files()) == (vectors == "true")
 
 
 def test_odd_partition_values_are_written_read_and_vacuumed(bucket, lake):
@@ -86,7 +86,7 @@ def test_upkeep(bucket, lake):
 
     db.run("ALTER TABLE t SET TBLPROPERTIES ('delta.logRetentionDuration' = 'interval 0 seconds')")
     db.run("INSERT INTO t VALUES (4); VACUUM t LOG")
-    assert f"lake/main/t/_delta_log/{0:020}.json" not in bucket.keys()
+    assert f"lake/main/t/_delta_log/{0:020}.json" not in bucket.files()
     assert lake(bucket).rows("FROM t ORDER BY 1") == [(1,), (2,), (4,)] == read_by_deltars(bucket)
 
 
@@ -113,12 +113,12 @@ def test_the_warehouse(bucket, lake):
     fresh = lake(bucket)
     assert fresh.column("USE s; SHOW TABLES") == ["a", "a2"]
     fresh.run("DROP TABLE a")
-    assert bucket.keys("lake/s/a/") == []
+    assert bucket.files("lake/s/a/") == []
     assert db.column("USE s; SHOW TABLES") == ["a2"]
     db.run("CREATE TABLE a AS SELECT 'again' AS note")
     assert fresh.rows("FROM a") == [("again",)]
     db.run("USE main; DROP SCHEMA s CASCADE")
-    assert bucket.keys("lake/s/") == []
+    assert bucket.files("lake/s/") == []
 
 
 def test_each_spelling_of_a_location(bucket, lake):
