@@ -7,6 +7,7 @@
 enum {
     END_ROWS = 20,       /* shown from each end of a long result */
     READABLE_WIDTH = 20, /* columns are hidden sooner than cut below this */
+    WIDEST_NUMBER = 42,  /* a wider column of numbers has only a long name */
     COLUMN_FRAME = 3,    /* a bar and two spaces */
     COUNTED_FROM = 10,   /* fewer rows need no count */
 };
@@ -20,9 +21,10 @@ typedef struct {
 
 /* --- Fitting the window --- */
 
-/* Numbers are never cut: a part of one reads as another. */
+/* Numbers and times are not cut: a part of one reads as another. */
 static size_t capped_width(const grid_column *column, size_t cap) {
-    return column->width <= cap || (column->is_number && column->width <= 42) ? column->width : cap;
+    bool whole = (column->is_number || column->is_time) && column->width <= WIDEST_NUMBER;
+    return whole || column->width <= cap ? column->width : cap;
 }
 
 static size_t box_width(const grid *g, size_t cap) {
@@ -129,7 +131,7 @@ static void print_bottom(const box *b, size_t shown_rows) {
     printf("  %zu row%s", b->total_rows, b->total_rows == 1 ? "" : "s");
     if (shown_rows < b->total_rows) printf(" (%zu shown)", shown_rows);
     if (!all_columns) printf(", %zu columns (%zu shown)", b->grid.column_count, columns);
-    putchar('\n');
+    puts(all_columns && shown_rows == b->total_rows ? "" : "; .mode csv shows all");
 }
 
 /* One row that is too wide goes down the page instead, with long values wrapped. */

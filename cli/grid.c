@@ -61,9 +61,11 @@ void grid_init(grid *g, const silt_result *result, grid_spelling spelling) {
     for (size_t i = 0; i < g->column_count; i++) {
         const char *name = silt_result_column_name(result, i);
         const char *type = silt_result_column_type(result, i);
-        g->columns[i] = (grid_column){.name = make_cell(g, (text_value){name, strlen(name)}),
-                                      .type = make_type_cell(g, type),
-                                      .is_number = is_number(type)};
+        g->columns[i] =
+            (grid_column){.name = make_cell(g, (text_value){name, strlen(name)}),
+                          .type = make_type_cell(g, type),
+                          .is_number = is_number(type),
+                          .is_time = strncmp(type, "TIME", 4) == 0 && !strchr(type, '[')};
     }
 }
 

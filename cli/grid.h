@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     grid_cell name, type;
-    bool is_number;
+    bool is_number, is_time;
     bool hidden;
     size_t width; /* a wider cell is cut */
 } grid_column;

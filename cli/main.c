@@ -18,6 +18,7 @@ static const char usage[] =
     "\n"
     "  -c SQL      run SQL and exit; -c and -f may be repeated, and run in order\n"
     "  -f FILE     run a script and exit\n"
+    "  -cmd SQL    run SQL, then go on to standard input\n"
     "  -csv, -json, -markdown, -box\n"
     "              choose how results are printed\n"
     "  -noheader   leave out column names\n"
@@ -35,7 +36,8 @@ typedef struct {
     unsigned open_flags;
     job *jobs;
     size_t job_count;
-    bool answered; /* -help or -version */
+    bool reads_input; /* there is no -c or -f */
+    bool answered;    /* -help or -version */
 } options;
 
 /* Applies a flag that takes no value; false if it is not one. */
@@ -61,7 +63,9 @@ static silt_status read_arguments(shell *sh, char **arguments, options *o, silt_
             continue;
         }
         const char *flag = word + (word[1] == '-' ? 2 : 1);
-        if (strcmp(flag, "c") == 0 || strcmp(flag, "f") == 0) {
+        bool exits = strcmp(flag, "c") == 0 || strcmp(flag, "f") == 0;
+        if (exits || strcmp(flag, "cmd") == 0) {
+            if (exits) o->reads_input = false;
             if (!*arguments) return shell_fail(error, SILT_INVALID, hint, "%s needs a value", word);
             o->jobs[o->job_count++] =
                 (job){*flag == 'c' ? script_run_text : script_run_file, *arguments++};
@@ -73,19 +77,20 @@ static silt_status read_arguments(shell *sh, char **arguments, options *o, silt_
 }
 
 static silt_status run(shell *sh, const options *o) {
-    if (o->job_count == 0 && !isatty(STDIN_FILENO)) return script_run_input(sh);
-    if (o->job_count == 0) prompt_run(sh);
     silt_status status = SILT_OK;
     for (size_t i = 0; i < o->job_count && status == SILT_OK && !sh->quitting; i++)
         status = o->jobs[i].run(sh, o->jobs[i].argument);
-    return status;
+    if (status != SILT_OK || !o->reads_input || sh->quitting) return status;
+    if (!isatty(STDIN_FILENO)) return script_run_input(sh);
+    prompt_run(sh);
+    return SILT_OK;
 }
 
 int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "C.UTF-8"); /* silt's text is UTF-8 whatever the user's locale is */
     setvbuf(stderr, NULL, _IOLBF, 0);
     shell sh = {.mode = output_find_mode(OUTPUT_DEFAULT_MODE), .header = true};
-    options o = {.jobs = memory_checked(calloc((size_t)argc, sizeof *o.jobs))};
+    options o = {.reads_input = true, .jobs = memory_checked(calloc((size_t)argc, sizeof *o.jobs))};
     silt_error error;
     silt_status status = read_arguments(&sh, argv + 1, &o, &error);
     if (status == SILT_OK && !o.answered)

@@ -54,7 +54,7 @@ def _client() -> Any:
 @contextlib.contextmanager
 def _running(piece: _Piece, source: Any = None) -> Iterator[Cursor]:
     """Runs a piece with one task's share of its worker: a thread, and a part of the memory."""
-    with connect() as session:
+    with connect("/nonexistent") as session:  # a piece needs no warehouse, nor a working folder
         session.execute("SET threads = 1")
         session.execute("SET TimeZone = ?", [piece.time_zone])
         with contextlib.suppress(ValueError):  # not on a worker

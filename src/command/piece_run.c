@@ -62,12 +62,12 @@ static silt_status run_insert(command *c, const piece *p, session_table *table, 
     TRY(writing_source(c, statement->insert.query, &source, err));
     TRY(writing_begin(c, table, NULL, &w, err));
     TRY(writer_rows(w.writer, &source, &mapping, &rows, err));
+    TRY(writing_put(&w, rows, &(put_options){.binds_once = source.binds_once}, err));
     if (writer_drew_identities(w.writer))
         return error_set(
             err, SILT_UNSUPPORTED, "Give the values, or write from one process.",
             "pieces cannot draw identity values for table \"%.*s\": they would collide",
             STR_ARG(table->name));
-    TRY(writing_put(&w, rows, &(put_options){.binds_once = source.binds_once}, err));
     return answer_outcome(p, &w, err);
 }
 

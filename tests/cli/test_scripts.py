@@ -16,6 +16,11 @@ def test_commands_and_files_run_in_order_whatever_the_place_of_other_flags(cli):
     assert done.stdout == "1\n2\n3\n"
 
 
+def test_cmd_comes_before_standard_input(cli):
+    assert cli("-csv", "-cmd", "CREATE VIEW v AS SELECT 1 a", stdin="FROM v").stdout == "a\n1\n"
+    assert cli("-cmd", "nope", stdin="SELECT 1", status=1).stdout == ""
+
+
 def test_the_default_warehouse_is_made_only_when_written(cli):
     cli("-c", "SHOW TABLES")
     assert list(Path().iterdir()) == []

@@ -79,11 +79,11 @@ def test_a_wide_result_fits_the_window(terminal):
     lines = terminal.run("FROM v;")
     assert {len(line) + line.count("漢") for line in lines[:-1]} <= {78, 79, 80}
     assert "nothing" not in lines[1]
-    assert lines[-1] == "  2 rows, 6 columns (4 shown)"
+    assert lines[-1] == "  2 rows, 6 columns (4 shown); .mode csv shows all"
 
 
 def test_one_wide_row_goes_down_the_page_whole(terminal):
-    lines = terminal.run("SELECT 1 first, repeat('x', 200) AS second;")
+    lines = terminal.run("SELECT 1 AS first, repeat('x', 200) AS second;")
     assert lines[1].startswith("│ first  │ 1 ")
     assert "".join(lines).count("x") == 200
 
