@@ -31,12 +31,11 @@ static silt_status check_name(const checker *c, const schema_field *field, silt_
     if (name.len == 0 || memchr(name.ptr, '\0', name.len) || !str_is_utf8(name))
         return error_set(err, SILT_INVALID, NULL, "a column's name is empty or is not valid text");
     bool is_new = !field->physical_name.ptr;
-    for (size_t i = 0; is_new && c->mapping == MAPPING_NONE && i < name.len; i++)
-        if (strchr(" ,;{}()\n\t=", name.ptr[i]))
-            return error_set(err, SILT_INVALID, "Rename it with AS, or: " MAPPING_HINT,
-                             "the column name \"%.*s\" holds a space or one of ,;{}()=, which "
-                             "needs column mapping",
-                             STR_ARG(name));
+    if (is_new && c->mapping == MAPPING_NONE && name_needs_mapping(name))
+        return error_set(err, SILT_INVALID, "Rename it with AS, or: " MAPPING_HINT,
+                         "the column name \"%.*s\" holds a space or one of ,;{}()=, which "
+                         "needs column mapping",
+                         STR_ARG(name));
     return SILT_OK;
 }
 

@@ -76,6 +76,12 @@ table_schema *schema_copy(arena *mem, const table_schema *schema) {
     return copy;
 }
 
+bool name_needs_mapping(str name) {
+    for (size_t i = 0; i < name.len; i++)
+        if (strchr(" ,;{}()\n\t=", name.ptr[i])) return true;
+    return false;
+}
+
 str_list names_copy(arena *mem, const str_list *names) {
     str_list copy = {0};
     for (size_t i = 0; i < names->count; i++) VEC_PUSH(mem, &copy, str_copy(mem, names->items[i]));

@@ -94,6 +94,8 @@ MUST_CHECK bool type_from_log_name(str name, data_type *out);
 
 /* Appends `name`, in backticks unless it is a plain word. */
 void name_quote_if_needed(strbuf *out, str name);
+/* Whether Spark allows this column name only in a table that maps its columns. */
+bool name_needs_mapping(str name);
 str_list names_copy(arena *mem, const str_list *names);
 
 schema_field field_copy(arena *mem, const schema_field *field);
