@@ -269,5 +269,11 @@ static silt_status load_new_files(command *c, const sql_copy *copy, session_tabl
 silt_status command_copy_into(command *c, const sql_statement *statement, silt_error *err) {
     session_table table;
     TRY(command_write_table(c, &statement->target, &table, err));
-    return load_new_files(c, &statement->copy, &table, err);
+    if (session_in_transaction(c->session)) return load_new_files(c, &statement->copy, &table, err);
+    /* The winner of a race may have loaded some of the files, or all: look again. */
+    for (int retries = session_settings(c->session)->commit_retries;; retries--) {
+        TRY(load_new_files(c, &statement->copy, &table, err));
+        silt_status status = session_commit_now(c->session, &table, err);
+        if (status != SILT_CONFLICT || retries <= 0) return status;
+    }
 }

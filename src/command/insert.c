@@ -125,5 +125,5 @@ silt_status command_insert(command *c, const sql_statement *statement, silt_erro
     writing w;
     TRY(insertion_begin(c, &table, &how, &source, &mapping, &w, err));
     TRY(insertion_write(&w, &how, &source, &mapping, err));
-    return writing_stage(&w, err);
+    return insertion_stage(&w, &how, err);
 }

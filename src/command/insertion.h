@@ -45,6 +45,10 @@ MUST_CHECK silt_status insertion_write(writing *w, const insertion *how, const r
 MUST_CHECK silt_status insertion_finish(writing *w, const insertion *how, str condition,
                                         silt_error *err);
 
+/* Stages the change. A batch outside a transaction is committed too, so that losing a race to a
+ * writer of the same batch is no more of a failure than coming after it. */
+MUST_CHECK silt_status insertion_stage(writing *w, const insertion *how, silt_error *err);
+
 /* overwrite.c: each follows the writing of the new rows. */
 
 MUST_CHECK silt_status overwrite_partitions(writing *w, silt_error *err);

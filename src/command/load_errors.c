@@ -9,7 +9,7 @@ static const struct {
     {"Invalid unicode", "the text is not in the expected encoding",
      "Save the file as UTF-8, or give FORMAT_OPTIONS ('encoding' = 'latin-1') or 'utf-16'."},
     {"Expected Number of Columns", "the row has more or fewer values than the header has columns",
-     "Remove notes and totals below the rows, and quote a value that holds the separator."},
+     "Remove notes and lines of spaces, and quote a value that holds the separator."},
     {"invalid state", "its line endings are mixed, or a quote is out of place",
      "Save it again with one kind of line ending."},
     {"Maximum line size", "the row is too long, or a quote is left open", NULL},

@@ -1,6 +1,7 @@
 /* Writes rows with DuckDB's COPY, and turns what it reports into add actions. */
 #include "base/clock.h"
 #include "base/random.h"
+#include "base/scratch.h"
 #include "base/uri.h"
 #include "engine/scan.h"
 #include "engine/writer.h"
@@ -26,6 +27,7 @@ typedef struct {
     const put_options *options;
     bool by_partition; /* DuckDB makes the partitions' folders */
     str folder;        /* a location */
+    str staging;       /* a local folder that DuckDB writes to in its place; or absent */
     str name_prefix;   /* of every file that it writes, and of no other */
     const char *codec;
     copy_notes notes;
@@ -150,7 +152,7 @@ static str copy_sql(const copy_job *job, str query) {
     if (job->by_partition && !job->options->small)
         strbuf_format(&sql, " ORDER BY %s", partition_keys(job));
 
-    str target = job->folder;
+    str target = job->staging.ptr ? job->staging : job->folder;
     str extension = str_format(mem, "%s.parquet", job->codec);
     bool one_file = !job->by_partition && (job->options->one_file || job->options->small);
     if (one_file)
@@ -266,6 +268,8 @@ static silt_status take_file(const copy_job *job, const copied_file *file, writt
         str location = location_of(job, file);
         return store_delete(job->writer->files, job->writer->target.root, &location, 1, err);
     }
+    if (job->staging.ptr)
+        TRY(store_copy(job->writer->files, file->path, location_of(job, file), err));
     VEC_PUSH(job->mem, &out->files, add);
     out->rows += file->rows;
     out->bytes += file->bytes;
@@ -313,7 +317,10 @@ silt_status writer_put(writer *w, str query, const put_options *options, written
     if (partitioned && options->partition)
         job.folder = location_join(mem, job.folder, partition_folder(mem, options->partition));
     if (job.folder.len > w->target.root.len) TRY(store_make_folder(w->files, job.folder, err));
-    TRY(engine_reach(w->engine, w->target.root, err));
+    /* Our store uploads a small file in one request, where DuckDB's may take seven. */
+    if (options->small && !location_is_local(job.folder))
+        TRY(scratch_folder_new(mem, &job.staging, err));
+    else TRY(engine_reach(w->engine, w->target.root, err));
 
     written_files before = *out;
     silt_status status = copy_rows(&job, query, out, err);

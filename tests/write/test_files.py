@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet as pq
 import pytest
@@ -118,3 +119,17 @@ def test_an_append_is_recorded_as_spark_does(db):
         "numOutputRows": "3",
         "numOutputBytes": str(size),
     }
+
+
+def test_racing_writers_of_the_same_batches_all_succeed(db, connect):
+    tables.create(db, "(epoch INT)")
+
+    def send(session):
+        for n in range(10):
+            session.run(f"INSERT INTO delta.`t` WITH (queryId = 'q', epochId = {n}) VALUES ({n})")
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(send, [connect() for _ in range(3)]))
+
+    assert db.column("FROM t ORDER BY epoch") == list(range(10))
+    assert len(delta.data_files("t")) == 10
