@@ -105,7 +105,7 @@ static silt_status check_steady(const sql_stored *stored, silt_error *err) {
 static silt_status set_generated(command *c, const sql_column *column, const table_schema *schema,
                                  schema_field *field, silt_error *err) {
     sql_stored stored;
-    TRY(sql_stored_from_user(c->mem, column->generated, schema, &stored, err));
+    TRY(sql_stored_generation(c->mem, column->generated, schema, &stored, err));
     TRY(check_steady(&stored, err));
     for (size_t i = 0; i < stored.columns.count; i++) {
         const schema_field *input = fields_find(&schema->fields, stored.columns.items[i].items[0]);

@@ -28,6 +28,8 @@ typedef struct {
     binding_power power;
     const data_type *type; /* VOID for NULL, and for an interval */
     interval_kind interval;
+    const char *unit; /* of an interval, which is `count` of them */
+    int64_t count;
     str literal; /* the value, if it is a string or a whole number written out */
 } expr;
 typedef VEC(expr) expr_list;
@@ -37,6 +39,7 @@ typedef struct {
     sql_dialect from;
     const table_schema *schema;
     sql_stored *out;
+    bool generates; /* Spark allows a generated column fewer functions than a constraint */
     int depth;
     size_t written; /* bytes of text made so far; see expr_check_size */
 } translator;

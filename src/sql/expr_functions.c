@@ -3,17 +3,17 @@
 
 /* Arguments, a letter each; a final + allows more of the last:
  *   s string   b binary   n number   i integer   x decimal   f FLOAT or DOUBLE   ? boolean
- *   d DATE   t DATE or a timestamp   z TIMESTAMPTZ   l list   m map   * anything
+ *   d DATE   t DATE or a timestamp   z TIMESTAMPTZ   T TIMESTAMP   l list   m map   * anything
  *   = anything, and all such are brought to one type
  * and for those that must be written out:
  *   p a number from 1   w one from 0   N a negative one   k a string   e one that is not empty
- *   r a regular expression   W one for the whole string
+ *   r a regular expression   W one for the whole string   c one character
  *   j Java's date format   % strftime's   u a unit   U a unit of days
  * Results: S string, I INT, L BIGINT, F DOUBLE, ? boolean, D DATE, Z TIMESTAMPTZ, T TIMESTAMP,
  * B binary, 1 the first argument's type, = the common one, [ a list of that, R a rounded decimal.
  *
  * In the templates $0 is the function's name, $1 to $3 are arguments, #1 to #3 the same as
- * operands, $* all of them, and $| all of them joined by ||. `to_duckdb` says what Spark means by
+ * operands, !1 a bare unit, $* all of them, and $| all of them joined by ||. `to_duckdb` says what Spark means by
  * the call, and `to_spark` what a user means by it; NULL where that dialect lacks it. */
 typedef struct {
     const char *names, *arguments;
@@ -22,6 +22,7 @@ typedef struct {
 } function_rule;
 
 #define SAME "$0($*)"
+#define ADD_TIME "(#3 + CAST(#2 || ' ' || $1 AS INTERVAL))"
 #define AS_INT "CAST($0($*) AS INTEGER)"
 
 static const function_rule rules[] = {
@@ -62,6 +63,9 @@ static const function_rule rules[] = {
     {"substring substr", "sN", 'S', "right($1, -#2)", "substring($*)"},
     {"substring substr", "sww", 'S', "substring($1, 1, $3)", NULL},
     {"left right", "sw", 'S', SAME, SAME},
+    {"left right", "si", 'S', "CASE WHEN #2 > 0 THEN $0($*) WHEN #2 <= 0 THEN left($1, 0) END", NULL},
+    {"substring_index", "scp", 'S', "array_to_string(string_split($1, $2)[:$3], $2)", SAME},
+    {"substring_index", "scN", 'S', "array_to_string(string_split($1, $2)[$3:], $2)", SAME},
     {"lpad rpad", "swe", 'S', SAME, SAME},
     {"repeat", "sw", 'S', SAME, SAME},
     {"replace", "sss", 'S', SAME, SAME},
@@ -97,6 +101,8 @@ static const function_rule rules[] = {
     {"date_trunc datetrunc", "uz", 'Z', "date_trunc($*)", "date_trunc($*)"},
     {"date_trunc datetrunc", "ut", 'Z', "date_trunc($1, CAST($2 AS TIMESTAMPTZ))", NULL},
     {"date_trunc datetrunc", "ut", 'T', NULL, "CAST(date_trunc($*) AS TIMESTAMP_NTZ)"},
+    {"timestampadd", "uiz", 'Z', ADD_TIME, "timestampadd(!1, $2, $3)"},
+    {"timestampadd", "uiT", 'T', ADD_TIME, "timestampadd(!1, $2, $3)"},
     {"trunc", "tU", 'D', "CAST(date_trunc($2, CAST($1 AS DATE)) AS DATE)", SAME},
     {"current_date today", "", 'D', "current_date", "current_date()"},
     {"current_timestamp now get_current_timestamp", "", 'Z', "now()", "current_timestamp()"},
@@ -106,6 +112,16 @@ static const function_rule rules[] = {
     {"array list_value", "=+", '[', "list_value($*)", "array($*)"},
     {"size cardinality array_size array_length len length", "l", 'I', "CAST(len($1) AS INTEGER)", "array_size($1)"},
     {"size cardinality", "m", 'I', "CAST(cardinality($1) AS INTEGER)", "size($1)"},
+};
+
+/* For a generated column, these take the place of the rules above that have the same names. */
+static const function_rule generating_rules[] = {
+    {"contains", "ss", '?', NULL, "(instr($*) > 0)"},
+    {"startswith starts_with prefix", "ss", '?', NULL, "(instr($*) = 1)"},
+    {"endswith ends_with suffix", "ss", '?', NULL, "(right($1, length($2)) = #2)"},
+    {"split_part", "scp", 'S', NULL, "substring_index(substring_index(#1 || repeat($2, $3), $2, $3), $2, -1)"},
+    {"split_part", "sep", 'S', NULL, NULL},
+    {"size cardinality array_size array_length len length", "l", 'I', NULL, "CASE WHEN #1 IS NOT NULL THEN size($1) END"},
 };
 
 static const char *const units[][2] = {
@@ -130,6 +146,7 @@ static bool literal_fits(expr e, char letter) {
     }
     if (letter == 'u') return unit_of(e, COUNT_OF(units));
     if (letter == 'U') return unit_of(e, UNITS_OF_DAYS);
+    if (letter == 'c' && e.literal.len != 1) return false;
     return e.type->kind == TYPE_STRING && (letter != 'e' || e.literal.len > 0);
 }
 
@@ -146,6 +163,7 @@ static bool argument_fits(expr e, char letter) {
     case 'd': return e.type->kind == TYPE_DATE;
     case 't': return type_is_time(e.type);
     case 'z': return e.type->kind == TYPE_TIMESTAMP;
+    case 'T': return e.type->kind == TYPE_TIMESTAMP_NTZ;
     case 'l': return e.type->kind == TYPE_ARRAY;
     case 'm': return e.type->kind == TYPE_MAP;
     case '*':
@@ -210,6 +228,10 @@ static const data_type *result_type(translator *t, char result, const expr_list 
 static str fill_template(translator *t, const char *template, str name, const expr_list *arguments) {
     strbuf out = {.mem = t->p.mem};
     for (const char *c = template; *c; c++) {
+        if (*c == '!') { /* only ever a unit, which is one of our own words by now */
+            strbuf_add(&out, arguments->items[*++c - '1'].literal);
+            continue;
+        }
         if (*c != '$' && *c != '#') {
             strbuf_char(&out, *c);
             continue;
@@ -250,17 +272,27 @@ static silt_status stringify_arguments(translator *t, str name, expr_list *argum
     return SILT_OK;
 }
 
+static const function_rule *find_rule(const function_rule *table, size_t count, str name,
+                                      const expr_list *arguments, const sql_dialect *from) {
+    for (size_t i = 0; i < count; i++) {
+        bool applies = !from || (*from == SQL_SPARK ? table[i].to_duckdb : table[i].to_spark);
+        if (applies && sql_token_in((sql_token){TOKEN_WORD, name}, table[i].names) &&
+            (!arguments || rule_fits(&table[i], arguments)))
+            return &table[i];
+    }
+    return NULL;
+}
+
 silt_status expr_call(translator *t, str name, expr_list *arguments, expr *out) {
     name = str_lower(t->p.mem, name);
     TRY(stringify_arguments(t, name, arguments));
-    bool is_known = false;
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        const char *template = t->from == SQL_SPARK ? rules[i].to_duckdb : rules[i].to_spark;
-        if (!template || !sql_token_in((sql_token){TOKEN_WORD, name}, rules[i].names)) continue;
-        if (rule_fits(&rules[i], arguments))
-            return apply_rule(t, &rules[i], template, name, arguments, out);
-        is_known = true;
-    }
+    const function_rule *rule =
+        t->generates ? find_rule(generating_rules, COUNT_OF(generating_rules), name, arguments, NULL) : NULL;
+    if (!rule) rule = find_rule(rules, COUNT_OF(rules), name, arguments, &t->from);
+    const char *template = NULL;
+    if (rule) template = t->from == SQL_SPARK ? rule->to_duckdb : rule->to_spark;
+    if (template) return apply_rule(t, rule, template, name, arguments, out);
+    bool is_known = find_rule(rules, COUNT_OF(rules), name, NULL, &t->from);
     return expr_refuse(t, "The manual's page on tables lists the functions that can be stored.",
                        "the function %.100s%s cannot be used in a stored expression" DIFFERS,
                        name.ptr, is_known ? ", with these arguments," : "");

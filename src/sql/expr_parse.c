@@ -120,6 +120,17 @@ static silt_status parse_extract(translator *t, expr *out) {
     return expr_call(t, field, &arguments, out);
 }
 
+/* Its first argument is a bare word. */
+static silt_status parse_timestampadd(translator *t, expr *out) {
+    expr_list arguments = {0};
+    str unit = STR_NULL;
+    TRY(parser_name(&t->p, &unit));
+    TRY(parser_expect(&t->p, ","));
+    VEC_PUSH(t->p.mem, &arguments, expr_string(t, unit));
+    TRY(parse_list(t, ")", &arguments));
+    return expr_call(t, STR("timestampadd"), &arguments, out);
+}
+
 static silt_status parse_string(translator *t, expr *out) {
     parser *p = &t->p;
     char prefix = (char)(p->token.text.ptr[0] | 0x20);
@@ -165,6 +176,7 @@ static silt_status parse_word(translator *t, expr *out) {
     if (parser_accept(p, "TRY_CAST (")) return parse_cast(t, true, out);
     if (parser_accept(p, "EXTRACT (") || parser_accept(p, "DATE_PART ("))
         return parse_extract(t, out);
+    if (parser_accept(p, "TIMESTAMPADD (")) return parse_timestampadd(t, out);
     if (parser_accept(p, "ARRAY [")) return parse_call(t, STR("array"), "]", out);
     bool before_literal = next.kind == TOKEN_STRING || next.kind == TOKEN_NUMBER;
     if (before_literal && parser_accept(p, "INTERVAL")) return parse_interval(t, out);
@@ -280,6 +292,12 @@ static silt_status parse_between(translator *t, const char *negation, expr *left
     TRY(parser_expect(&t->p, "AND"));
     TRY(parse_value(t, BINDS_CONCAT, &all[2]));
     TRY(expr_unify(t, "BETWEEN", all, COUNT_OF(all), &type));
+    if (t->generates) {
+        const char *value = operand(t, all[0]);
+        *left = expr_make(t, expr_type(t, TYPE_BOOLEAN), *negation ? BINDS_NOT : BINDS_ATOM, "%s(%s >= %s AND %s <= %s)",
+                          negation, value, operand(t, all[1]), value, operand(t, all[2]));
+        return expr_check_size(t);
+    }
     *left = make_test(t, "%s %sBETWEEN %s AND %s", operand(t, all[0]), negation, operand(t, all[1]),
                       operand(t, all[2]));
     return SILT_OK;
@@ -320,6 +338,11 @@ static silt_status parse_like(translator *t, const char *negation, const char *o
     } else if (may_escape) {
         pattern = expr_make(t, pattern.type, BINDS_ATOM, "replace(%s, '\\\\', '\\\\\\\\')",
                             pattern.text.ptr);
+    }
+    if (t->generates && op[0] == 'I') {
+        *left = expr_make(t, left->type, BINDS_ATOM, "lower(%s)", left->text.ptr);
+        pattern = expr_make(t, pattern.type, BINDS_ATOM, "lower(%s)", pattern.text.ptr);
+        op = "LIKE";
     }
     *left = make_test(t, "%s %s%s %s%s", operand(t, *left), negation, op, operand(t, pattern), escape);
     return SILT_OK;

@@ -182,6 +182,12 @@ static silt_status shift_time(translator *t, const char *op, expr *left, expr ri
                    (type_is_integer(right.type) && right.type->kind != TYPE_LONG);
     if (!strchr("+-", op[0]) || (is_date ? !by_days : !right.interval))
         return refuse_types(t, op, left->type, right.type);
+    if (t->generates && right.interval) {
+        if (is_date) add_cast(t, expr_type(t, TYPE_TIMESTAMP_NTZ), left);
+        *left = expr_make(t, left->type, BINDS_ATOM, "timestampadd(%s, %lld, %s)", right.unit,
+                          (long long)(op[0] == '-' ? -right.count : right.count), left->text.ptr);
+        return SILT_OK;
+    }
     join(t, op, type, left, right);
     if (is_date && right.interval && from_spark) add_cast(t, type, left); /* DuckDB's has a time */
     return SILT_OK;

@@ -70,7 +70,7 @@ silt_status sql_stored_from_spark(arena *mem, str text, const table_schema *sche
     str spelled = STR_NULL;
     TRY(respell_strings(mem, text, &spelled, err));
     *out = (sql_stored){.spark = text};
-    translator t = {parser_start(mem, spelled, err), SQL_SPARK, schema, out, 0, 0};
+    translator t = {.p = parser_start(mem, spelled, err), .from = SQL_SPARK, .schema = schema, .out = out};
     expr result;
     TRY(translate(&t, &result));
     out->duckdb = str_format(mem, "(%s)", result.text.ptr);
@@ -79,21 +79,28 @@ silt_status sql_stored_from_spark(arena *mem, str text, const table_schema *sche
 }
 
 /* What runs is made from what is stored, so that this session and the next cannot disagree. */
-silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema, sql_stored *out,
-                                 silt_error *err) {
+static silt_status from_user(arena *mem, str text, const table_schema *schema, bool generates, sql_stored *out, silt_error *err) {
     TRY(check_text(text, err));
     sql_stored unused = {0};
-    translator t = {parser_start(mem, text, err), SQL_DUCKDB, schema, &unused, 0, 0};
+    translator t = {.p = parser_start(mem, text, err), .from = SQL_DUCKDB, .schema = schema, .out = &unused, .generates = generates};
     expr result;
     TRY(translate(&t, &result));
     return sql_stored_from_spark(mem, result.text, schema, out, err);
+}
+
+silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema, sql_stored *out, silt_error *err) {
+    return from_user(mem, text, schema, false, out, err);
+}
+
+silt_status sql_stored_generation(arena *mem, str text, const table_schema *schema, sql_stored *out, silt_error *err) {
+    return from_user(mem, text, schema, true, out, err);
 }
 
 silt_status sql_stored_cast(arena *mem, const table_schema *schema, const data_type *type,
                             sql_stored *stored, silt_error *err) {
     if (type_equal(type, stored->type)) return SILT_OK;
     sql_stored unused = {0};
-    translator t = {parser_start(mem, STR_NULL, err), SQL_DUCKDB, schema, &unused, 0, 0};
+    translator t = {.p = parser_start(mem, STR_NULL, err), .from = SQL_DUCKDB, .schema = schema, .out = &unused};
     expr value = {.text = str_copy(mem, stored->spark), .type = stored->type};
     TRY(expr_cast(&t, type, false, &value));
     return sql_stored_from_spark(mem, value.text, schema, stored, err);

@@ -24,6 +24,8 @@ MUST_CHECK silt_status sql_stored_from_spark(arena *mem, str text, const table_s
 /* Reads what a user typed: DuckDB's SQL, in which Spark's function names are known too. */
 MUST_CHECK silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema,
                                             sql_stored *out, silt_error *err);
+/* The same for a generated column, which is stored in only those terms that Spark allows one. */
+MUST_CHECK silt_status sql_stored_generation(arena *mem, str text, const table_schema *schema, sql_stored *out, silt_error *err);
 /* Makes the expression give `type`, as Spark demands of a generated column's. */
 MUST_CHECK silt_status sql_stored_cast(arena *mem, const table_schema *schema,
                                        const data_type *type, sql_stored *stored, silt_error *err);

@@ -48,7 +48,9 @@ length(s) + len(l)
 upper(substring(s, 2, 3))
 lpad(digits, 5, '0')
 split_part(s, '_', 2)
-starts_with(s, 'a')
+starts_with(s, 'a') AND contains(s, '_')
+ends_with(s, digits) OR suffix(s, '') AND prefix(s, '')
+split_part(s, '_', 3)
 round(n, 1)
 floor(d)
 log(abs(big))
@@ -60,6 +62,8 @@ CAST(instant AS DATE)
 day - DATE '2000-01-01'
 day + 30
 wall + INTERVAL 1 MONTH
+day - INTERVAL '2 days'
+instant + INTERVAL 90 MINUTES
 wall > '2024-02-29 11:00:00'
 wall = TIMESTAMP '2024-02-29 12:00:00'
 date_trunc('hour', wall)
@@ -102,6 +106,10 @@ substring(s, 0, 2)
 substr(s, -2)
 left(s, 2) || right(s, 1)
 rpad(s, 3, 'xy')
+right(s, i)
+substring_index(s, '_', 1) || substring_index(s, '_', -5)
+startswith(s, 'a') AND s ILIKE 'A%' AND i BETWEEN 1 AND 7
+timestampadd(MONTH, i, wall)
 trim(s)
 instr(s, 'b')
 octet_length(s)
