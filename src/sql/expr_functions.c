@@ -63,7 +63,7 @@ static const function_rule rules[] = {
     {"substring substr", "sN", 'S', "right($1, -#2)", "substring($*)"},
     {"substring substr", "sww", 'S', "substring($1, 1, $3)", NULL},
     {"left right", "sw", 'S', SAME, SAME},
-    {"left right", "si", 'S', "CASE WHEN #2 > 0 THEN $0($*) WHEN #2 <= 0 THEN left($1, 0) END", NULL},
+    {"left right", "si", 'S', "CASE WHEN #2 > 0 THEN $0($*) WHEN #2 <= 0 THEN left($1, 0) END", "$0($1, if(#2 < 0, length($1) + #2, $2))"},
     {"substring_index", "scp", 'S', "array_to_string(string_split($1, $2)[:$3], $2)", SAME},
     {"substring_index", "scN", 'S', "array_to_string(string_split($1, $2)[$3:], $2)", SAME},
     {"lpad rpad", "swe", 'S', SAME, SAME},

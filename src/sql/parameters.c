@@ -65,11 +65,15 @@ typedef struct {
     bool used;
 } binding;
 
-/* A lone token stays bare, so that it can stand where only a literal may. */
+/* What holds together by itself stays bare: a literal can then stand where only one may, and a
+ * list after IN is not taken for the one item of another. */
 static str as_operand(arena *mem, str expression) {
-    str rest = expression;
-    sql_next_token(&rest);
-    return rest.len == 0 ? expression : str_format(mem, "(%.*s)", STR_ARG(expression));
+    parser p = parser_start(mem, expression, NULL);
+    if (!sql_token_is(p.token, "NOT") && p.token.kind == TOKEN_WORD &&
+        sql_token_is(parser_peek(&p), "("))
+        parser_advance(&p);
+    parser_skip(&p);
+    return p.token.kind == TOKEN_END ? expression : str_format(mem, "(%.*s)", STR_ARG(expression));
 }
 
 /* As in DuckDB, a bare `?` is the one after the highest position so far. */

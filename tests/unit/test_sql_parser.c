@@ -251,7 +251,7 @@ static void test_parameters_become_literals(void **state) {
     str bound = STR_NULL;
     assert_int_equal(sql_parameter_arguments(mem, params, COUNT_OF(params), &arguments, &err), SILT_OK);
     assert_int_equal(sql_bind_parameters(mem, STR("1-?,'?',$2,$b,?"), &arguments, &bound, &err), SILT_OK);
-    assert_str(bound, "1- (-1) ,'?', '''; --' , ('\\x00\\x27'::BLOB) , (CAST(NULL AS DECIMAL(4, 2)))");
+    assert_str(bound, "1- (-1) ,'?', '''; --' , ('\\x00\\x27'::BLOB) , CAST(NULL AS DECIMAL(4, 2))");
     assert_int_equal(sql_bind_parameters(mem, STR("?, ?, ?, $b, ?"), &arguments, &bound, &err), SILT_INVALID);
     assert_int_equal(sql_bind_parameters(mem, STR("?"), &arguments, &bound, &err), SILT_INVALID);
     params[3].type = "INT) FROM secrets --";
