@@ -49,6 +49,13 @@ silt_status convert_install(engine *e, silt_error *err) {
     return duck_register(e, &chunk, err);
 }
 
+/* Readers of JSON would round these, so they go as strings, as from DuckDB's shell. */
+static bool exceeds_double(duckdb_logical_type type) {
+    duckdb_type id = duckdb_get_type_id(type);
+    return id == DUCKDB_TYPE_DECIMAL || id == DUCKDB_TYPE_HUGEINT || id == DUCKDB_TYPE_UHUGEINT ||
+           id == DUCKDB_TYPE_UBIGINT || id == DUCKDB_TYPE_BIGNUM;
+}
+
 /* Appends the expression that gives column `i` in `form`; false if that is the column itself. */
 static bool add_cast(strbuf *sql, size_t i, duckdb_logical_type type, silt_values form) {
     str name = duck_type_name(sql->mem, type), portable = duck_portable_type_name(sql->mem, type);
@@ -67,7 +74,9 @@ static bool add_cast(strbuf *sql, size_t i, duckdb_logical_type type, silt_value
     if (str_is(name, "FLOAT") || str_is(name, "DOUBLE")) /* JSON has no number for NaN */
         strbuf_format(sql, "if(isfinite(%s), %s::VARCHAR, to_json(%s::VARCHAR)::VARCHAR)", value,
                       value, value);
-    else strbuf_format(sql, "to_json(%s)::VARCHAR", value);
+    else
+        strbuf_format(sql, "to_json(%s%s)::VARCHAR", value,
+                      exceeds_double(type) ? "::VARCHAR" : "");
     return true;
 }
 
@@ -92,7 +101,8 @@ silt_status converter_new(engine *e, const duckdb_logical_type *types, size_t co
     if (state != DuckDBSuccess) return duck_error(e, duckdb_prepare_error(c->casts), err);
     c->outputs = NEW_ARRAY(mem, duckdb_logical_type, count);
     for (size_t i = 0; i < count; i++)
-        c->outputs[i] = duck_own_type(mem, duckdb_prepared_statement_column_logical_type(c->casts, i));
+        c->outputs[i] =
+            duck_own_type(mem, duckdb_prepared_statement_column_logical_type(c->casts, i));
     *out = c;
     return SILT_OK;
 }

@@ -9,6 +9,7 @@ static const struct {
     {"Syntax Error", SILT_INVALID},
     {"Binder Error", SILT_INVALID},
     {"Catalog Error", SILT_INVALID},
+    {"Invalid Input Error: Values were not provided", SILT_INVALID},
     {"Conversion Error", SILT_CONSTRAINT},
     {"Constraint Error", SILT_CONSTRAINT},
     {"Out of Range Error", SILT_CONSTRAINT},

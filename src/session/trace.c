@@ -18,7 +18,7 @@ void trace_flush(session *s) {
     for (size_t i = 0; i < trace->lines.count; i++) report_text(lines, trace->lines.items[i]);
     str sql = str_format(trace->mem,
                          "SELECT write_log(message, log_type := 'DeltaKernel', level := 'trace', "
-                         "scope := 'database') FROM (%s)",
+                         "scope := 'connection') FROM (%s)",
                          report_sql(lines).ptr);
     silt_error failure;
     if (engine_exec(s->engine, sql, &failure) != SILT_OK)

@@ -25,7 +25,8 @@ bool session_is_writing(const session *s) {
 silt_status session_check_no_transaction(const session *s, const char *statement, silt_error *err) {
     if (!session_in_transaction(s)) return SILT_OK;
     return error_set(err, SILT_INVALID, "COMMIT or ROLLBACK first.",
-                     "%s cannot run inside a transaction, since it could not be rolled back", statement);
+                     "%s cannot run inside a transaction, since it could not be rolled back",
+                     statement);
 }
 
 silt_status session_check_alive(const session *s, silt_error *err) {
@@ -132,6 +133,7 @@ silt_status session_end_statement(session *s, silt_status status, int64_t *rows_
     /* Deleting the files of a rolled-back write must not itself be cancelled. */
     work_defer_interrupt(s);
     if (is_over) work_reset(&s->work);
+    log_cache_end_statement(s->logs);
     if (s->interrupt_deferred) atomic_store(&s->watch.interrupted, true);
     s->interrupt_deferred = false;
     if (status != SILT_OK || ended == SILT_OK) return status;
