@@ -10,11 +10,7 @@ import hashlib
 import hmac
 import re
 
-from botocore.auth import S3SigV4Auth
-from botocore.awsrequest import AWSRequest
-from botocore.credentials import Credentials
-
-from harness.object_stores import KEY_ID, REGION, SECRET, TOKEN
+from harness.object_stores import KEY_ID, REGION, SECRET, TOKEN, sdk
 from harness.proxy import Proxy, Reply
 
 _SIGNED = re.compile(r"GOOG4-HMAC-SHA256 Credential=(.+?)/(.+), SignedHeaders=(.+), Signature=(.+)")
@@ -64,6 +60,8 @@ class GcsFront(Proxy):
             kept["if-none-match"] = "*"
         path, _, query = request.target.partition("?")
         query = "&".join(p if "=" in p else f"{p}=" for p in query.split("&") if p)
-        signed = AWSRequest(request.method, f"{self.url}{path}?{query}", kept, request.body)
-        S3SigV4Auth(Credentials(KEY_ID, SECRET), "s3", REGION).add_auth(signed)
+        url = f"{self.url}{path}?{query}"
+        signed = sdk("botocore.awsrequest").AWSRequest(request.method, url, kept, request.body)
+        keys = sdk("botocore.credentials").Credentials(KEY_ID, SECRET)
+        sdk("botocore.auth").S3SigV4Auth(keys, "s3", REGION).add_auth(signed)
         return super().forward(dataclasses.replace(request, headers=dict(signed.headers)))

@@ -2,12 +2,11 @@
 
 import base64
 import contextlib
+import functools
+import importlib.util
 import os
 import socket
 import uuid
-
-import boto3
-from azure.storage.blob import BlobServiceClient, generate_container_sas
 
 from harness import DEPS, require
 from harness.service import running
@@ -17,6 +16,12 @@ REGION = "eu-west-3"
 TOKEN = "ya29.token-for-the-tests"
 ACCOUNT, ACCOUNT_KEY = "siltaccount", base64.b64encode(b"a key for the tests of silt.").decode()
 HOW_TO_FETCH = "(run scripts/fetch-object-stores)"
+
+
+def sdk(module):
+    """The clouds' clients are slow to import, and only tests with servers have them installed."""
+    require(importlib.util.find_spec(module.split(".")[0]), f"the Python module {module}")
+    return importlib.import_module(module)
 
 
 def _free_port():
@@ -64,8 +69,9 @@ def run_azurite(folder):
     return _serving(command, {"AZURITE_ACCOUNTS": f"{ACCOUNT}:{ACCOUNT_KEY}"}, folder, port)
 
 
+@functools.cache
 def aws_client(service, port):
-    return boto3.client(
+    return sdk("boto3").client(
         service,
         endpoint_url=f"http://127.0.0.1:{port}",
         aws_access_key_id=KEY_ID,
@@ -158,7 +164,8 @@ class AzureBucket(Bucket):
         self.variables = {"AZURE_STORAGE_CONNECTION_STRING": self.connection_string}
         self.direct = f"http://127.0.0.1:{proxy.server_port}/{ACCOUNT}"
         key = {"account_name": ACCOUNT, "account_key": ACCOUNT_KEY}
-        self.client = BlobServiceClient(self.direct, key).create_container(self.name)
+        service = sdk("azure.storage.blob").BlobServiceClient(self.direct, key)
+        self.client = service.create_container(self.name)
 
     def files(self, prefix=""):
         return [blob.name for blob in self.client.list_blobs(prefix or None)]
@@ -171,7 +178,7 @@ class AzureBucket(Bucket):
 
     def sas(self):
         """A shared access signature for the container."""
-        return generate_container_sas(
+        return sdk("azure.storage.blob").generate_container_sas(
             ACCOUNT, self.name, ACCOUNT_KEY, permission="racwdl", expiry="2999-01-01T00:00:00Z"
         )
 

@@ -3,13 +3,12 @@ are stood in for on loopback."""
 
 import base64
 import json
+import subprocess
 import time
 import urllib.parse
 from pathlib import Path
 
 import pytest
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 from harness.cli import Cli
 from harness.object_stores import KEY_ID, REGION, SECRET, TOKEN
@@ -215,18 +214,18 @@ def test_azure_tokens_reach_the_log(cloud_environment, service, set_variables, d
 
 
 def test_a_google_service_account(gcs, service, set_variables):
-    key = rsa.generate_private_key(65537, 2048)
-    pem = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    account = {"type": "service_account", "client_email": "a@b", "private_key": pem.decode()}
+    subprocess.run(["openssl", "genrsa", "-out", "key.pem"], check=True)
+    pem = Path("key.pem").read_text()
+    account = {"type": "service_account", "client_email": "a@b", "private_key": pem}
     Path("key.json").write_text(json.dumps(account | {"token_uri": service.url}))
     service.on("POST", "", answer(200, TOKEN_REPLY))
     set_variables(GOOGLE_APPLICATION_CREDENTIALS="key.json", STORAGE_EMULATOR_HOST=gcs.proxy.host)
     assert_works(gcs)
     signed, _, signature = form_of(service.requests[0])["assertion"].rpartition(".")
-    signature = base64.urlsafe_b64decode(signature + "==")
-    key.public_key().verify(signature, signed.encode(), padding.PKCS1v15(), hashes.SHA256())
+    expected = subprocess.check_output(
+        ["openssl", "sha256", "-sign", "key.pem"], input=signed.encode()
+    )
+    assert signature == base64.urlsafe_b64encode(expected).decode().rstrip("=")
     claims = json.loads(base64.urlsafe_b64decode(signed.split(".")[1] + "=="))
     assert (claims["iss"], claims["aud"]) == ("a@b", service.url)
 

@@ -27,8 +27,7 @@ def error_body(code):
     return f"<Error><Code>{code}</Code></Error>"
 
 
-@pytest.fixture
-def table(bucket, lake):
+def with_table(bucket, lake):
     db = lake(bucket)
     db.run("CREATE TABLE t AS SELECT 1 AS id")
     bucket.proxy.clear()
@@ -36,11 +35,13 @@ def table(bucket, lake):
 
 
 @pytest.fixture
+def table(bucket, lake):
+    return with_table(bucket, lake)
+
+
+@pytest.fixture
 def s3_table(s3, lake):
-    db = lake(s3)
-    db.run("CREATE TABLE t AS SELECT 1 AS id")
-    s3.proxy.clear()
-    return db
+    return with_table(s3, lake)
 
 
 def test_a_commit_whose_reply_is_lost_lands_once(bucket, table):
