@@ -53,7 +53,8 @@ def git_url():
 @pytest.mark.parametrize("source", [built_wheel, git_url])
 def test_the_installed_package_runs_the_main_job_with_nothing_else(source):
     run(sys.executable, "-m", "venv", "env")
-    run("env/bin/pip", "install", "--quiet", source())
+    # The wheel is built as a user's would be. To save time, the second build is not optimised.
+    run("env/bin/pip", "install", "--quiet", "--config-settings=cmake.build-type=None", source())
     shutil.rmtree("clone", ignore_errors=True)
     shutil.copy(ROOT / "examples/january.csv", ".")
 

@@ -145,6 +145,17 @@ def test_optimize_equals_the_local_one(cluster):
     assert delta.versions("t") == [0, 1, 2]
 
 
+@pytest.mark.unity
+def test_a_managed_table_is_committed_through_its_catalog(cluster, uc, attach):
+    uc.run("CREATE TABLE c.s.t (i BIGINT, p BIGINT, s TEXT)")
+    silt.dask.write(frame_of(100), "c.s.t", "append", connection=uc)
+    other = attach()
+    assert other.column("SELECT version FROM (DESCRIBE HISTORY c.s.t)") == [1, 0]
+    assert "catalogManaged" in other.value("SELECT tableFeatures FROM (DESCRIBE DETAIL c.s.t)")
+    assert tuples(silt.dask.read("c.s.t", connection=other)) == other.rows("FROM c.s.t")
+    assert other.column("SELECT i FROM c.s.t ORDER BY i") == list(range(100))
+
+
 def test_what_the_driver_gets_back_does_not_grow_with_the_rows(cluster, monkeypatch):
     sizes, commit = [], silt.dask._commit
 

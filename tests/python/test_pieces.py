@@ -148,3 +148,27 @@ def test_damaged_or_misplaced_text_is_refused(db, connect):
     with pytest.raises(silt.OperationalError, match="read-only"):
         run(connect(read_only=True), insert)
     assert len(list(Path("t").rglob("*.parquet"))) == 8
+
+
+@pytest.mark.stores
+@pytest.mark.xdist_group("stores")
+def test_a_piece_brings_the_secret_that_its_worker_lacks(bucket, lake, connect):
+    driver, worker = lake(bucket), connect("elsewhere")
+    driver.run("CREATE TABLE t AS SELECT 1 AS i")
+    commit(driver, outcomes(worker, plan(driver, "INSERT INTO t SELECT 2")))
+    commit(driver, outcomes(worker, plan(driver, "OPTIMIZE t")))
+    [piece] = plan(driver, "FROM t ORDER BY i")
+    assert run(worker, piece) == [(1,), (2,)]
+    assert driver.value("SELECT numFiles FROM (DESCRIBE DETAIL t)") == 1
+
+
+@pytest.mark.stores
+@pytest.mark.xdist_group("stores")
+def test_a_piece_does_not_bring_the_environments_credentials(s3, connect, monkeypatch):
+    for name, value in s3.variables.items():
+        monkeypatch.setenv(name, value)
+    driver = connect(f"{s3.url}/lake")
+    driver.run("CREATE TABLE t AS SELECT 1 AS i")
+    [piece] = plan(driver, "FROM t")
+    assert s3.variables["AWS_SECRET_ACCESS_KEY"] not in piece
+    assert run(connect("elsewhere"), piece) == [(1,)]
