@@ -3,7 +3,7 @@
 # FUZZERS picks targets, as in: make fuzz-long FUZZERS='schema stats' FUZZ_SECONDS=3600
 FUZZERS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 600
-FUZZ_FLAGS = -DCMAKE_C_COMPILER=clang -DSILT_SANITIZE=ON -DSILT_WERROR=OFF -DCMAKE_BUILD_TYPE=Fuzz \
+FUZZ_FLAGS = -DCMAKE_C_COMPILER=clang -DSILT_SANITIZE=address,undefined -DSILT_WERROR=OFF -DCMAKE_BUILD_TYPE=Fuzz \
 	-DCMAKE_C_FLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link'
 
 fuzzers: setup
