@@ -122,6 +122,10 @@ bool timeline_next_row(const timeline *t, size_t most_rows, timeline_row *row) {
     return true;
 }
 
+timeline_edge timeline_older_edge(const timeline *t) {
+    return t->edges_ms[EDGE_FILES] < t->edges_ms[EDGE_LOG] ? EDGE_FILES : EDGE_LOG;
+}
+
 double timeline_position(const timeline *t, int64_t ms) {
     return (double)(ms - t->start_ms) / (double)(t->now_ms - t->start_ms);
 }

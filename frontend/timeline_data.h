@@ -46,6 +46,7 @@ void timeline_free(timeline *t);
 /* Steps `row`, which starts zeroed, to the next one; false at the end. Versions are grouped so that
  * there are about `most_rows`. */
 bool timeline_next_row(const timeline *t, size_t most_rows, timeline_row *row);
+timeline_edge timeline_older_edge(const timeline *t);
 /* From 0 at the axis's start to 1 now; negative before the axis. */
 double timeline_position(const timeline *t, int64_t ms);
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_ROWS = 32, TICKS = 4 };
+enum { MOST_ROWS = 32, TICKS = 3 };
 /* In pixels. */
 enum {
     WIDTH = 880,
@@ -64,11 +64,13 @@ static void draw_row(FILE *out, const timeline *t, const timeline_row *row, int 
 /* An edge that is off the axis stands in the margin, the older one further left. */
 static void draw_edge(FILE *out, const timeline *t, timeline_edge edge, int bottom) {
     int64_t ms = t->edges_ms[edge];
-    bool is_older = ms < t->edges_ms[EDGE_COUNT - 1 - edge];
+    timeline_edge older = timeline_older_edge(t);
+    bool is_older = edge == older;
     double x = ms >= t->start_ms ? x_of(t, ms) : AXIS_LEFT - (is_older ? 42 : 28);
     bool on_right = x > (AXIS_LEFT + AXIS_RIGHT) / 2.0;
-    int y = is_older == on_right ? TOP - 18 : TOP - 34; /* so that neither line crosses a label */
-    if (ms == t->edges_ms[EDGE_COUNT - 1 - edge]) y = edge == EDGE_LOG ? TOP - 34 : TOP - 18;
+    /* The upper label is the one that runs across the other edge, whose line starts below it. */
+    bool both_on_right = x_of(t, t->edges_ms[older]) > (AXIS_LEFT + AXIS_RIGHT) / 2.0;
+    int y = is_older == both_on_right ? TOP - 18 : TOP - 36;
     fprintf(out, "<path d='M%.1f %d V%d' stroke='%s' stroke-width='1.5' stroke-dasharray='%s'/>\n",
             x, y - 10, bottom, edge_colours[edge], edge == EDGE_LOG ? "7 3" : "2 3");
     fprintf(out, "<text x='%.1f' y='%d' text-anchor='%s' fill='%s'>%s reaches back to %s</text>\n",

@@ -34,8 +34,8 @@ static int cell_of(const canvas *c, int64_t ms) {
 
 static void place_edges(canvas *c) {
     const int64_t *edges = c->t->edges_ms;
-    int older = edges[EDGE_FILES] < edges[EDGE_LOG] ? EDGE_FILES : EDGE_LOG,
-        newer = EDGE_COUNT - 1 - older;
+    timeline_edge older = timeline_older_edge(c->t),
+                  newer = older == EDGE_LOG ? EDGE_FILES : EDGE_LOG;
     c->edge_cells[older] = edges[older] < c->t->start_ms ? 0 : cell_of(c, edges[older]);
     c->edge_cells[newer] = edges[newer] < c->t->start_ms ? 1 : cell_of(c, edges[newer]);
     if (c->edge_cells[older] == c->edge_cells[newer]) c->edge_cells[older]--;

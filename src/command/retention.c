@@ -173,8 +173,9 @@ static void explain_history(const explanation *x) {
     for (size_t i = 0; i < survey->versions.count; i++)
         if (survey->versions.items[i].has_checkpoint)
             VEC_PUSH(x->mem, &checkpoints, survey->versions.items[i].version);
-    SAY(x, ((line){"checkpoints", true, NULL, &checkpoints}), "At %s. The next is due at %s.",
-        name_versions(x, &checkpoints), next_checkpoint(x));
+    SAY(x, ((line){"checkpoints", true, NULL, &checkpoints}), "%s%s. The next is due at %s.",
+        checkpoints.count ? "At " : "None", checkpoints.count ? name_versions(x, &checkpoints) : "",
+        next_checkpoint(x));
     if (!x->may_clean) return;
 
     version_list doomed = doomed_versions(x, &x->next);

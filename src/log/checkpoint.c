@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "base/scratch.h"
 #include "base/uri.h"
 #include "log/cache.h"
 #include "log/checkpoint_read.h"
@@ -103,9 +104,10 @@ static silt_status write_parquet(const checkpoint_plan *plan, str location, aren
                             .count = row_count(plan),
                             .row = plan_row,
                             .context = plan};
-    str path;
+    str folder;
     store_entry entry;
-    TRY(scratch_file_new(mem, &path, err));
+    TRY(scratch_folder_new(mem, &folder, err));
+    str path = location_join(mem, folder, STR("checkpoint.parquet"));
     TRY(log->parquet->write(log->parquet, path, &rows, err));
     TRY(store_stat(log->files, path, &entry, err));
     silt_status status = store_copy(log->files, path, location, err);

@@ -1,31 +1,11 @@
 #include "log/checkpoint_read.h"
 
+#include "base/scratch.h"
 #include "base/uri.h"
 #include "log/cache.h"
 #include "log/head.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-static void remove_scratch_file(void *path) {
-    unlink(path);
-}
-
-silt_status scratch_file_new(arena *mem, str *out, silt_error *err) {
-    const char *folder = getenv("TMPDIR"); /* NOLINT(concurrency-mt-unsafe): silt never sets it */
-    if (!folder || folder[0] != '/') folder = P_tmpdir;
-    str path = str_format(mem, "%s/silt-checkpoint-XXXXXX", folder);
-    int descriptor = mkstemp((char *)path.ptr);
-    if (descriptor < 0)
-        return error_set(err, SILT_IO, "Set TMPDIR to a folder that silt may write to.",
-                         "could not make a temporary file in \"%s\": %m", folder);
-    close(descriptor);
-    arena_defer(mem, remove_scratch_file, (char *)path.ptr);
-    *out = path;
-    return SILT_OK;
-}
 
 str sidecar_location(const delta_log *log, const sidecar_file *sidecar, arena *mem) {
     /* Sidecars are always in the table's own folder, so an absolute path that was written before
@@ -69,12 +49,14 @@ static silt_status take_lines(void *context, size_t index, size_t worker, str te
 
 static silt_status download(const delta_log *log, const log_file *files, size_t count, str *paths,
                             arena *mem, silt_error *err) {
+    str folder;
+    TRY(scratch_folder_new(mem, &folder, err));
     arena *bodies = arena_child(mem);
     store_read *reads = NEW_ARRAY(mem, store_read, count);
     for (size_t i = 0; i < count; i++) reads[i].location = files[i].location;
     TRY(store_get_many(log->files, reads, count, bodies, err));
     for (size_t i = 0; i < count; i++) {
-        TRY(scratch_file_new(mem, &paths[i], err));
+        paths[i] = str_format(mem, "%s/%zu.parquet", folder.ptr, i);
         TRY(store_put(log->files, paths[i], reads[i].body, err));
     }
     arena_reset(bodies);

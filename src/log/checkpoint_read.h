@@ -16,6 +16,3 @@ MUST_CHECK silt_status checkpoint_read(const delta_log *log, const log_checkpoin
                                        bool with_files, arena *mem, checkpoint_content *out,
                                        silt_error *err);
 str sidecar_location(const delta_log *log, const sidecar_file *sidecar, arena *mem);
-
-/* The path of a new, empty local file that is deleted when `mem` is freed. */
-MUST_CHECK silt_status scratch_file_new(arena *mem, str *out, silt_error *err);

@@ -26,36 +26,45 @@ str duration_text(int64_t ms, arena *mem) {
     return str_format(mem, "%" PRId64 " %s%s", count, units[unit].name, count == 1 ? "" : "s");
 }
 
+/* A file that is still in the table could leave it right now. */
+static int64_t files_safe_until(const retention_survey *survey, const version_facts *facts) {
+    int64_t now_ms = survey->request.now_ms, until;
+    int64_t removal_ms = facts->first_removal_ms < now_ms ? facts->first_removal_ms : now_ms;
+    return facts->has_files &&
+                   !__builtin_add_overflow(removal_ms, survey->file_retention_ms, &until)
+               ? until
+               : INT64_MAX;
+}
+
 static version_verdict judge_superseded(const retention_survey *survey, const version_facts *facts,
                                         int64_t superseded_ms, arena *mem) {
-    int64_t log_until = cleanup_safe_until(survey->latest, &survey->listing, &survey->request,
-                                           survey->log_retention_ms, facts->version, superseded_ms);
-    bool log_is_kept =
-        !property_bool(snapshot_metadata(survey->latest), PROPERTY_EXPIRED_LOG_CLEANUP);
-    int64_t files_until = NEEDED_NOW;
-    if (facts->first_removal_ms != NEEDED_NOW &&
-        __builtin_add_overflow(facts->first_removal_ms, survey->file_retention_ms, &files_until))
-        files_until = NEEDED_NOW;
-    if (log_is_kept && files_until == NEEDED_NOW)
-        return (version_verdict){
-            VERSION_RETAINED,
-            STR("log clean-up is switched off, and the table still has all its files"), 0};
+    int64_t now_ms = survey->request.now_ms, files_until = files_safe_until(survey, facts),
+            log_until = INT64_MAX;
+    if (property_bool(snapshot_metadata(survey->latest), PROPERTY_EXPIRED_LOG_CLEANUP))
+        log_until = cleanup_safe_until(survey->latest, &survey->listing, &survey->request,
+                                       survey->log_retention_ms, facts->version, superseded_ms);
+    const char *log_window = duration_text(survey->log_retention_ms, mem).ptr;
+    const char *file_window = duration_text(survey->file_retention_ms, mem).ptr;
+    bool removed = facts->first_removal_ms != NEEDED_NOW;
 
-    bool by_files = log_is_kept || files_until < log_until;
-    version_verdict verdict = {.safe_until_ms = by_files ? files_until : log_until};
-    verdict.status =
-        survey->request.now_ms < verdict.safe_until_ms ? VERSION_RETAINED : VERSION_AT_RISK;
-    const char *window =
-        duration_text(by_files ? survey->file_retention_ms : survey->log_retention_ms, mem).ptr;
-    if (verdict.status == VERSION_RETAINED)
+    version_verdict verdict = {VERSION_RETAINED, STR("log clean-up is switched off"),
+                               files_until < log_until ? files_until : log_until};
+    if (log_until <= now_ms) {
+        verdict.status = VERSION_AT_RISK;
         verdict.reason = str_format(
-            mem, by_files ? "its removed files are kept for %s" : "its log is kept for %s", window);
-    else if (by_files)
+            mem, "it is past the log retention of %s: clean-up may remove it", log_window);
+    } else if (removed && files_until <= now_ms) {
+        verdict.status = VERSION_AT_RISK;
         verdict.reason = str_format(
-            mem, "files it needs were removed over %s ago: VACUUM may delete them", window);
-    else
+            mem, "files it needs were removed over %s ago: VACUUM may delete them", file_window);
+    } else if (files_until < log_until) {
         verdict.reason =
-            str_format(mem, "it is past the log retention of %s: clean-up may remove it", window);
+            removed ? str_format(mem, "its removed files are kept for %s", file_window)
+                    : str_format(mem, "its files are all in use, and would be kept for %s more",
+                                 file_window);
+    } else if (log_until < INT64_MAX) {
+        verdict.reason = str_format(mem, "its log is kept for %s", log_window);
+    }
     return verdict;
 }
 

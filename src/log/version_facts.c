@@ -148,8 +148,10 @@ static void spread_over_rows(log_walk *walk) {
         qsort((void *)walk->lifetimes.items, walk->lifetimes.count, sizeof(lifetime *), by_removal);
     for (size_t i = 0; i < walk->lifetimes.count; i++) {
         const lifetime *life = walk->lifetimes.items[i];
-        for (size_t row = life->first; (row = take_row(untimed, row, life->end)) < life->end;)
+        for (size_t row = life->first; (row = take_row(untimed, row, life->end)) < life->end;) {
             rows[row].first_removal_ms = life->removal_ms;
+            rows[row].has_files = true;
+        }
         if (!life->missing.ptr) continue;
         missing_steps[life->first]++;
         missing_steps[life->end]--;

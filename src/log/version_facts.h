@@ -9,7 +9,7 @@
 typedef struct {
     int64_t version;
     int64_t committed_ms; /* 0 if only a checkpoint is left of it */
-    bool has_checkpoint;
+    bool has_checkpoint, has_files;
     str obstacle; /* why it cannot be rebuilt; absent if it can */
     int64_t missing_files;
     str missing_example;      /* a location */

@@ -55,6 +55,16 @@ def test_each_status_has_its_reason_and_time_travel_gives_the_same(clock, wareho
     assert db.dicts("DESCRIBE VERSIONS t LIMIT 2") == rows[:2]
 
 
+def test_a_promise_allows_for_files_that_are_yet_to_be_removed(clock, warehouse):
+    db = clock.connect(warehouse)
+    db.run("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2)")
+    clock.advance(days=1)
+
+    promise = db.value("SELECT safe_until FROM (DESCRIBE VERSIONS t) WHERE version = 0")
+
+    assert promise == clock.now + timedelta(days=7)
+
+
 def test_a_lost_live_file_is_not_blamed_on_vacuum(db):
     count_up(db, "t", 1)
     data_files("t")[0].unlink()
