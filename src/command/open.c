@@ -1,14 +1,26 @@
 /* From a table's name in a statement to the table. */
 #include "command/open.h"
 
+#include "base/bounds.h"
 #include "base/uri.h"
+#include "session/lifecycle.h"
 #include "sql/lexer.h"
 
 silt_status command_evaluate(command *c, str expression, const char *type, str *out,
                              silt_error *err) {
+    int *depth = session_argument_depth(c->session);
+    if (*depth == LIMIT_ARGUMENT_DEPTH)
+        return error_set(
+            err, SILT_LIMIT, "Put the inner value in a variable with SET VARIABLE.",
+            "time travel and table functions lie inside each other past the limit of %d",
+            LIMIT_ARGUMENT_DEPTH);
     str bound;
-    TRY(command_bind(c, expression, &bound, err));
-    str query = str_format(c->mem, "SELECT CAST(CAST((%.*s) AS %s) AS VARCHAR)", STR_ARG(bound), type);
+    ++*depth;
+    silt_status status = command_bind(c, expression, &bound, err);
+    --*depth;
+    TRY(status);
+    str query =
+        str_format(c->mem, "SELECT CAST(CAST((%.*s) AS %s) AS VARCHAR)", STR_ARG(bound), type);
     return engine_query_text(c->engine, query, c->mem, out, err);
 }
 
@@ -46,7 +58,8 @@ silt_status command_find_table(command *c, const sql_table_ref *ref, lookup_purp
     TRY(names_lookup(c->session, ref, purpose, &meaning, err));
     if (meaning.kind == NAME_FREE) return SILT_NOT_FOUND;
     if (meaning.kind == NAME_DUCKDB)
-        return error_set(err, SILT_INVALID, NULL, "%.*s is %s, not a Delta table", STR_ARG(ref->text),
+        return error_set(err, SILT_INVALID, NULL, "%.*s is %s, not a Delta table",
+                         STR_ARG(ref->text),
                          meaning.is_view ? "a view" : "a name in one of DuckDB's own databases");
     *out = meaning.table;
     return SILT_OK;
@@ -57,7 +70,8 @@ silt_status command_read_table(command *c, const sql_table_ref *ref, session_tab
     table_moment at;
     named_table *table;
     TRY(command_moment(c, &ref->as_of, &at, err));
-    TRY(command_find_table(c, ref, at.kind == SQL_AS_OF_NONE ? LOOKUP_READ : LOOKUP_TRAVEL, &table, err));
+    TRY(command_find_table(c, ref, at.kind == SQL_AS_OF_NONE ? LOOKUP_READ : LOOKUP_TRAVEL, &table,
+                           err));
     return tables_read(c->session, table, at, out, err);
 }
 
@@ -97,8 +111,8 @@ static silt_status find_place(command *c, const sql_table_ref *ref, name_meaning
     TRY(names_lookup(c->session, ref, LOOKUP_CREATE, out, err));
     if (out->kind != NAME_DUCKDB) return SILT_OK;
     if (out->is_view)
-        return error_set(err, SILT_EXISTS, "DROP VIEW it first.", "a view named %.*s already exists",
-                         STR_ARG(ref->text));
+        return error_set(err, SILT_EXISTS, "DROP VIEW it first.",
+                         "a view named %.*s already exists", STR_ARG(ref->text));
     return error_set(err, SILT_INVALID, "Name the warehouse: " WAREHOUSE_ALIAS ".main.<table>.",
                      "%.*s is in one of DuckDB's own databases, which hold no Delta tables",
                      STR_ARG(ref->text));

@@ -25,6 +25,9 @@ bool session_is_writing(const session *s);
 /* A map in the statement's memory, for what its resolver has answered. */
 map *session_sources(session *s);
 
+/* How many arguments, one inside the other, are being evaluated. */
+int *session_argument_depth(session *s);
+
 MUST_CHECK silt_status session_begin(session *s, bool read_only, silt_error *err);
 MUST_CHECK silt_status session_commit(session *s, silt_error *err);
 MUST_CHECK silt_status session_rollback(session *s, silt_error *err);

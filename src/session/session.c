@@ -97,3 +97,7 @@ bool session_is_read_only(const session *s) {
 map *session_sources(session *s) {
     return &s->sources;
 }
+
+int *session_argument_depth(session *s) {
+    return &s->argument_depth;
+}

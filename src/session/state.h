@@ -66,6 +66,7 @@ struct session {
     work work;
 
     map sources; /* the current statement's answers to the engine's resolver */
+    int argument_depth;
     int64_t rows_changed;
     bool interrupt_deferred;
 };

@@ -38,7 +38,7 @@ STATEMENTS = {
     "operators": (lambda: "SELECT 1" + " + 1" * 100_000, "1000"),
     "type": (lambda: f"CREATE TABLE t (s {nested_struct(50_000)})", "100"),
     "columns": (lambda: f"CREATE TABLE t ({columns(100_001)})", "100000"),
-    "check": (lambda: f"CREATE TABLE t (b BOOLEAN, CHECK ({'NOT ' * 200_000} b))", "1000"),
+    "check": (lambda: f"CREATE TABLE t (b BOOLEAN, CHECK ({'NOT ' * 200_000} b))", "limit of 200"),
     "explain": (lambda: "EXPLAIN " * 200_000 + "SELECT 1", "EXPLAIN"),
     "reports": (
         lambda: "FROM " + "delta_list_files((FROM " * 450 + "t" + "))" * 450,
@@ -97,7 +97,7 @@ def test_a_huge_log_file_is_refused_unread(cli, table):
     os.truncate(path, 5 << 30)  # sparse
     message = cli.fails("FROM t", **capped())
     assert path.name in message
-    assert "limit" in message
+    assert "5368709120 bytes are too many" in message
 
 
 @pytest.mark.parametrize("size", [500 * MIB, 2**31 - 1])
