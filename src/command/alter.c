@@ -18,8 +18,9 @@ silt_status alter_count_rows(alteration *a, const char *condition, int64_t *out,
 
 silt_status alter_needs(const alteration *a, const char *what, const char *key, const char *value,
                         silt_error *err) {
-    str hint = str_format(a->c->mem, "Turn it on with: ALTER TABLE %.*s SET TBLPROPERTIES ('%s' = '%s')",
-                          STR_ARG(a->target->text), key, value);
+    str hint =
+        str_format(a->c->mem, "Turn it on with: ALTER TABLE %.*s SET TBLPROPERTIES ('%s' = '%s')",
+                   STR_ARG(a->target->text), key, value);
     return error_set(err, SILT_UNSUPPORTED, hint.ptr, "%s, which is off for this table", what);
 }
 
@@ -32,7 +33,8 @@ static silt_status add_constraint(alteration *a, silt_error *err) {
     sql_stored stored;
     int64_t broken = 0;
     TRY(constraint_add(a->c, &a->definition, &check, &stored, err));
-    TRY(alter_count_rows(a, str_format(a->c->mem, "%s IS NOT TRUE", stored.duckdb.ptr).ptr, &broken, err));
+    TRY(alter_count_rows(a, str_format(a->c->mem, "%s IS NOT TRUE", stored.duckdb.ptr).ptr, &broken,
+                         err));
     if (broken > 0)
         return error_set(err, SILT_CONSTRAINT,
                          "Change or delete them first. A row for which it is NULL violates it too.",
@@ -69,7 +71,7 @@ static silt_status set_properties(alteration *a, silt_error *err) {
 static silt_status set_comment(alteration *a, silt_error *err) {
     (void)err;
     str_pairs comment = {0};
-    str_pairs_set(a->c->mem, &comment, STR("comment"), a->asked->comment);
+    str_pairs_set(a->c->mem, &comment, STR(COMMENT_PROPERTY), a->asked->comment);
     a->change.operation = "SET TBLPROPERTIES";
     change_set_map(a->c->mem, &a->change, "properties", &comment);
     a->definition.metadata->description = a->asked->comment;
@@ -82,9 +84,11 @@ static silt_status unset_properties(alteration *a, silt_error *err) {
     for (size_t i = 0; i < a->asked->properties.count; i++) {
         str key = a->asked->properties.items[i].key;
         if (property_is_internal(key) || str_has_prefix_nocase(key, STR(PROPERTY_FEATURE_PREFIX)))
-            return error_set(err, SILT_INVALID, NULL, "property %.*s cannot be unset: %s", STR_ARG(key),
+            return error_set(err, SILT_INVALID, NULL, "property %.*s cannot be unset: %s",
+                             STR_ARG(key),
                              property_is_internal(key) ? "the table's data depends on it"
                                                        : "a table never loses a feature");
+        if (str_is(key, COMMENT_PROPERTY)) a->definition.metadata->description = STR_NULL;
         property_set_named(mem, a->definition.metadata, key, STR_NULL);
         VEC_PUSH(mem, &keys, key);
     }
@@ -112,7 +116,8 @@ static silt_status change_clustering(alteration *a, writing *w, silt_error *err)
     return defining_cluster(w, &after, err);
 }
 
-/* Row tracking promises that every row has an id, so older files are listed again to be given some. */
+/* Row tracking promises that every row has an id, so older files are listed again to be given some.
+ */
 static silt_status backfill_row_ids(alteration *a, writing *w, silt_error *err) {
     snapshot *snap = a->table.snapshot;
     if (!feature_enabled(a->definition.protocol, a->definition.metadata, FEATURE_ROW_TRACKING) ||

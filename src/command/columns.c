@@ -72,7 +72,8 @@ static silt_status translate_default(command *c, const schema_field *field, str 
     /* Spark converts a number or a string to the column's type, but not one into the other. */
     type_kind from = out->type->kind;
     type_kind to = field->type->kind;
-    bool left_to_spark = from == TYPE_VOID || (from == TYPE_INTEGER && to >= TYPE_BYTE && to <= TYPE_DECIMAL) ||
+    bool left_to_spark = from == TYPE_VOID ||
+                         (from == TYPE_INTEGER && to >= TYPE_BYTE && to <= TYPE_DECIMAL) ||
                          (from == TYPE_DECIMAL && to >= TYPE_FLOAT && to <= TYPE_DECIMAL);
     if (!left_to_spark) TRY(sql_stored_cast(c->mem, NULL, field->type, out, err));
     str value = STR_NULL;
@@ -95,18 +96,14 @@ silt_status column_set_default(command *c, schema_field *field, str expression, 
     return SILT_OK;
 }
 
-static silt_status check_steady(const sql_stored *stored, silt_error *err) {
-    if (!stored->varies) return SILT_OK;
-    return error_set(err, SILT_INVALID, "Only a DEFAULT may read the clock.",
-                     "its expression must be deterministic, so it cannot use now(), "
-                     "current_timestamp or current_date");
-}
-
 static silt_status set_generated(command *c, const sql_column *column, const table_schema *schema,
                                  schema_field *field, silt_error *err) {
     sql_stored stored;
     TRY(sql_stored_generation(c->mem, column->generated, schema, &stored, err));
-    TRY(check_steady(&stored, err));
+    if (stored.varies)
+        return error_set(err, SILT_INVALID, "Give the column a DEFAULT instead.",
+                         "its expression must be deterministic, so it cannot use now(), "
+                         "current_timestamp or current_date");
     for (size_t i = 0; i < stored.columns.count; i++) {
         const schema_field *input = fields_find(&schema->fields, stored.columns.items[i].items[0]);
         if (field_has(input, FIELD_GENERATED) || field_has(input, FIELD_IDENTITY_START))
@@ -148,7 +145,7 @@ str constraint_key(const table_metadata *metadata, str name) {
 }
 
 silt_status constraint_check(arena *mem, const sql_stored *stored, silt_error *err) {
-    if (stored->type->kind == TYPE_BOOLEAN) return check_steady(stored, err);
+    if (stored->type->kind == TYPE_BOOLEAN) return SILT_OK;
     return error_set(err, SILT_INVALID, NULL, "its expression must be true or false, not %s",
                      type_name(mem, stored->type).ptr);
 }
@@ -163,11 +160,13 @@ silt_status constraint_add(command *c, table_definition *definition, sql_check *
     if (constraint_key(metadata, check->name).ptr)
         return error_set(err, SILT_EXISTS, "Drop it first, or choose another name.",
                          "constraint \"%.*s\" already exists", STR_ARG(check->name));
-    silt_status status = sql_stored_from_user(c->mem, check->expression, definition->schema, out, err);
+    silt_status status =
+        sql_stored_from_user(c->mem, check->expression, definition->schema, out, err);
     if (status == SILT_OK) status = constraint_check(c->mem, out, err);
     if (status != SILT_OK)
         return error_prefix(err, status, "constraint \"%.*s\"", STR_ARG(check->name));
-    str key = str_format(c->mem, PROPERTY_CONSTRAINT_PREFIX "%s", str_lower(c->mem, check->name).ptr);
+    str key =
+        str_format(c->mem, PROPERTY_CONSTRAINT_PREFIX "%s", str_lower(c->mem, check->name).ptr);
     str_pairs_set(c->mem, &metadata->configuration, key, out->spark);
     return SILT_OK;
 }
@@ -194,9 +193,10 @@ silt_status clustering_resolve(command *c, const table_schema *schema, const sql
         if (!schema_find_column(c->mem, schema, path->items, path->count, &column))
             return error_set(err, SILT_INVALID, NULL, "there is no column %s to cluster by", name);
         if (!stats_has_bounds(column.type))
-            return error_set(err, SILT_INVALID, NULL,
-                             "cannot cluster by %s: its type, %s, has no statistics to skip files by",
-                             name, type_name(c->mem, column.type).ptr);
+            return error_set(
+                err, SILT_INVALID, NULL,
+                "cannot cluster by %s: its type, %s, has no statistics to skip files by", name,
+                type_name(c->mem, column.type).ptr);
         for (size_t k = 0; k < i; k++)
             if (out->items[k].type == column.type)
                 return error_set(err, SILT_INVALID, NULL, "CLUSTER BY names %s twice", name);
@@ -215,6 +215,7 @@ silt_status clustering_of(arena *mem, const snapshot *snap, column_list *out, si
 str_list column_names(arena *mem, const column_list *columns) {
     str_list names = {0};
     for (size_t i = 0; i < columns->count; i++)
-        VEC_PUSH(mem, &names, sql_spark_path(mem, columns->items[i].names, columns->items[i].depth));
+        VEC_PUSH(mem, &names,
+                 sql_spark_path(mem, columns->items[i].names, columns->items[i].depth));
     return names;
 }

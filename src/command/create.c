@@ -219,6 +219,7 @@ static silt_status check_same_properties(creation *n, silt_error *err) {
         properties_with_protocol(n->c->mem, metadata, snapshot_protocol(n->table.snapshot));
     for (size_t i = 0; i < create->properties.count; i++) {
         str_pair given = create->properties.items[i];
+        if (str_is(given.key, COMMENT_PROPERTY)) continue;
         TRY(property_check(&given, err));
         if (!str_eq_nocase(str_pairs_get(&found, given.key), given.value))
             return differs(&n->table, "properties", err);

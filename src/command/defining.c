@@ -73,7 +73,9 @@ silt_status defining_set_properties(command *c, table_definition *definition,
     bool sets_retention = false;
     for (size_t i = 0; i < properties->count; i++) {
         str_pair property = properties->items[i];
-        TRY(definition_set_property(c->mem, definition, property.key, property.value, err));
+        if (str_is(property.key, COMMENT_PROPERTY))
+            definition->metadata->description = property.value;
+        else TRY(definition_set_property(c->mem, definition, property.key, property.value, err));
         sets_retention |=
             str_is_nocase(property.key, log_key) || str_is_nocase(property.key, file_key);
     }
@@ -95,7 +97,7 @@ silt_status defining_set_properties(command *c, table_definition *definition,
 static silt_status find_awkward_name(void *context, const field_list *fields, silt_error *err) {
     (void)err;
     for (size_t i = 0; i < fields->count; i++) {
-        if (!strpbrk(fields->items[i].name.ptr, " ,;{}()\n\t=")) continue;
+        if (!name_needs_mapping(fields->items[i].name)) continue;
         *(str *)context = fields->items[i].name;
         return SILT_EXISTS;
     }

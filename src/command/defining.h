@@ -6,6 +6,9 @@
 #include "command/writing.h"
 #include "sql/statement.h"
 
+/* As in Spark, this property is another way to give the table's comment. */
+#define COMMENT_PROPERTY "comment"
+
 /* Opens the target of CREATE, REPLACE or CLONE. `*skip` is set where IF NOT EXISTS finds it there.
  * Refuses a folder that holds others' files, which VACUUM would then take for the table's waste. */
 MUST_CHECK silt_status defining_open(command *c, const sql_statement *s, session_table *table,

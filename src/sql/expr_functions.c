@@ -7,14 +7,15 @@
  *   = anything, and all such are brought to one type
  * and for those that must be written out:
  *   p a number from 1   w one from 0   N a negative one   k a string   e one that is not empty
- *   r a regular expression   W one for the whole string   c one character
+ *   r a regular expression   W one for the whole string   c one character   2 the number 256
  *   j Java's date format   % strftime's   u a unit   U a unit of days
  * Results: S string, I INT, L BIGINT, F DOUBLE, ? boolean, D DATE, Z TIMESTAMPTZ, T TIMESTAMP,
  * B binary, 1 the first argument's type, = the common one, [ a list of that, R a rounded decimal.
  *
  * In the templates $0 is the function's name, $1 to $3 are arguments, #1 to #3 the same as
- * operands, !1 a bare unit, $* all of them, and $| all of them joined by ||. `to_duckdb` says what Spark means by
- * the call, and `to_spark` what a user means by it; NULL where that dialect lacks it. */
+ * operands, !1 a bare unit, $* all of them, and $| all of them joined by ||. `to_duckdb` says what
+ * Spark means by the call, and `to_spark` what a user means by it; NULL where that dialect lacks
+ * it. */
 typedef struct {
     const char *names, *arguments;
     char result;
@@ -44,26 +45,33 @@ static const function_rule rules[] = {
     {"round", "f", '1', SAME, SAME},
     /* Spark rounds the digits that it would print: 1.005 goes up. */
     {"round", "fw", '1',
-     "coalesce(CAST(CAST(round(TRY_CAST(CAST(CAST($1 AS DOUBLE) AS VARCHAR) AS DECIMAL(38,22)), $2) AS VARCHAR) AS DOUBLE), $1)", SAME},
+     "coalesce(CAST(CAST(round(TRY_CAST(CAST(CAST($1 AS DOUBLE) AS VARCHAR) AS DECIMAL(38,22)), "
+     "$2) AS VARCHAR) AS DOUBLE), $1)",
+     SAME},
     {"rint", "n", 'F', "round_even(CAST($1 AS DOUBLE), 0)", SAME},
     {"sqrt", "n", 'F', "(CASE WHEN #1 < 0 THEN 'NaN'::DOUBLE ELSE sqrt($1) END)", SAME},
     {"ln log10 log2", "n", 'F', "(CASE WHEN #1 > 0 THEN $0($1) END)", SAME},
     {"log", "n", 'F', "(CASE WHEN #1 > 0 THEN ln($1) END)", "log10($1)"},
-    {"exp", "n", 'F', SAME, SAME},
+    {"exp sin cos tan atan cbrt degrees radians", "n", 'F', SAME, SAME},
     {"pow power", "nn", 'F', SAME, SAME},
+    {"pmod", "ip", '1', "((#1 % $2 + $2) % $2)", SAME},
     {"isnan", "f", '?', "coalesce(isnan($1), false)", SAME},
 
-    {"length len char_length character_length", "s", 'I', "CAST(length($1) AS INTEGER)", "length($1)"},
+    {"length len char_length character_length", "s", 'I', "CAST(length($1) AS INTEGER)",
+     "length($1)"},
     {"length octet_length", "b", 'I', "CAST(octet_length($1) AS INTEGER)", "length($1)"},
     {"octet_length strlen", "s", 'I', "CAST(strlen($1) AS INTEGER)", "octet_length($1)"},
     {"upper lower ucase lcase md5 sha1", "s", 'S', SAME, SAME},
+    {"sha2", "s2", 'S', "sha256($1)", SAME},
+    {"sha256", "s", 'S', NULL, "sha2($1, 256)"},
     {"trim ltrim rtrim", "s", 'S', "$0($1, ' ')", SAME},
     {"substring substr", "sp", 'S', "substring($*)", "substring($*)"},
     {"substring substr", "spw", 'S', "substring($*)", "substring($*)"},
     {"substring substr", "sN", 'S', "right($1, -#2)", "substring($*)"},
     {"substring substr", "sww", 'S', "substring($1, 1, $3)", NULL},
     {"left right", "sw", 'S', SAME, SAME},
-    {"left right", "si", 'S', "CASE WHEN #2 > 0 THEN $0($*) WHEN #2 <= 0 THEN left($1, 0) END", "$0($1, if(#2 < 0, length($1) + #2, $2))"},
+    {"left right", "si", 'S', "CASE WHEN #2 > 0 THEN $0($*) WHEN #2 <= 0 THEN left($1, 0) END",
+     "$0($1, if(#2 < 0, length($1) + #2, $2))"},
     {"substring_index", "scp", 'S', "array_to_string(string_split($1, $2)[:$3], $2)", SAME},
     {"substring_index", "scN", 'S', "array_to_string(string_split($1, $2)[$3:], $2)", SAME},
     {"lpad rpad", "swe", 'S', SAME, SAME},
@@ -88,11 +96,17 @@ static const function_rule rules[] = {
     {"isodow", "t", 'I', NULL, "(weekday($1) + 1)"},
     {"date to_date", "t", 'D', "CAST($1 AS DATE)", "CAST($1 AS DATE)"},
     {"date to_date", "s", 'D', "CAST($1 AS DATE)", "CAST($1 AS DATE)"},
+    {"to_timestamp", "s", 'Z', "CAST($1 AS TIMESTAMPTZ)", "CAST($1 AS TIMESTAMP)"},
+    {"to_timestamp timestamp_seconds", "i", 'Z', "to_timestamp($1)", "to_timestamp($1)"},
+    {"from_unixtime", "i", 'S', "strftime(to_timestamp($1), '%Y-%m-%d %H:%M:%S')", SAME},
+    {"unix_timestamp", "t", 'L',
+     "CAST(epoch(date_trunc('second', CAST($1 AS TIMESTAMPTZ))) AS BIGINT)", SAME},
     {"last_day", "t", 'D', "last_day(CAST($1 AS DATE))", SAME},
     {"make_date", "iii", 'D', SAME, SAME},
     {"date_add", "ti", 'D', "(CAST($1 AS DATE) + CAST($2 AS INTEGER))", SAME},
     {"date_sub", "ti", 'D', "(CAST($1 AS DATE) - CAST($2 AS INTEGER))", SAME},
-    {"add_months", "ti", 'D', "CAST(CAST($1 AS DATE) + to_months(CAST($2 AS INTEGER)) AS DATE)", SAME},
+    {"add_months", "ti", 'D', "CAST(CAST($1 AS DATE) + to_months(CAST($2 AS INTEGER)) AS DATE)",
+     SAME},
     {"datediff", "tt", 'I', "CAST(CAST($1 AS DATE) - CAST($2 AS DATE) AS INTEGER)", SAME},
     {"date_format", "tj", 'S', "strftime($*)", SAME},
     {"strftime", "t%", 'S', NULL, "date_format($*)"},
@@ -110,7 +124,8 @@ static const function_rule rules[] = {
 
     {"array list_value", "", '[', "list_value()", "array()"},
     {"array list_value", "=+", '[', "list_value($*)", "array($*)"},
-    {"size cardinality array_size array_length len length", "l", 'I', "CAST(len($1) AS INTEGER)", "array_size($1)"},
+    {"size cardinality array_size array_length len length", "l", 'I', "CAST(len($1) AS INTEGER)",
+     "array_size($1)"},
     {"size cardinality", "m", 'I', "CAST(cardinality($1) AS INTEGER)", "size($1)"},
 };
 
@@ -119,14 +134,16 @@ static const function_rule generating_rules[] = {
     {"contains", "ss", '?', NULL, "(instr($*) > 0)"},
     {"startswith starts_with prefix", "ss", '?', NULL, "(instr($*) = 1)"},
     {"endswith ends_with suffix", "ss", '?', NULL, "(right($1, length($2)) = #2)"},
-    {"split_part", "scp", 'S', NULL, "substring_index(substring_index(#1 || repeat($2, $3), $2, $3), $2, -1)"},
+    {"split_part", "scp", 'S', NULL,
+     "substring_index(substring_index(#1 || repeat($2, $3), $2, $3), $2, -1)"},
     {"split_part", "sep", 'S', NULL, NULL},
-    {"size cardinality array_size array_length len length", "l", 'I', NULL, "CASE WHEN #1 IS NOT NULL THEN size($1) END"},
+    {"size cardinality array_size array_length len length", "l", 'I', NULL,
+     "CASE WHEN #1 IS NOT NULL THEN size($1) END"},
 };
 
 static const char *const units[][2] = {
-    {"year", "year years yyyy yy"}, {"quarter", "quarter"}, {"month", "month months mm mon"},
-    {"week", "week weeks"},         {"day", "day days dd"}, {"hour", "hour hours"},
+    {"year", "year years yyyy yy"}, {"quarter", "quarter"},      {"month", "month months mm mon"},
+    {"week", "week weeks"},         {"day", "day days dd"},      {"hour", "hour hours"},
     {"minute", "minute minutes"},   {"second", "second seconds"}};
 enum { UNITS_OF_DAYS = 4 }; /* those that Spark's trunc() takes */
 
@@ -139,6 +156,7 @@ static const char *unit_of(expr e, size_t count) {
 static bool literal_fits(expr e, char letter) {
     int64_t number = 0;
     if (!e.literal.ptr) return false;
+    if (letter == '2') return type_is_integer(e.type) && str_is(e.literal, "256");
     if (strchr("pwN", letter)) {
         if (!type_is_integer(e.type) || !str_to_int64(e.literal, &number) || number > INT32_MAX)
             return false;
@@ -213,8 +231,8 @@ static const data_type *rounded_decimal(translator *t, const expr_list *argument
 static const data_type *result_type(translator *t, char result, const expr_list *arguments,
                                     const data_type *common) {
     static const char letters[] = "SILF?DZTB";
-    static const type_kind kinds[] = {TYPE_STRING,  TYPE_INTEGER,   TYPE_LONG,
-                                      TYPE_DOUBLE,  TYPE_BOOLEAN,   TYPE_DATE,
+    static const type_kind kinds[] = {TYPE_STRING,    TYPE_INTEGER,       TYPE_LONG,
+                                      TYPE_DOUBLE,    TYPE_BOOLEAN,       TYPE_DATE,
                                       TYPE_TIMESTAMP, TYPE_TIMESTAMP_NTZ, TYPE_BINARY};
     if (result == '=') return common;
     if (result == '1') return arguments->items[0].type;
@@ -225,7 +243,8 @@ static const data_type *result_type(translator *t, char result, const expr_list 
     return list;
 }
 
-static str fill_template(translator *t, const char *template, str name, const expr_list *arguments) {
+static str fill_template(translator *t, const char *template, str name,
+                         const expr_list *arguments) {
     strbuf out = {.mem = t->p.mem};
     for (const char *c = template; *c; c++) {
         if (*c == '!') { /* only ever a unit, which is one of our own words by now */
@@ -285,9 +304,15 @@ static const function_rule *find_rule(const function_rule *table, size_t count, 
 
 silt_status expr_call(translator *t, str name, expr_list *arguments, expr *out) {
     name = str_lower(t->p.mem, name);
+    if (str_is(name, "mod") && arguments->count == 2) {
+        *out = arguments->items[0];
+        return expr_arithmetic(t, "%", out, arguments->items[1]);
+    }
     TRY(stringify_arguments(t, name, arguments));
     const function_rule *rule =
-        t->generates ? find_rule(generating_rules, COUNT_OF(generating_rules), name, arguments, NULL) : NULL;
+        t->generates
+            ? find_rule(generating_rules, COUNT_OF(generating_rules), name, arguments, NULL)
+            : NULL;
     if (!rule) rule = find_rule(rules, COUNT_OF(rules), name, arguments, &t->from);
     const char *template = NULL;
     if (rule) template = t->from == SQL_SPARK ? rule->to_duckdb : rule->to_spark;

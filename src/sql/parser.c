@@ -119,8 +119,9 @@ bool parser_at_plain_name(const parser *p) {
 bool parser_at_query(const parser *p) {
     parser ahead = *p;
     while (parser_accept(&ahead, "(")) continue;
-    if (sql_token_is(ahead.token, "VALUES")) return sql_token_is(parser_peek(&ahead), "(");
-    return sql_token_in(ahead.token, "SELECT WITH FROM TABLE PIVOT UNPIVOT PIVOT_WIDER "
+    if (sql_token_in(ahead.token, "VALUES WITH"))
+        return sql_token_is(ahead.token, "VALUES") == sql_token_is(parser_peek(&ahead), "(");
+    return sql_token_in(ahead.token, "SELECT FROM TABLE PIVOT UNPIVOT PIVOT_WIDER "
                                      "PIVOT_LONGER DESCRIBE SHOW SUMMARIZE");
 }
 

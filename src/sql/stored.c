@@ -35,13 +35,15 @@ static silt_status respell_strings(arena *mem, str text, str *out, silt_error *e
             continue;
         }
         /* Kept apart from what could otherwise join it: another string, or a word such as E. */
-        if (spelled.len > 0 && !strchr(" (", spelled.ptr[spelled.len - 1])) strbuf_char(&spelled, ' ');
+        if (spelled.len > 0 && !strchr(" (", spelled.ptr[spelled.len - 1]))
+            strbuf_char(&spelled, ' ');
         if (prefix && (text.ptr[0] | 0x20) == 'x') strbuf_char(&spelled, 'X');
         text = str_skip(text, prefix);
         strbuf value = {.mem = mem};
         if (!take_spark_string(&text, prefix, &value))
             return error_set(err, SILT_INVALID, NULL, "a string is not closed");
         sql_quote_text(&spelled, strbuf_str(&value));
+        if (sql_skip_space(text).len < text.len) strbuf_char(&spelled, ' ');
     }
     *out = strbuf_str(&spelled);
     return SILT_OK;
@@ -50,7 +52,8 @@ static silt_status respell_strings(arena *mem, str text, str *out, silt_error *e
 static silt_status check_text(str text, silt_error *err) {
     if (text.len > STORED_BYTES)
         return error_set(err, SILT_LIMIT, NULL,
-                         "a stored expression is longer than the limit of %d MB", STORED_BYTES >> 20);
+                         "a stored expression is longer than the limit of %d MB",
+                         STORED_BYTES >> 20);
     if (text.len > 0 && (memchr(text.ptr, 0, text.len) || !str_is_utf8(text)))
         return error_set(err, SILT_INVALID, NULL, "a stored expression is not valid text");
     return SILT_OK;
@@ -70,7 +73,8 @@ silt_status sql_stored_from_spark(arena *mem, str text, const table_schema *sche
     str spelled = STR_NULL;
     TRY(respell_strings(mem, text, &spelled, err));
     *out = (sql_stored){.spark = text};
-    translator t = {.p = parser_start(mem, spelled, err), .from = SQL_SPARK, .schema = schema, .out = out};
+    translator t = {
+        .p = parser_start(mem, spelled, err), .from = SQL_SPARK, .schema = schema, .out = out};
     expr result;
     TRY(translate(&t, &result));
     out->duckdb = str_format(mem, "(%s)", result.text.ptr);
@@ -79,20 +83,27 @@ silt_status sql_stored_from_spark(arena *mem, str text, const table_schema *sche
 }
 
 /* What runs is made from what is stored, so that this session and the next cannot disagree. */
-static silt_status from_user(arena *mem, str text, const table_schema *schema, bool generates, sql_stored *out, silt_error *err) {
+static silt_status from_user(arena *mem, str text, const table_schema *schema, bool generates,
+                             sql_stored *out, silt_error *err) {
     TRY(check_text(text, err));
     sql_stored unused = {0};
-    translator t = {.p = parser_start(mem, text, err), .from = SQL_DUCKDB, .schema = schema, .out = &unused, .generates = generates};
+    translator t = {.p = parser_start(mem, text, err),
+                    .from = SQL_DUCKDB,
+                    .schema = schema,
+                    .out = &unused,
+                    .generates = generates};
     expr result;
     TRY(translate(&t, &result));
     return sql_stored_from_spark(mem, result.text, schema, out, err);
 }
 
-silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema, sql_stored *out, silt_error *err) {
+silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema, sql_stored *out,
+                                 silt_error *err) {
     return from_user(mem, text, schema, false, out, err);
 }
 
-silt_status sql_stored_generation(arena *mem, str text, const table_schema *schema, sql_stored *out, silt_error *err) {
+silt_status sql_stored_generation(arena *mem, str text, const table_schema *schema, sql_stored *out,
+                                  silt_error *err) {
     return from_user(mem, text, schema, true, out, err);
 }
 
@@ -100,7 +111,10 @@ silt_status sql_stored_cast(arena *mem, const table_schema *schema, const data_t
                             sql_stored *stored, silt_error *err) {
     if (type_equal(type, stored->type)) return SILT_OK;
     sql_stored unused = {0};
-    translator t = {.p = parser_start(mem, STR_NULL, err), .from = SQL_DUCKDB, .schema = schema, .out = &unused};
+    translator t = {.p = parser_start(mem, STR_NULL, err),
+                    .from = SQL_DUCKDB,
+                    .schema = schema,
+                    .out = &unused};
     expr value = {.text = str_copy(mem, stored->spark), .type = stored->type};
     TRY(expr_cast(&t, type, false, &value));
     return sql_stored_from_spark(mem, value.text, schema, stored, err);
@@ -116,7 +130,8 @@ str sql_stored_as_typed(arena *mem, str spark, const table_schema *schema) {
         (sql_stored_from_user(mem, text, schema, &again, &unused) == SILT_OK &&
          str_eq(again.duckdb, stored.duckdb)))
         return text;
-    bool can_be_typed = sql_stored_from_user(mem, stored.duckdb, schema, &again, &unused) == SILT_OK;
+    bool can_be_typed =
+        sql_stored_from_user(mem, stored.duckdb, schema, &again, &unused) == SILT_OK;
     return can_be_typed ? stored.duckdb : text;
 }
 
@@ -127,7 +142,8 @@ bool sql_stored_reads(arena *mem, str spark, const table_schema *schema, const s
         str rest = STR_NULL;
         if (respell_strings(mem, spark, &rest, &unused) != SILT_OK) return true;
         for (sql_token token; (token = sql_next_token(&rest)).kind != TOKEN_END;)
-            if (sql_token_is_name(token) && str_eq_nocase(sql_token_value(mem, token), path->items[0]))
+            if (sql_token_is_name(token) &&
+                str_eq_nocase(sql_token_value(mem, token), path->items[0]))
                 return true;
         return false;
     }

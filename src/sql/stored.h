@@ -11,8 +11,8 @@
 typedef struct {
     str spark;  /* as the log stores it */
     str duckdb; /* in brackets; columns are quoted logical names, with no table before them */
-    sql_paths columns; /* the columns and fields that it reads, spelled as in the schema */
-    bool varies;       /* it reads the clock, which only a default may do */
+    sql_paths columns;     /* the columns and fields that it reads, spelled as in the schema */
+    bool varies;           /* it reads the clock, which a generated column may not */
     const data_type *type; /* of its value, as Spark works it out */
 } sql_stored;
 
@@ -25,7 +25,8 @@ MUST_CHECK silt_status sql_stored_from_spark(arena *mem, str text, const table_s
 MUST_CHECK silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema,
                                             sql_stored *out, silt_error *err);
 /* The same for a generated column, which is stored in only those terms that Spark allows one. */
-MUST_CHECK silt_status sql_stored_generation(arena *mem, str text, const table_schema *schema, sql_stored *out, silt_error *err);
+MUST_CHECK silt_status sql_stored_generation(arena *mem, str text, const table_schema *schema,
+                                             sql_stored *out, silt_error *err);
 /* Makes the expression give `type`, as Spark demands of a generated column's. */
 MUST_CHECK silt_status sql_stored_cast(arena *mem, const table_schema *schema,
                                        const data_type *type, sql_stored *stored, silt_error *err);

@@ -53,6 +53,9 @@ starts_with(s, 'a') AND contains(s, '_')
 ends_with(s, digits) OR suffix(s, '') AND prefix(s, '')
 split_part(s, '_', 3)
 round(n, 1)
+mod(i, 3) * 2
+sha256(s)
+to_timestamp(i)
 floor(d)
 log(abs(big))
 dayofweek(day)
@@ -122,6 +125,12 @@ round(d, 2)
 round(n)
 ceil(n)
 ceil(f)
+pmod(i, 3)
+degrees(i)
+sha2(s, 256)
+from_unixtime(big)
+unix_timestamp(day)
+to_timestamp('2031-03-04 01:02:03')
 sign(n)
 sqrt(d)
 ln(i)
@@ -160,12 +169,16 @@ def fields(table):
 def by_expression(expressions, rows):
     columns = zip(*rows, strict=True)
     # NaN is the one value that differs from itself.
-    return {e: [v if v == v else "NaN" for v in c] for e, c in zip(expressions, columns, strict=True)}  # noqa: PLR0124
+    return {
+        e: [v if v == v else "NaN" for v in c] for e, c in zip(expressions, columns, strict=True)
+    }  # noqa: PLR0124
 
 
 def generated(db, table, expressions):
     db.run(f"INSERT INTO delta.`{table}` BY NAME FROM delta.`base`")
-    return by_expression(expressions, db.rows(f"SELECT COLUMNS('^g\\d+$') FROM delta.`{table}` ORDER BY k"))
+    return by_expression(
+        expressions, db.rows(f"SELECT COLUMNS('^g\\d+$') FROM delta.`{table}` ORDER BY k")
+    )
 
 
 def create_typed(db):
@@ -219,8 +232,12 @@ def test_sparks_expressions_give_sparks_values(db, spark):
     query = f"SELECT {', '.join(STORED)} FROM {spark.table('base')} ORDER BY k"
     names = {"int": "integer", "bigint": "long"}
     extra = [
-        {"name": f"g{n}", "type": names.get(kind, kind), "nullable": True,
-         "metadata": {"delta.generationExpression": expression}}
+        {
+            "name": f"g{n}",
+            "type": names.get(kind, kind),
+            "nullable": True,
+            "metadata": {"delta.generationExpression": expression},
+        }
         for n, (expression, (_, kind)) in enumerate(zip(STORED, spark.types(query), strict=True))
     ]
     with_stored("base", "theirs", extra)
