@@ -52,7 +52,7 @@ silt_status command_delete(command *c, const sql_statement *statement, silt_erro
     TRY(delete_where(&w, &spans, sql_table_label(&statement->target), condition, &edit, err));
     w.change.operation = "DELETE";
     txn_change_list(c->mem, &w.change, "predicate", &written, written.ptr ? 1 : 0);
-    txn_change_metric(c->mem, &w.change, "numDeletedRows", edit.deleted);
+    if (!edit.miscounts) txn_change_metric(c->mem, &w.change, "numDeletedRows", edit.deleted);
     row_edit_metrics(&edit, false);
     return writing_stage(&w, err);
 }

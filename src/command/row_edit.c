@@ -64,6 +64,7 @@ void row_edit_drop_file(row_edit *edit, size_t file) {
     add_file whole = file_list_get(edit->files, file, edit->writing->command->mem);
     int64_t rows = 0;
     if (add_file_live_rows(&whole, &rows)) edit->deleted += rows;
+    else edit->miscounts = true;
     remove_whole(edit, &whole);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     str_list updated_rows, inserted_rows;
 
     int64_t updated, deleted, inserted, copied;
+    bool miscounts; /* `deleted` lacks the rows of a dropped file that has no statistics */
     int64_t vectors_added, vectors_removed, vectors_updated;
     int64_t files_added, files_removed, bytes_removed; /* a new deletion vector counts as neither */
     int64_t started_ms, scanned_ms;

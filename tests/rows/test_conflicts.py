@@ -1,6 +1,8 @@
 """Two writers, one of which starts first and commits last."""
 
+import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness.delta import actions, deltars_rows, versions, write_commit
@@ -137,6 +139,29 @@ def test_a_writer_whose_reads_went_stale_commits_nothing(race, ours, theirs, kin
     race.create(VECTORS)
     race.start(ours, theirs)
     race.check_conflict(f"Concurrent{kind}")
+
+
+@pytest.mark.parametrize(("theirs", "conflicts"), [
+    ("UPDATE t SET n = 2 WHERE id IN (2, 4)", False),
+    ("INSERT INTO t VALUES (29, 0, 0), (31, 0, 0)", False),
+    ("INSERT INTO t VALUES (30, 0, 0)", True),
+])  # fmt: skip
+def test_a_merge_that_commits_by_itself_is_judged_by_its_whole_join(race, theirs, conflicts):
+    """The source is a pipe, which holds the statement up until the other writer is done."""
+    race.create(VECTORS)
+    os.mkfifo("keys")
+    merge = """MERGE INTO t USING {} s ON t.id = s.id - 100
+               WHEN MATCHED THEN UPDATE SET n = 9 WHEN NOT MATCHED THEN INSERT VALUES (id - 100, 9, 0)"""
+    ours = merge.format("read_csv('keys', columns = {id: INT}, header = false)")
+    with ThreadPoolExecutor() as pool:
+        run = race.loser.fails if conflicts else race.loser.run
+        outcome = pool.submit(run, ours, *["ConcurrentAppend"] * conflicts)
+        with open("keys", "w") as keys:
+            race.winner.run(theirs)
+            keys.write("103\n130\n")
+        outcome.result()
+    same = merge.format("(SELECT unnest([103, 130]) AS id)")
+    race.check_serial(theirs, *[same] * (not conflicts))
 
 
 def test_the_error_names_the_version_that_won_and_what_it_did(race):

@@ -292,3 +292,16 @@ def test_in_commit_timestamps_start_where_they_were_enabled_and_only_grow(
     properties = last(table, "metaData")[0]["configuration"]
     assert properties["delta.inCommitTimestampEnablementVersion"] == "1"
     assert properties["delta.inCommitTimestampEnablementTimestamp"] == str(enabled_at)
+
+
+@pytest.mark.long
+@either_way
+def test_a_merge_spills_what_does_not_fit_in_memory(db, create, properties):
+    create(f"(id BIGINT, text STRING) {properties}")
+    rows = "SELECT i AS id, md5(i::STRING || '{}') AS text FROM range({}) r(i)"
+    db.run(f"INSERT INTO t {rows.format('old', '10000000')}")
+    db.run("SET threads = 2; SET memory_limit = '300MB'")
+    db.run(f"""MERGE INTO t USING ({rows.format("new", "4000000, 12000000")}) s USING (id)
+               WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *""")
+    renewed = "count_if(text = md5(id::STRING || 'new'))"
+    assert db.rows(f"SELECT count(*), {renewed} FROM t") == [(12_000_000, 8_000_000)]
