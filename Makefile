@@ -72,7 +72,7 @@ lint: setup-lint test-programs
 	$(VENV)/ruff format --check --quiet
 	$(VENV)/ruff check --quiet
 	$(VENV)/mypy
-	find $(SOURCES) -name '*.c' | xargs -P $(JOBS) -n 8 clang-tidy --quiet -p $(BUILD) \
+	find $(filter-out cmake,$(SOURCES)) -name '*.c' | xargs -P $(JOBS) -n 8 clang-tidy --quiet -p $(BUILD) \
 		--extra-arg=-fno-caret-diagnostics
 
 format: setup-lint

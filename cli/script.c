@@ -125,6 +125,7 @@ static silt_status read_more(script *s, int fd, bool *at_end, silt_error *error)
 
 static silt_status run_descriptor(shell *sh, int fd, const char *name) {
     script s = {.name = name};
+    buffer_reserve(&s.pending, READ_BYTES);
     silt_status status = SILT_OK;
     for (bool at_end = false; status == SILT_OK && !at_end && !sh->quitting;) {
         silt_error error;

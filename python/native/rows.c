@@ -181,8 +181,11 @@ silt_status rows_peek(rows *self, size_t index, const struct ArrowArray **out, s
     *out = NULL;
     silt_status status = lock(self, error);
     if (status != SILT_OK) return status;
-    for (batch **at = &self->first; !*out && (*at || read_ahead(self)); at = &(*at)->next)
+    for (batch **at = &self->first; !*out; at = &(*at)->next) {
+        if (!*at) read_ahead(self);
+        if (!*at) break;
         if (index-- == 0) *out = &(*at)->array;
+    }
     return unlock(self, *out != NULL, error);
 }
 
