@@ -92,6 +92,12 @@ static bool is_one_of(str word, const char *choices) {
     return sql_token_in((sql_token){TOKEN_WORD, word}, choices);
 }
 
+static bool describes_tables(const sql_statement *statement) {
+    str rest = statement->text;
+    return sql_token_is(sql_next_token(&rest), "PRAGMA") &&
+           sql_token_in(sql_next_token(&rest), "TABLE_INFO SHOW SHOW_TABLES SHOW_TABLES_EXPANDED");
+}
+
 /* Whether it scans tables, in a form that EXPLAIN takes. */
 static bool scans_tables(const sql_statement *statement) {
     if (statement->kind != SQL_OTHER) return true;
@@ -124,6 +130,7 @@ silt_status command_duckdb(command *c, const sql_statement *statement, silt_erro
     if (is_other && session_is_read_only(c->session) &&
         is_one_of(statement->other.verb, "COPY EXPORT"))
         TRY(check_export(c, statement, err));
+    if (is_other && describes_tables(statement)) TRY(mirror_everything(c->session, err));
     TRY(command_bind(c, statement->text, &c->answer, err));
     if (is_other && is_one_of(statement->other.verb, "DESCRIBE DESC SHOW"))
         return describe_add_constraints(c, statement, err);
