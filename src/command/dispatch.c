@@ -118,7 +118,5 @@ silt_status command_run(command *c, const sql_statement *statement, silt_error *
     TRY(command_is_for_duckdb(c, statement, &for_duckdb, err));
     if (for_duckdb) return command_duckdb(c, statement, err);
     TRY(sql_deferred_error(statement, err));
-    if (!commands[statement->kind].run)
-        return error_set(err, SILT_UNSUPPORTED, NULL, "this statement is not built yet");
     return commands[statement->kind].run(c, statement, err);
 }
