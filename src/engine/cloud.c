@@ -182,8 +182,9 @@ silt_status cloud_catch_up(engine *e, silt_error *err) {
     return SILT_OK;
 }
 
-/* The secret that DuckDB will pick for `path`, or a new one if that is wider than `scope`. */
-static lent_secret *secret_for(engine *e, str path, str scope) {
+/* The secret that DuckDB will pick for `path`, if it is the one for `scope` or holds the same
+ * credentials. Otherwise a new one, which is narrow enough to be picked. */
+static lent_secret *secret_for(engine *e, str path, str scope, uint64_t serial) {
     struct cloud_state *state = state_of(e);
     lent_secret *best = NULL;
     for (size_t i = 0; i < state->lent.count; i++) {
@@ -192,9 +193,12 @@ static lent_secret *secret_for(engine *e, str path, str scope) {
             str_has_prefix(path, lent->scope))
             best = lent;
     }
-    if (best) return best;
-    VEC_PUSH(e->mem, &state->lent,
-             (lent_secret){.scope = str_copy(e->mem, scope), .mem = arena_child(e->mem)});
+    if (best &&
+        (best->serial == serial || best->scope.len == scope.len || best->scope.len == path.len))
+        return best;
+    VEC_PUSH(
+        e->mem, &state->lent,
+        (lent_secret){.scope = str_copy(e->mem, best ? path : scope), .mem = arena_child(e->mem)});
     return &state->lent.items[state->lent.count - 1];
 }
 
@@ -210,7 +214,12 @@ static silt_status reach(engine *e, str location, arena *mem, silt_error *err) {
     TRY(keyring_choose(store_keyring(e->files), location, 0, mem, &choice, err));
     str bucket = bucket_path(&name, mem);
     str path = str_format(mem, "%s%.*s/", bucket.ptr, STR_ARG(name.key));
-    lent_secret *lent = secret_for(e, path, str_slice(path, 0, bucket.len + choice.scope_length));
+    str scope = str_slice(path, 0, bucket.len + choice.scope_length);
+    if (name.cloud == CLOUD_AZURE) { /* whose extension also asks about a folder by its bare name */
+        path.len--;
+        scope.len -= str_has_suffix(scope, STR("/"));
+    }
+    lent_secret *lent = secret_for(e, path, scope, choice.serial);
     if (lent->serial != choice.serial) TRY(lend(e, &name, &choice.credential, lent, err));
     lent->serial = choice.serial;
     return SILT_OK;

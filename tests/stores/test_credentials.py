@@ -31,7 +31,8 @@ def set_variables(monkeypatch):
 
 
 def assert_works(bucket, secret=""):
-    script = f"{secret}; CREATE OR REPLACE TABLE t AS SELECT 7 AS id; SELECT id + 1 FROM t"
+    """Rows from a query go through DuckDB, where a short VALUES list would not."""
+    script = f"{secret}; CREATE OR REPLACE TABLE t AS FROM range(7, 8); SELECT range + 1 FROM t"
     assert Cli(f"{bucket.url}/lake").rows(script) == [("8",)]
 
 
@@ -132,7 +133,7 @@ def test_credentials_are_renewed_before_they_expire(s3, container, connect, begi
     time.sleep(1.6)
     s3.proxy.clear()
     assert db.value("SELECT sum(id) FROM v") == 1
-    db.run("INSERT INTO t VALUES (2)")
+    db.run("INSERT INTO t FROM range(2)")
     assert s3.proxy.seen("PUT", r"\.parquet")
     assert keys_used(s3.proxy) == {container.keys["AccessKeyId"]} != old
 
@@ -170,8 +171,15 @@ def test_the_longest_scope_wins_for_log_and_data(s3, db):
     assert db.rows("FROM a, b") == [(1, 2)]
     db.run("DROP SECRET narrow")
     db.fails("INSERT INTO b VALUES (3)", "403|denied")
-    db.run(f"CREATE OR REPLACE SECRET wide ({only('ab')}); INSERT INTO b VALUES (3)")
+    db.run(f"CREATE OR REPLACE SECRET wide ({only('ab')}); INSERT INTO b FROM range(3, 4)")
     assert db.value("SELECT sum(id) FROM b") == 5
+
+
+def test_a_secret_for_one_table_covers_its_folder(bucket):
+    scope = f"SECRET (SCOPE '{bucket.url}/lake/main/t/', "
+    create = f"CREATE TABLE t LOCATION '{bucket.url}/lake/main/t' AS FROM range(3)"
+    script = f"{bucket.secret.replace('SECRET (', scope)} {create}; SELECT sum(range) FROM t"
+    assert Cli("w").rows(script) == [("3",)]
 
 
 def test_a_shared_access_signature(azure):
@@ -251,7 +259,7 @@ def test_googles_metadata_service_can_be_switched_off(gcs, service, set_variable
 
 def test_a_missing_extension_gives_the_command_that_installs_it(s3, set_variables, tmp_path):
     set_variables(HOME=tmp_path, **s3.variables)
-    assert "INSTALL httpfs" in Cli(s3.url).fails("CREATE TABLE t AS SELECT 1 AS id")
+    assert "INSTALL httpfs" in Cli(s3.url).fails("CREATE TABLE t AS FROM range(1)")
     assert "INSTALL azure" in Cli("w").fails("CREATE SECRET (TYPE azure, ACCOUNT_NAME 'a')")
     assert s3.files() == []
 
@@ -278,3 +286,25 @@ def test_a_persistent_secret_serves_later_sessions(bucket, set_variables, tmp_pa
     Cli("w").sql(bucket.secret.replace("SECRET (", "PERSISTENT SECRET kept ("))
     assert_works(bucket)
     Cli(f"{bucket.url}/lake").fails("FROM t; DROP PERSISTENT SECRET kept; FROM t")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "FROM c",
+        "FROM c WHERE id > 0",
+        "CREATE TABLE copied AS FROM c",
+        "INSERT INTO c FROM c WHERE id > 0",
+        "DELETE FROM c WHERE id = 1",
+        "MERGE INTO c USING range(1) s ON id = range WHEN MATCHED THEN DELETE",
+    ],
+)
+def test_a_clones_files_get_the_credentials_of_their_own_store(
+    s3, set_variables, connect, statement
+):
+    set_variables(**s3.variables)
+    connect().run(f"""CREATE TABLE t LOCATION '{s3.url}/t' AS FROM range(3) r(id);
+        CREATE TABLE c SHALLOW CLONE t""")
+    s3.proxy.clear()
+    connect().run("SET s3_url_style = 'path'; SET http_retries = 0; " + statement)
+    assert s3.proxy.seen("GET", r"\.parquet")

@@ -64,8 +64,8 @@ def test_odd_partition_values_are_written_read_and_vacuumed(bucket, lake):
     rows = list(enumerate([*ODD_VALUES, None]))
     values = ", ".join(["(?, ?)"] * len(rows))
     db.run("CREATE TABLE t (id INT, p TEXT) PARTITIONED BY (p); SET delta_retention_check = false")
-    for verb in ("INTO", "OVERWRITE"):
-        db.run(f"INSERT {verb} t VALUES {values}", [value for row in rows for value in row])
+    db.run(f"INSERT INTO t VALUES {values}", [value for row in rows for value in row])
+    db.run("INSERT OVERWRITE t FROM t")
     assert len(data_keys(bucket)) == 2 * len(rows)
     db.run("VACUUM t RETAIN 0 HOURS")
     assert len(data_keys(bucket)) == len(rows)
