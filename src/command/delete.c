@@ -42,7 +42,8 @@ silt_status command_delete(command *c, const sql_statement *statement, silt_erro
     session_table table;
     TRY(command_write_table(c, &statement->target, &table, err));
     str written = statement->change.where, condition = written;
-    statement_spans spans = {.with = statement->with, .from = statement->change.from};
+    statement_spans spans = {
+        .target = &statement->target, .with = statement->with, .from = statement->change.from};
     VEC_PUSH(c->mem, &spans.expressions, &condition);
     TRY(spans_bind(c, &spans, err));
 

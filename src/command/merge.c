@@ -24,7 +24,8 @@ static silt_status bind_merge(merge_run *m, const sql_statement *statement, silt
     const sql_merge *merge = &statement->merge;
     m->bound = *merge;
     m->bound.clauses.items = NEW_ARRAY(mem, sql_merge_clause, merge->clauses.count);
-    m->spans = (statement_spans){.with = statement->with, .from = merge->source};
+    m->spans = (statement_spans){
+        .target = &statement->target, .with = statement->with, .from = merge->source};
     VEC_PUSH(mem, &m->spans.expressions, &m->bound.on);
     for (size_t i = 0; i < merge->clauses.count; i++) {
         sql_merge_clause *clause = &m->bound.clauses.items[i];

@@ -1,62 +1,7 @@
 #include "command/row_target.h"
 
-#include "base/random.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
-
-#include <inttypes.h>
-
-/* Binding. */
-
-void spans_add_assignments(arena *mem, statement_spans *spans, sql_assignments *assignments) {
-    sql_assignments copy = {0};
-    for (size_t i = 0; i < assignments->count; i++) VEC_PUSH(mem, &copy, assignments->items[i]);
-    for (size_t i = 0; i < copy.count; i++)
-        VEC_PUSH(mem, &spans->expressions, &copy.items[i].value);
-    *assignments = copy;
-}
-
-/* Takes the text before the next marker off `*rest`. */
-static str cut_at(arena *mem, str *rest, str marker) {
-    ptrdiff_t at = str_find(*rest, marker);
-    size_t length = at < 0 ? rest->len : (size_t)at;
-    str piece = str_copy(mem, str_slice(*rest, 0, length));
-    *rest = str_skip(*rest, at < 0 ? length : length + marker.len);
-    return piece;
-}
-
-silt_status spans_bind(command *c, statement_spans *spans, silt_error *err) {
-    /* Binding leaves comments alone, so one that no user can guess parts the spans again. */
-    str marker = str_format(c->mem, " /*%" PRIx64 "*/ ", random_u64());
-    strbuf text = {.mem = c->mem};
-    strbuf_format(&text, "%.*s%sSELECT 1", STR_ARG(spans->with), marker.ptr);
-    for (size_t i = 0; i < spans->expressions.count; i++) {
-        str span = *spans->expressions.items[i];
-        if (span.ptr) strbuf_format(&text, ", (%s%.*s%s)", marker.ptr, STR_ARG(span), marker.ptr);
-    }
-    if (spans->from.ptr) strbuf_format(&text, " FROM %s%.*s", marker.ptr, STR_ARG(spans->from));
-
-    str bound;
-    TRY(command_bind(c, strbuf_str(&text), &bound, err));
-    spans->with = cut_at(c->mem, &bound, marker);
-    for (size_t i = 0; i < spans->expressions.count; i++) {
-        if (!spans->expressions.items[i]->ptr) continue;
-        cut_at(c->mem, &bound, marker);
-        *spans->expressions.items[i] = cut_at(c->mem, &bound, marker);
-    }
-    cut_at(c->mem, &bound, marker);
-    if (spans->from.ptr) spans->from = str_copy(c->mem, bound);
-    return engine_hold(c->engine, err);
-}
-
-bool expression_has_query(str expression) {
-    sql_token previous = {.kind = TOKEN_END};
-    for (sql_token token; (token = sql_next_token(&expression)).kind != TOKEN_END; previous = token)
-        if (sql_token_in(token, "SELECT TABLE PIVOT UNPIVOT") ||
-            (sql_token_is(token, "FROM") && sql_token_is(previous, "(")))
-            return true;
-    return false;
-}
 
 /* Searching. */
 

@@ -5,22 +5,8 @@
 #pragma once
 
 #include "command/row_edit.h"
+#include "command/row_spans.h"
 #include "engine/scan.h"
-#include "sql/dml.h"
-
-/* A statement's expressions, which are bound as one text so that its CTEs are in scope for all. */
-typedef struct {
-    str with; /* afterwards never absent, and fit to stand before SELECT */
-    str from; /* what follows FROM or USING, if anything */
-    VEC(str *) expressions;
-} statement_spans;
-
-/* Makes `assignments` a copy of its own, and lists its values among the expressions. */
-void spans_add_assignments(arena *mem, statement_spans *spans, sql_assignments *assignments);
-/* Replaces each span that is not absent with its bound text. Then holds the statement's clock. */
-MUST_CHECK silt_status spans_bind(command *c, statement_spans *spans, silt_error *err);
-
-bool expression_has_query(str expression);
 
 typedef struct {
     row_edit *edit;

@@ -18,7 +18,8 @@ silt_status command_update(command *c, const sql_statement *statement, silt_erro
     TRY(command_write_table(c, &statement->target, &table, err));
     TRY(txn_check_writable(table.txn, true, err));
     sql_change bound = statement->change;
-    statement_spans spans = {.with = statement->with, .from = bound.from};
+    statement_spans spans = {
+        .target = &statement->target, .with = statement->with, .from = bound.from};
     VEC_PUSH(c->mem, &spans.expressions, &bound.where);
     spans_add_assignments(c->mem, &spans, &bound.assignments);
     TRY(spans_bind(c, &spans, err));
