@@ -4,9 +4,8 @@
 #include "sql/lexer.h"
 #include "sql/quote.h"
 
-/* No more rows than DuckDB keeps partitions open for, and no number so long that it would change
- * beside another. */
-enum { FEW_ROWS = 100, EXACT_DIGITS = 18, INTEGER_DIGITS = 9 };
+/* No more rows than DuckDB keeps partitions open for. */
+enum { FEW_ROWS = 100, INTEGER_DIGITS = 9 };
 
 typedef struct {
     const schema_field *field; /* NULL if there is none: writer_rows will say so */
@@ -19,6 +18,7 @@ typedef struct {
     str_list cells; /* spans, row by row */
     size_t width, height;
     values_column *columns;
+    bool keeps_types; /* the values' own types may widen the columns */
 } values_list;
 
 static bool is_word(str value, const char *word) {
@@ -53,35 +53,42 @@ static void find_fields(values_list *list, const table_schema *schema, const row
 
 /* Whether the values share a type. */
 
-static bool is_digits(str text, size_t most, bool with_point) {
-    for (size_t i = 0; i < text.len; i++)
-        if ((text.ptr[i] < '0' || text.ptr[i] > '9') && !(with_point && text.ptr[i] == '.'))
-            return false;
-    return text.len > 0 && text.len <= most;
-}
-
 static str without_sign(str value) {
     return str_has_prefix(value, STR("-")) ? str_skip(value, 1) : value;
+}
+
+static bool is_number(str value) {
+    value = without_sign(value);
+    return sql_next_token(&value).kind == TOKEN_NUMBER && value.len == 0;
+}
+
+static bool is_short_integer(str value) {
+    int64_t number = 0;
+    return without_sign(value).len <= INTEGER_DIGITS && str_to_int64(value, &number);
 }
 
 static bool is_boolean(str value) {
     return is_word(value, "true") || is_word(value, "false");
 }
 
-static bool same_type(str a, str b, const data_type *target) {
-    /* Beside 2.5, 1 becomes 1.0, which is another value only as text. */
-    bool with_point = target->kind >= TYPE_FLOAT && target->kind <= TYPE_DECIMAL;
-    if (is_digits(without_sign(a), EXACT_DIGITS, with_point))
-        return is_digits(without_sign(b), EXACT_DIGITS, with_point);
-    if (is_boolean(a)) return is_boolean(b);
+/* Whether two expressions differ only in their constants. */
+static bool same_type(str a, str b) {
     for (;;) {
         sql_token x = sql_next_token(&a), y = sql_next_token(&b);
         if (x.kind != y.kind) return false;
         if (x.kind == TOKEN_END) return true;
         bool same =
             x.kind == TOKEN_STRING ? x.text.ptr[0] == y.text.ptr[0] : str_eq(x.text, y.text);
-        if (!same) return false;
+        if (!same && !(is_short_integer(x.text) && is_short_integer(y.text)) &&
+            !(is_boolean(x.text) && is_boolean(y.text)))
+            return false;
     }
+}
+
+/* As text, a column's numbers have one type, and none is rounded to suit its neighbours. */
+static bool goes_as_text(const values_list *list, const schema_field *field, str value) {
+    return list->height > 1 && !list->keeps_types && field->type->kind >= TYPE_BYTE &&
+           field->type->kind <= TYPE_DECIMAL && is_number(value);
 }
 
 static silt_status replace_default(arena *mem, const schema_field *field, row_mapping *mapping,
@@ -98,18 +105,33 @@ static silt_status survey_values(values_list *list, row_mapping *mapping, silt_e
         if (is_word(*value, "DEFAULT"))
             TRY(replace_default(list->mem, column->field, mapping, value, err));
         else TRY(field_check_settable(column->field, err));
+        if (goes_as_text(list, column->field, *value))
+            *value = str_from(sql_text(list->mem, *value));
         if (column->mixed || is_word(*value, "NULL")) continue;
         if (!column->first.ptr) column->first = *value;
-        else column->mixed = !same_type(column->first, *value, column->field->type);
+        else if (!list->keeps_types || column->field->type->kind == TYPE_STRING)
+            column->mixed = !same_type(column->first, *value);
     }
     return SILT_OK;
 }
 
 /* The query. */
 
-/* Structs are left as they are, so that a field which the column lacks is noticed. */
-static bool casts_each(const values_column *column) {
-    return column->mixed && !type_contains(column->field->type, TYPE_STRUCT);
+/* A cast would drop a struct's field that the column lacks, so each value's type is checked first.
+ */
+static silt_status check_structs(command *c, const values_list *list, size_t index, str with,
+                                 silt_error *err) {
+    strbuf text = {.mem = c->mem};
+    strbuf_format(&text, "%.*s SELECT ", STR_ARG(with));
+    for (size_t at = index; at < list->cells.count; at += list->width)
+        strbuf_format(&text, "(%.*s), ", STR_ARG(list->cells.items[at]));
+    str query;
+    row_source values;
+    TRY(command_bind(c, strbuf_str(&text), &query, err));
+    TRY(source_describe(c->engine, query, &values, err));
+    for (size_t i = 0; i < values.columns.count; i++)
+        TRY(source_check_fields(c->mem, &values.columns.items[i], list->columns[index].field, err));
+    return SILT_OK;
 }
 
 static str values_sql(const values_list *list, str with) {
@@ -122,7 +144,7 @@ static str values_sql(const values_list *list, str with) {
         const values_column *column = &list->columns[i % list->width];
         str value = list->cells.items[i];
         if (i > 0) strbuf_text(&sql, i % list->width ? ", " : "), (");
-        if (casts_each(column) && !is_word(value, "NULL"))
+        if (column->mixed && !is_word(value, "NULL"))
             value = field_cast_sql(list->mem, column->field, value);
         if (one_row) strbuf_char(&sql, '(');
         strbuf_add(&sql, value);
@@ -134,26 +156,24 @@ static str values_sql(const values_list *list, str with) {
 
 /* A short whole number in a single row is an INTEGER; that spares most columns a checked cast. */
 static source_column guess_column(const values_list *list, const values_column *column) {
-    if (list->height > 1 || !is_digits(without_sign(column->first), INTEGER_DIGITS, false))
-        return (source_column){0};
+    if (list->height > 1 || !is_short_integer(column->first)) return (source_column){0};
     return (source_column){.sql_type = STR("INTEGER"), .type = type_new(list->mem, TYPE_INTEGER)};
 }
 
 silt_status values_source(command *c, const sql_statement *statement, const table_schema *schema,
-                          bool describe, row_mapping *mapping, row_source *out, silt_error *err) {
-    values_list list = {.mem = c->mem};
+                          bool keeps_types, row_mapping *mapping, row_source *out,
+                          silt_error *err) {
+    values_list list = {.mem = c->mem, .keeps_types = keeps_types};
     TRY(split_rows(&list, statement->insert.rows, err));
     find_fields(&list, schema, mapping);
     TRY(survey_values(&list, mapping, err));
+    bool describe = keeps_types;
     for (size_t i = 0; i < list.width; i++) {
-        values_column *column = &list.columns[i];
-        /* To widen a column, the values must keep their own type. */
-        if (describe && column->field && column->field->type->kind != TYPE_STRING)
-            column->mixed = false;
+        const values_column *column = &list.columns[i];
+        if (!column->field || !type_contains(column->field->type, TYPE_STRUCT)) continue;
+        if (column->mixed) TRY(check_structs(c, &list, i, statement->with, err));
+        else describe = true;
     }
-    for (size_t i = 0; i < list.width; i++)
-        describe |=
-            !list.columns[i].field || type_contains(list.columns[i].field->type, TYPE_STRUCT);
 
     str text = values_sql(&list, statement->with);
     if (describe) TRY(writing_source(c, text, out, err));

@@ -72,7 +72,8 @@ silt_status writing_begin(command *c, session_table *table, const table_definiti
             !protocol_equal(definition->protocol, snapshot_protocol(table->snapshot)))
             out->change.protocol = definition->protocol;
     }
-    if (!table->snapshot) TRY(store_make_folder(c->files, table->location, err));
+    bool has_log = table->txn ? txn_base(table->txn) != NULL : table->snapshot != NULL;
+    if (!has_log) TRY(store_make_folder(c->files, table->location, err));
     /* A table that is made or replaced starts with no clustering columns. */
     bool is_new = definition && !definition->previous;
     const domain_metadata *clustering =

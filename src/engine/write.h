@@ -30,6 +30,10 @@ MUST_CHECK silt_status source_describe(engine *e, str query, row_source *out, si
 MUST_CHECK silt_status source_fields(arena *mem, const row_source *source, field_list *out,
                                      silt_error *err);
 
+/* Refuses a column whose structs have a field that the table's column lacks. */
+MUST_CHECK silt_status source_check_fields(arena *mem, const source_column *column,
+                                           const schema_field *field, silt_error *err);
+
 /* An expression that applies tidy_value to `text`, and names `column` if that fails. */
 const char *tidy_sql(arena *mem, tidy_kind kind, unsigned habits, str column, const char *text);
 

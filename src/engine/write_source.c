@@ -4,7 +4,14 @@
 silt_status source_describe(engine *e, str query, row_source *out, silt_error *err) {
     arena *mem = engine_statement_memory(e);
     engine_rows described;
-    TRY(engine_query(e, str_format(mem, "DESCRIBE %.*s", STR_ARG(query)), mem, &described, err));
+    silt_status status =
+        engine_query(e, str_format(mem, "DESCRIBE %.*s", STR_ARG(query)), mem, &described, err);
+    if (status != SILT_OK) {
+        /* The excerpt would show a statement that the user did not write. */
+        char *excerpt = strstr(err->message, "\n\nLINE 1: DESCRIBE");
+        if (excerpt) *excerpt = '\0';
+        return status;
+    }
     *out = (row_source){.query = query};
     for (size_t i = 0; i < described.row_count; i++) {
         source_column column = {.name = engine_cell(&described, i, 0),

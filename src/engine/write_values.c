@@ -1,4 +1,5 @@
 #include "engine/writer.h"
+#include "sql/lexer.h"
 #include "sql/quote.h"
 #include "sql/stored.h"
 
@@ -67,6 +68,29 @@ static silt_status check_fields_kept(arena *mem, str path, const data_type *from
     return SILT_OK;
 }
 
+/* Whether a type has a struct with names, and not just a row such as (1, 2). */
+static bool has_named_fields(str type) {
+    for (sql_token token; (token = sql_next_token(&type)).kind != TOKEN_END;) {
+        if (!sql_token_is(token, "STRUCT")) continue;
+        str rest = type;
+        sql_next_token(&rest); /* the bracket */
+        sql_next_token(&rest); /* a name, or the start of a type */
+        token = sql_next_token(&rest);
+        if (token.kind == TOKEN_WORD && !sql_token_is(token, "WITH")) return true;
+    }
+    return false;
+}
+
+silt_status source_check_fields(arena *mem, const source_column *column, const schema_field *field,
+                                silt_error *err) {
+    if (column->type) return check_fields_kept(mem, field->name, column->type, field->type, err);
+    if (!type_contains(field->type, TYPE_STRUCT) || !has_named_fields(column->sql_type))
+        return SILT_OK;
+    return error_set(err, SILT_UNSUPPORTED, "Cast the value to the column's type first.",
+                     "cannot match the fields of %.*s with those of column \"%.*s\"",
+                     STR_ARG(column->sql_type), STR_ARG(field->name));
+}
+
 static bool cast_is_safe(const source_column *source, const data_type *to) {
     if (to->kind == TYPE_STRING) return true;
     /* The widest integers are the only types with values that their Delta type lacks. */
@@ -94,7 +118,7 @@ static const char *checked_cast(arena *mem, const schema_field *field, const cha
 
 silt_status value_cast(arena *mem, const schema_field *field, const source_column *source,
                        const char *value, const char **out, silt_error *err) {
-    if (source->type) TRY(check_fields_kept(mem, field->name, source->type, field->type, err));
+    TRY(source_check_fields(mem, source, field, err));
     const char *type = sql_type(mem, field->type);
     if (field->type->kind == TYPE_VOID) *out = checked_cast(mem, field, value);
     else if (str_is(source->sql_type, type)) *out = value;
