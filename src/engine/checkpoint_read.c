@@ -1,102 +1,76 @@
-/* The rows of Parquet checkpoints, as actions. A plain add, which is nearly every row of a large
- * one, is read straight from its columns. Any other row goes by way of JSON, so that it meets the
- * same parser and the same checks as a line of a commit. */
-#include "engine/checkpoint_column.h"
+/* The queries that read a Parquet checkpoint. A small one takes a single query. In a large one, the
+ * adds are handed to a scalar function instead: that runs on all of DuckDB's threads, and saves
+ * copying each row into a result. */
+#include "engine/checkpoint_cell.h"
 #include "engine/checkpoint_seam.h"
 #include "sql/quote.h"
 
 #define OTHER_ACTIONS "protocol|metaData|txn|domainMetadata|sidecar"
+#define ADDS_FUNCTION "silt_checkpoint_adds"
 
-typedef struct {
-    const checkpoint_column *add, *path, *partition_values, *size, *time, *stats, *stats_parsed;
-    const checkpoint_column *base_row_id, *commit_version, *vector, *tags, *clustering;
-} add_columns;
+enum { LARGE_BYTES = 512 << 10, ROW_NUMBER_BITS = 40 };
 
-typedef struct {
+typedef struct checkpoint_reader {
     checkpoint_seam *seam;
+    const checkpoint_sink *sink;
     arena *mem, *scratch;
+    const char *files, *source; /* in SQL: the list of paths, and the call that reads them */
     duckdb_result *result;
     checkpoint_column row; /* a struct of the result's columns */
     add_columns add;
-    str_pairs partition; /* reused from row to row */
-    action_visitor visit;
-    void *context;
+    str_list wall_clocks; /* the names of the fields whose timestamps are not instants */
 } checkpoint_reader;
 
-static add_columns find_add_columns(const checkpoint_column *row) {
-    const checkpoint_column *add = checkpoint_column_field(row, "add");
-    return (add_columns){.add = add,
-                         .path = checkpoint_column_field(add, "path"),
-                         .partition_values = checkpoint_column_field(add, "partitionValues"),
-                         .size = checkpoint_column_field(add, "size"),
-                         .time = checkpoint_column_field(add, "modificationTime"),
-                         .stats = checkpoint_column_field(add, "stats"),
-                         .stats_parsed = checkpoint_column_field(add, "stats_parsed"),
-                         .base_row_id = checkpoint_column_field(add, "baseRowId"),
-                         .commit_version = checkpoint_column_field(add, "defaultRowCommitVersion"),
-                         .vector = checkpoint_column_field(add, "deletionVector"),
-                         .tags = checkpoint_column_field(add, "tags"),
-                         .clustering = checkpoint_column_field(add, "clusteringProvider")};
-}
-
-/* False unless it is NULL or a map of text. */
-static bool read_pairs(const checkpoint_column *column, size_t row, arena *mem, str_pairs *out) {
-    out->count = 0;
-    if (!checkpoint_has(column, row)) return true;
-    if (column->type != DUCKDB_TYPE_MAP || column->children->child_count != 2) return false;
-    const checkpoint_column *keys = &column->children->children[0], *values = keys + 1;
-    duckdb_list_entry entries = ((const duckdb_list_entry *)column->data)[row];
-    for (size_t i = entries.offset; i < entries.offset + entries.length; i++)
-        VEC_PUSH(mem, out, (str_pair){checkpoint_text(keys, i), checkpoint_text(values, i)});
-    return keys->type == DUCKDB_TYPE_VARCHAR && values->type == DUCKDB_TYPE_VARCHAR;
-}
-
-static bool read_plain_add(checkpoint_reader *reader, size_t row, add_file *out) {
-    const add_columns *columns = &reader->add;
-    *out = (add_file){.path = checkpoint_text(columns->path, row),
-                      .stats = checkpoint_text(columns->stats, row)};
-    if (checkpoint_has(columns->vector, row) || checkpoint_has(columns->clustering, row) ||
-        !read_pairs(columns->tags, row, reader->mem, &reader->partition) ||
-        reader->partition.count > 0 ||
-        !read_pairs(columns->partition_values, row, reader->mem, &reader->partition))
-        return false;
-    out->partition_values = reader->partition;
-    out->has_base_row_id = checkpoint_int(columns->base_row_id, row, &out->base_row_id);
-    out->has_default_row_commit_version =
-        checkpoint_int(columns->commit_version, row, &out->default_row_commit_version);
-    return out->path.len > 0 && !memchr(out->path.ptr, '\0', out->path.len) &&
-           checkpoint_int(columns->time, row, &out->modification_time) &&
-           checkpoint_int(columns->size, row, &out->size) && out->size >= 0;
-}
-
-static silt_status parse_cell(checkpoint_reader *reader, const checkpoint_column *column,
-                              size_t row, action *out, silt_error *err) {
-    strbuf line = {.mem = reader->scratch};
-    strbuf_format(&line, "{\"%s\":", column->name.ptr);
-    if (!checkpoint_json(column, row, &line)) strbuf_text(&line, "null");
-    strbuf_char(&line, '}');
-    action_list actions = {0};
-    *out = (action){.kind = ACTION_UNKNOWN};
-    /* Some writers fill the columns of other actions with structs of NULLs. */
-    if (line.len == column->name.len + strlen("{\"\":{}}")) return SILT_OK;
-    TRY(actions_parse(reader->scratch, strbuf_str(&line), &actions, err));
-    if (actions.count > 0) *out = actions.items[0];
-    return SILT_OK;
-}
-
-static silt_status visit_cell(checkpoint_reader *reader, const checkpoint_column *column,
-                              size_t row, silt_error *err) {
-    action entry;
-    entry.kind = ACTION_ADD;
-    bool is_add = column == reader->add.add;
-    if (!is_add || !read_plain_add(reader, row, &entry.add))
-        TRY(parse_cell(reader, column, row, &entry, err));
-    if (entry.kind == ACTION_ADD && !entry.add.stats.ptr) {
-        strbuf stats = {.mem = reader->scratch};
-        if (checkpoint_json(reader->add.stats_parsed, row, &stats))
-            entry.add.stats = strbuf_str(&stats);
+/* Returns whether there is any field that might be one. */
+static bool mark_wall_clocks(const checkpoint_column *column, const str_list *names) {
+    bool any = false;
+    for (size_t i = 0; column && i < column->child_count; i++) {
+        checkpoint_column *field = &column->children[i];
+        for (size_t n = 0; field->type == DUCKDB_TYPE_TIMESTAMP && n < names->count; n++)
+            if (str_eq(field->name, names->items[n])) field->is_wall_clock = true;
+        if (mark_wall_clocks(field, names) || field->type == DUCKDB_TYPE_TIMESTAMP) any = true;
     }
-    return reader->visit(reader->context, &entry, err);
+    return any;
+}
+
+/* DuckDB gives INT96, which is an instant, the same type as a wall-clock time. */
+static silt_status find_wall_clocks(checkpoint_reader *reader, silt_error *err) {
+    engine *e = reader->seam->engine;
+    duckdb_result *result;
+    str sql = str_format(reader->mem,
+                         "SELECT DISTINCT name FROM parquet_schema(%s) WHERE logical_type LIKE "
+                         "'%%isAdjustedToUTC=0%%'",
+                         reader->files);
+    TRY(duck_query(e, reader->seam->connection, sql, reader->mem, &result, err));
+    for (;;) {
+        duckdb_data_chunk chunk;
+        TRY(duck_fetch(e, result, &chunk, err));
+        if (!chunk) return SILT_OK;
+        duckdb_vector names = duckdb_data_chunk_get_vector(duck_own_chunk(reader->mem, chunk), 0);
+        for (size_t row = 0; row < duckdb_data_chunk_get_size(chunk); row++)
+            VEC_PUSH(reader->mem, &reader->wall_clocks, duck_text_at(names, row));
+    }
+}
+
+/* Starts a query of the columns that `pattern` matches. */
+static silt_status open_stream(checkpoint_reader *reader, const char *pattern, const char *clause,
+                               silt_error *err) {
+    arena *mem = reader->mem;
+    str sql =
+        str_format(mem, "SELECT COLUMNS('^(%s)$') FROM %s %s", pattern, reader->source, clause);
+    TRY(duck_stream(reader->seam->engine, reader->seam->connection, sql, mem, &reader->result,
+                    err));
+    size_t count = duckdb_column_count(reader->result);
+    reader->row = (checkpoint_column){.type = DUCKDB_TYPE_STRUCT,
+                                      .children = NEW_ARRAY(mem, checkpoint_column, count),
+                                      .child_count = count};
+    for (size_t c = 0; c < count; c++)
+        reader->row.children[c] = checkpoint_column_new(
+            mem, str_copy(mem, str_from(duckdb_column_name(reader->result, c))),
+            duck_own_type(mem, duckdb_column_logical_type(reader->result, c)));
+    reader->add = add_columns_of(checkpoint_column_field(&reader->row, "add"));
+    mark_wall_clocks(reader->add.stats_parsed, &reader->wall_clocks);
+    return SILT_OK;
 }
 
 static silt_status visit_chunk(checkpoint_reader *reader, duckdb_data_chunk chunk,
@@ -105,86 +79,18 @@ static silt_status visit_chunk(checkpoint_reader *reader, duckdb_data_chunk chun
     for (size_t c = 0; c < reader->row.child_count; c++) {
         checkpoint_column *column = &reader->row.children[c];
         checkpoint_column_attach(column, duckdb_data_chunk_get_vector(chunk, c));
-        for (size_t row = 0; row < rows; row++)
-            if (checkpoint_has(column, row)) TRY(visit_cell(reader, column, row, err));
+        for (size_t row = 0; row < rows; row++) {
+            if (!checkpoint_has(column, row)) continue;
+            action entry;
+            TRY(checkpoint_cell_read(column, &reader->add, row, reader->scratch, &entry, err));
+            TRY(reader->sink->visit(reader->sink->context, &entry, err));
+        }
     }
     return SILT_OK;
 }
 
-static silt_status open_stream(checkpoint_reader *reader, str sql, silt_error *err) {
-    TRY(duck_stream(reader->seam->engine, reader->seam->connection, sql, reader->mem,
-                    &reader->result, err));
-    if (reader->row.children) return SILT_OK;
-    size_t count = duckdb_column_count(reader->result);
-    reader->row = (checkpoint_column){.type = DUCKDB_TYPE_STRUCT,
-                                      .children = NEW_ARRAY(reader->mem, checkpoint_column, count),
-                                      .child_count = count};
-    for (size_t c = 0; c < count; c++)
-        reader->row.children[c] = checkpoint_column_new(
-            reader->mem, str_copy(reader->mem, str_from(duckdb_column_name(reader->result, c))),
-            duck_own_type(reader->mem, duckdb_column_logical_type(reader->result, c)));
-    reader->add = find_add_columns(&reader->row);
-    return SILT_OK;
-}
-
-typedef VEC(checkpoint_column *) column_pointers;
-
-static void find_timestamps(const checkpoint_column *column, arena *mem, column_pointers *out) {
-    for (size_t i = 0; column && i < column->child_count; i++) {
-        if (column->children[i].type == DUCKDB_TYPE_TIMESTAMP)
-            VEC_PUSH(mem, out, &column->children[i]);
-        find_timestamps(&column->children[i], mem, out);
-    }
-}
-
-/* DuckDB gives INT96, which is an instant, the same type as a wall-clock time. */
-static silt_status mark_wall_clocks(checkpoint_reader *reader, str files,
-                                    const column_pointers *columns, silt_error *err) {
+static silt_status visit_stream(checkpoint_reader *reader, silt_error *err) {
     engine *e = reader->seam->engine;
-    duckdb_result *result;
-    str sql = str_format(reader->mem,
-                         "SELECT DISTINCT name FROM parquet_schema(%s) WHERE logical_type LIKE "
-                         "'%%isAdjustedToUTC=0%%'",
-                         files.ptr);
-    TRY(duck_query(e, reader->seam->connection, sql, reader->mem, &result, err));
-    for (;;) {
-        duckdb_data_chunk chunk;
-        TRY(duck_fetch(e, result, &chunk, err));
-        if (!chunk) return SILT_OK;
-        duckdb_vector names = duckdb_data_chunk_get_vector(duck_own_chunk(reader->mem, chunk), 0);
-        for (size_t row = 0; row < duckdb_data_chunk_get_size(chunk); row++)
-            for (size_t i = 0; i < columns->count; i++)
-                if (str_eq(columns->items[i]->name, duck_text_at(names, row)))
-                    columns->items[i]->is_wall_clock = true;
-    }
-}
-
-static str file_list_sql(engine *e, const str *paths, size_t count, arena *mem) {
-    strbuf sql = {.mem = mem};
-    for (size_t i = 0; i < count; i++) {
-        strbuf_char(&sql, i ? ',' : '[');
-        sql_quote_text(&sql, engine_file_path(e, mem, paths[i], true));
-    }
-    strbuf_char(&sql, ']');
-    return strbuf_str(&sql);
-}
-
-static silt_status read_rows(checkpoint_reader *reader, const str *paths, size_t count,
-                             bool with_files, silt_error *err) {
-    engine *e = reader->seam->engine;
-    str files = file_list_sql(e, paths, count, reader->mem);
-    str sql =
-        str_format(reader->mem,
-                   "SELECT COLUMNS('^(" OTHER_ACTIONS
-                   "%s)$') FROM read_parquet(%s, hive_partitioning = false, union_by_name = %s)",
-                   with_files ? "|add|remove" : "", files.ptr, count > 1 ? "true" : "false");
-    TRY(open_stream(reader, sql, err));
-    column_pointers timestamps = {0};
-    find_timestamps(reader->add.stats_parsed, reader->mem, &timestamps);
-    if (timestamps.count > 0) {
-        TRY(mark_wall_clocks(reader, files, &timestamps, err));
-        TRY(open_stream(reader, sql, err));
-    }
     for (;;) {
         duckdb_data_chunk chunk;
         arena_reset(reader->scratch);
@@ -195,13 +101,117 @@ static silt_status read_rows(checkpoint_reader *reader, const str *paths, size_t
     }
 }
 
-silt_status checkpoint_parquet_read(log_parquet *p, const str *paths, size_t count, bool with_files,
-                                    action_visitor visit, void *context, silt_error *err) {
-    checkpoint_reader reader = {.seam = (checkpoint_seam *)p, .visit = visit, .context = context};
+/* The chunk has a position and an add in each row. */
+static silt_status pass_on_adds(const checkpoint_reader *reader, duckdb_data_chunk chunk,
+                                arena *mem, silt_error *err) {
+    if (!reader) return error_set(err, SILT_INVALID, NULL, ADDS_FUNCTION " is for silt's own use");
+    TRY(monitor_check(reader->seam->engine->watch, err));
+    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, 1);
+    checkpoint_column column = checkpoint_column_new(
+        mem, STR("add"), duck_own_type(mem, duckdb_vector_get_column_type(vector)));
+    checkpoint_column_attach(&column, vector);
+    add_columns adds = add_columns_of(&column);
+    mark_wall_clocks(adds.stats_parsed, &reader->wall_clocks);
+
+    size_t rows = duckdb_data_chunk_get_size(chunk), count = 0;
+    add_file *files = NEW_ARRAY(mem, add_file, rows);
+    for (size_t row = 0; row < rows; row++) {
+        if (!checkpoint_has(&column, row) || !checkpoint_has(adds.size, row)) continue;
+        action entry;
+        TRY(checkpoint_cell_read(&column, &adds, row, mem, &entry, err));
+        if (entry.kind == ACTION_ADD) files[count++] = entry.add;
+    }
+    const uint64_t *positions = duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk, 0));
+    return count > 0
+               ? reader->sink->take_adds(reader->sink->context, positions[0], files, count, err)
+               : SILT_OK;
+}
+
+static void take_adds(duckdb_function_info info, duckdb_data_chunk chunk, duckdb_vector out) {
+    const checkpoint_seam *seam = duckdb_scalar_function_get_extra_info(info);
+    memset(duckdb_vector_get_data(out), 0, duckdb_data_chunk_get_size(chunk) * sizeof(bool));
+    arena *mem = arena_new();
+    silt_error err;
+    silt_status status = pass_on_adds(seam->reader, chunk, mem, &err);
+    arena_free(mem);
+    if (status == SILT_OK) return;
+    duck_remember_failure(seam->engine, status, &err);
+    duckdb_scalar_function_set_error(info, err.message);
+}
+
+static silt_status register_adds(checkpoint_seam *seam, arena *mem, silt_error *err) {
+    if (seam->can_read_in_parallel) return SILT_OK;
+    duckdb_scalar_function function = duckdb_create_scalar_function();
+    duckdb_scalar_function_set_name(function, ADDS_FUNCTION);
+    duckdb_scalar_function_add_parameter(
+        function, duck_own_type(mem, duckdb_create_logical_type(DUCKDB_TYPE_UBIGINT)));
+    duckdb_scalar_function_add_parameter(
+        function, duck_own_type(mem, duckdb_create_logical_type(DUCKDB_TYPE_ANY)));
+    duckdb_scalar_function_set_return_type(
+        function, duck_own_type(mem, duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN)));
+    duckdb_scalar_function_set_volatile(function);
+    duckdb_scalar_function_set_special_handling(function);
+    duckdb_scalar_function_set_extra_info(function, seam, NULL);
+    duckdb_scalar_function_set_function(function, take_adds);
+    seam->can_read_in_parallel =
+        duckdb_register_scalar_function(seam->connection, function) == DuckDBSuccess;
+    duckdb_destroy_scalar_function(&function);
+    return seam->can_read_in_parallel
+               ? SILT_OK
+               : error_set(err, SILT_ERROR, NULL, "could not register " ADDS_FUNCTION);
+}
+
+static silt_status read_adds_in_parallel(checkpoint_reader *reader, silt_error *err) {
+    checkpoint_seam *seam = reader->seam;
+    TRY(register_adds(seam, reader->mem, err));
+    str sql = str_format(reader->mem,
+                         "SELECT max(" ADDS_FUNCTION
+                         "((file_index << %d) + file_row_number::UBIGINT, add)) FROM %s",
+                         ROW_NUMBER_BITS, reader->source);
+    duckdb_result *result;
+    seam->reader = reader;
+    silt_status status = duck_query(seam->engine, seam->connection, sql, reader->mem, &result, err);
+    seam->reader = NULL;
+    return status;
+}
+
+static silt_status read_rows(checkpoint_reader *reader, bool is_large, silt_error *err) {
+    const char *everything = OTHER_ACTIONS "|add|remove";
+    const char *wanted = reader->sink->with_files ? everything : OTHER_ACTIONS;
+    TRY(open_stream(reader, is_large ? everything : wanted, is_large ? "LIMIT 0" : "", err));
+    bool has_timestamps = reader->sink->with_files &&
+                          mark_wall_clocks(reader->add.stats_parsed, &reader->wall_clocks);
+    bool adds_apart = is_large && reader->add.size;
+    if (has_timestamps) TRY(find_wall_clocks(reader, err));
+    /* Parquet's statistics let this condition skip the row groups that hold only adds. */
+    if (is_large || has_timestamps)
+        TRY(open_stream(reader, wanted, adds_apart ? "WHERE add.size IS NULL" : "", err));
+    TRY(visit_stream(reader, err));
+    return adds_apart && reader->sink->with_files ? read_adds_in_parallel(reader, err) : SILT_OK;
+}
+
+static const char *file_list_sql(engine *e, const str *paths, size_t count, arena *mem) {
+    strbuf sql = {.mem = mem};
+    for (size_t i = 0; i < count; i++) {
+        strbuf_char(&sql, i ? ',' : '[');
+        sql_quote_text(&sql, engine_file_path(e, mem, paths[i], true));
+    }
+    strbuf_char(&sql, ']');
+    return strbuf_str(&sql).ptr;
+}
+
+silt_status checkpoint_parquet_read(log_parquet *p, const str *paths, size_t count, int64_t bytes,
+                                    const checkpoint_sink *sink, silt_error *err) {
+    checkpoint_reader reader = {.seam = (checkpoint_seam *)p, .sink = sink};
     TRY(checkpoint_connect(reader.seam, err));
     reader.mem = arena_new();
     reader.scratch = arena_child(reader.mem);
-    silt_status status = read_rows(&reader, paths, count, with_files, err);
+    reader.files = file_list_sql(reader.seam->engine, paths, count, reader.mem);
+    reader.source =
+        str_format(reader.mem, "read_parquet(%s, hive_partitioning = false, union_by_name = %s)",
+                   reader.files, count > 1 ? "true" : "false")
+            .ptr;
+    silt_status status = read_rows(&reader, bytes >= LARGE_BYTES, err);
     arena_free(reader.mem);
     bool not_the_file = status == SILT_OK || status == SILT_INTERRUPTED || status == SILT_LIMIT ||
                         status == SILT_UNSUPPORTED;

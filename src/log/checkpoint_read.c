@@ -4,8 +4,11 @@
 #include "base/uri.h"
 #include "log/cache.h"
 #include "log/head.h"
+#include "log/segment.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
 
 str sidecar_location(const delta_log *log, const sidecar_file *sidecar, arena *mem) {
     /* Sidecars are always in the table's own folder, so an absolute path that was written before
@@ -15,11 +18,21 @@ str sidecar_location(const delta_log *log, const sidecar_file *sidecar, arena *m
 }
 
 typedef struct {
+    uint64_t position;
+    const file_record **records;
+    size_t count;
+} add_batch;
+
+typedef struct {
     const delta_log *log;
     bool with_files;
     arena *mem;
     record_packer packer;
     checkpoint_content *out;
+
+    pthread_mutex_t lock; /* for the next two, `mem` and the pool, while batches come in */
+    VEC(record_packer *) idle_packers;
+    VEC(add_batch) batches;
 } checkpoint_reader;
 
 static silt_status take_action(void *context, const action *entry, silt_error *err) {
@@ -39,6 +52,48 @@ static silt_status take_action(void *context, const action *entry, silt_error *e
     }
     if (record) VEC_PUSH(out->files.pool->mem, &out->files.records, record);
     return SILT_OK;
+}
+
+static record_packer *borrow_packer(checkpoint_reader *reader) {
+    if (reader->idle_packers.count > 0)
+        return reader->idle_packers.items[--reader->idle_packers.count];
+    record_packer *packer = NEW(reader->mem, record_packer);
+    *packer = record_packer_new(arena_child(reader->out->files.pool->mem), reader->log->root);
+    return packer;
+}
+
+static silt_status take_adds(void *context, uint64_t position, const add_file *files, size_t count,
+                             silt_error *err) {
+    checkpoint_reader *reader = context;
+    pthread_mutex_lock(&reader->lock);
+    record_packer *packer = borrow_packer(reader);
+    add_batch batch = {position, NEW_ARRAY(reader->mem, const file_record *, count), count};
+    VEC_PUSH(reader->mem, &reader->batches, batch);
+    pthread_mutex_unlock(&reader->lock);
+
+    silt_status status = SILT_OK;
+    for (size_t i = 0; status == SILT_OK && i < count; i++)
+        status = record_pack_add(packer, &files[i], &batch.records[i], err);
+
+    pthread_mutex_lock(&reader->lock);
+    VEC_PUSH(reader->mem, &reader->idle_packers, packer);
+    pthread_mutex_unlock(&reader->lock);
+    return status;
+}
+
+static int by_position(const void *left, const void *right) {
+    const add_batch *a = left, *b = right;
+    return (a->position > b->position) - (a->position < b->position);
+}
+
+static void gather_batches(checkpoint_reader *reader) {
+    file_changes *files = &reader->out->files;
+    if (reader->batches.count == 0) return;
+    qsort(reader->batches.items, reader->batches.count, sizeof(add_batch), by_position);
+    for (size_t b = 0; b < reader->batches.count; b++)
+        for (size_t i = 0; i < reader->batches.items[b].count; i++)
+            VEC_PUSH(files->pool->mem, &files->records, reader->batches.items[b].records[i]);
+    reader->batches.count = 0;
 }
 
 static silt_status take_lines(void *context, size_t index, size_t worker, str text,
@@ -84,9 +139,11 @@ static silt_status read_parquet(checkpoint_reader *reader, const log_file *files
     bool local = location_is_local(log->root);
     silt_status status = local ? check_present(log, files, count, err)
                                : download(log, files, count, paths, mem, err);
+    checkpoint_sink sink = {take_action, take_adds, reader, reader->with_files};
     if (status == SILT_OK)
-        status = log->parquet->read(log->parquet, paths, count, reader->with_files, take_action,
-                                    reader, err);
+        status = log->parquet->read(log->parquet, paths, count, log_files_bytes(files, count),
+                                    &sink, err);
+    if (status == SILT_OK) gather_batches(reader);
     /* What looks like damage may be a clean-up that ran meanwhile. */
     silt_error gone;
     if (status == SILT_CORRUPT && local &&
@@ -99,9 +156,11 @@ static silt_status read_parquet(checkpoint_reader *reader, const log_file *files
 static silt_status read_sidecars(checkpoint_reader *reader, silt_error *err) {
     size_t count = reader->out->sidecars.count;
     log_file *files = NEW_ARRAY(reader->mem, log_file, count);
-    for (size_t i = 0; i < count; i++)
-        files[i].location =
-            sidecar_location(reader->log, &reader->out->sidecars.items[i], reader->mem);
+    for (size_t i = 0; i < count; i++) {
+        const sidecar_file *sidecar = &reader->out->sidecars.items[i];
+        files[i] = (log_file){.location = sidecar_location(reader->log, sidecar, reader->mem),
+                              .size = sidecar->size_in_bytes};
+    }
     silt_status status = read_parquet(reader, files, count, err);
     return status == SILT_NOT_FOUND ? error_prefix(err, SILT_CORRUPT, "a sidecar is missing")
                                     : status;
@@ -132,8 +191,12 @@ static silt_status read_content(checkpoint_reader *reader, const log_checkpoint 
 silt_status checkpoint_read(const delta_log *log, const log_checkpoint *checkpoint, bool with_files,
                             arena *mem, checkpoint_content *out, silt_error *err) {
     *out = (checkpoint_content){.files = file_changes_new(mem)};
-    checkpoint_reader reader = {log, with_files, mem,
-                                record_packer_new(out->files.pool->mem, log->root), out};
+    checkpoint_reader reader = {.log = log,
+                                .with_files = with_files,
+                                .mem = mem,
+                                .packer = record_packer_new(out->files.pool->mem, log->root),
+                                .out = out,
+                                .lock = PTHREAD_MUTEX_INITIALIZER};
     silt_status status = read_content(&reader, checkpoint, err);
     if (status != SILT_CORRUPT) return status;
     return error_set(err, status,

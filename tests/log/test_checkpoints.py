@@ -1,6 +1,7 @@
 """Checkpoints and checksums: ours as delta-rs reads them, and others' as we do."""
 
 import json
+import random
 import shutil
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -247,3 +248,48 @@ def test_each_commit_has_a_true_checksum(db):
         assert checksum["metadata"]["id"] == table.metadata().id
         assert checksum["inCommitTimestampOpt"] == times[version]
         assert [txn["version"] for txn in checksum["setTransactions"]] == [7] * (version >= 5)
+
+
+@pytest.mark.parametrize("form", ["classic", "parts", "v2", "struct"])
+def test_a_large_checkpoint_gives_the_files_that_its_commits_do(db, connect, form):
+    """Past a certain size, the adds are read on several threads."""
+    features = ["deletionVectors", "v2Checkpoint"]
+    properties = {
+        "v2": {"delta.checkpointPolicy": "v2"},
+        "struct": {
+            "delta.checkpoint.writeStatsAsStruct": "true",
+            "delta.checkpoint.writeStatsAsJson": "false",
+        },
+    }
+    protocol = {
+        "minReaderVersion": 3,
+        "minWriterVersion": 7,
+        "readerFeatures": features,
+        "writerFeatures": features,
+    }
+    start_log("t", properties.get(form), protocol)
+    rng = random.Random(1)
+    vector = {
+        "storageType": "p",
+        "pathOrInlineDv": "/v",
+        "offset": 1,
+        "sizeInBytes": 9,
+        "cardinality": 1,
+    }
+    rarities = [{}, {}, {"tags": {"k": None}}, {"deletionVector": vector}]
+    files = [
+        add(rng.randbytes(60).hex(), size=n, stats=f'{{"numRecords":{n + 1}}}', **rarities[n % 4])
+        for n in range(7000)
+    ]
+    write_commit("t", 1, [*files, remove("gone", deletionTimestamp=2**50)])
+    query = "FROM delta_list_files('t')"
+    expected = db.rows(query)
+    db.run("CHECKPOINT delta.`t`")
+    if form == "parts":
+        split_checkpoint("t", 1, 2)
+    remove_before("t", 1)
+    assert sum(path.stat().st_size for path in Path("t").rglob("*.parquet")) > 600_000
+
+    found = connect().rows(query)
+
+    assert found == (expected[::2] + expected[1::2] if form == "parts" else expected)
