@@ -8,6 +8,8 @@ import os
 import socket
 import uuid
 
+import pytest
+
 from harness import DEPS, require
 from harness.service import running
 
@@ -16,6 +18,9 @@ REGION = "eu-west-3"
 TOKEN = "ya29.token-for-the-tests"
 ACCOUNT, ACCOUNT_KEY = "siltaccount", base64.b64encode(b"a key for the tests of silt.").decode()
 HOW_TO_FETCH = "(run scripts/fetch-object-stores)"
+
+# For a test of `bucket` in which GCS would only repeat S3.
+in_each_dialect = pytest.mark.parametrize("bucket", ["s3", "azure"], indirect=True)
 
 
 def sdk(module):

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 import silt
-from harness.object_stores import REGION
+from harness.object_stores import REGION, in_each_dialect
 from harness.proxy import ALWAYS, Proxy, answer, answer_after, cut_reply, lose_reply, reset
 
 pytestmark = [pytest.mark.stores, pytest.mark.xdist_group("stores")]
@@ -52,12 +52,14 @@ def test_a_commit_whose_reply_is_lost_lands_once(bucket, table):
     assert [commit.version for commit in table.commits] == list(range(len(TRANSIENT) + 1))
 
 
+@in_each_dialect
 def test_a_commit_that_a_gateway_sends_twice_lands_once(bucket, table):
     bucket.proxy.on("PUT", COMMIT, lambda request, forward: forward(request) and forward(request))
     table.run("INSERT INTO t VALUES (2)")
     assert table.column("FROM t ORDER BY 1") == [1, 2]
 
 
+@in_each_dialect
 def test_a_rival_that_wins_while_we_are_in_doubt_is_not_taken_for_us(bucket, table, lake):
     rival = lake(bucket)
     bucket.proxy.on("PUT", COMMIT, lambda *_: rival.run("INSERT INTO t VALUES (3)") and None)
@@ -182,6 +184,7 @@ def test_a_bad_listing_is_never_taken_for_an_empty_one(s3, s3_table, body):
     s3_table.fails("FROM t", "is not valid", "IO")
 
 
+@in_each_dialect
 def test_deletes_go_one_by_one_where_batches_are_refused(bucket, table):
     bucket.proxy.on("POST", "delete|batch", answer(501, error_body("NotImplemented")), ALWAYS)
     table.run("DROP TABLE t")

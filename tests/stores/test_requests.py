@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from harness.object_stores import in_each_dialect
+
 pytestmark = [pytest.mark.stores, pytest.mark.xdist_group("stores")]
 
 
@@ -63,6 +65,7 @@ def test_deletion_vectors_are_fetched_in_parallel(s3, lake):
     assert len({request.round_trip for request in vectors}) <= 2
 
 
+@in_each_dialect
 def test_data_files_are_read_in_ranges(bucket, lake):
     lake(bucket).run("CREATE TABLE t AS SELECT range AS id, md5(id::TEXT) AS h FROM range(200000)")
     bucket.proxy.clear()
@@ -71,6 +74,7 @@ def test_data_files_are_read_in_ranges(bucket, lake):
     assert reads and {request.status for request in reads} == {206}
 
 
+@in_each_dialect
 def test_vacuum_follows_pages_and_deletes_in_batches(bucket, lake):
     def small_pages(request, forward):
         request.target += "&maxresults=100"
