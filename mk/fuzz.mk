@@ -3,8 +3,8 @@
 # FUZZERS picks targets, as in: make fuzz-long FUZZERS='schema stats' FUZZ_SECONDS=3600
 FUZZERS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 600
-FUZZ_FLAGS = -DCMAKE_C_COMPILER=clang -DSILT_SANITIZE=address,undefined -DSILT_WERROR=OFF -DCMAKE_BUILD_TYPE=Fuzz \
-	-DCMAKE_C_FLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link'
+FUZZ_FLAGS = -DCMAKE_C_COMPILER=clang -DSILT_SANITIZE=address -DSILT_WERROR=OFF -DCMAKE_BUILD_TYPE=Fuzz \
+	-DCMAKE_C_FLAGS='-O1 -gline-tables-only -fsanitize=undefined,fuzzer-no-link'
 
 fuzzers: setup
 	@scripts/install-packages fuzz

@@ -4,20 +4,22 @@
 #include "catalog/unity_body.h"
 #include "catalog/unity_table.h"
 
-/* Never changes once made, and lasts as long as the catalog, since the keyring calls it from any
+/* Lasts as long as the catalog, since the keyring calls it from any
  * thread and keeps its answer for as long as it is handed the same one. */
 typedef struct {
     unity_client *client;
     unity_request request;
     str location;
+    atomic_bool was_granted; /* the last time that it asked */
 } vendor;
 
 static silt_status fetch_credentials(void *context, arena *mem, credential *out, silt_error *err) {
-    const vendor *source = context;
+    vendor *source = context;
     unity_reply reply;
     silt_status status = unity_call(source->client, &source->request, mem, &reply, err);
     if (status == SILT_OK)
         status = unity_parse_credentials(mem, reply.json, source->location, out, err);
+    atomic_store(&source->was_granted, status == SILT_OK);
     /* To the layers above, "not found" would mean that a file is missing. */
     if (status == SILT_NOT_FOUND) status = SILT_DENIED;
     if (status != SILT_OK)
@@ -50,28 +52,35 @@ static unity_request request_for(const unity_table *table, bool writing) {
     return (unity_request){"GET", .path = path};
 }
 
+static vendor *vendor_for(const unity_table *table, bool writing) {
+    unity_catalog *c = table->catalog;
+    unity_request request = request_for(table, writing);
+    str key = str_format(table->mem, "%s %.*s %s", request.path.ptr, STR_ARG(request.body),
+                         table->state.location.ptr);
+    vendor *source = map_get(&c->vendors, key);
+    if (source) return source;
+    source = NEW(c->mem, vendor);
+    source->client = c->client;
+    source->request = (unity_request){request.method, str_copy(c->mem, request.path),
+                                      .body = str_copy(c->mem, request.body)};
+    source->location = str_copy(c->mem, table->state.location);
+    map_put(&c->vendors, str_copy(c->mem, key), source);
+    return source;
+}
+
 silt_status unity_vend(const unity_table *table, bool writing, silt_error *err) {
     unity_catalog *c = table->catalog;
-    vendor wanted = {c->client, request_for(table, writing), table->state.location};
-    if (location_is_local(wanted.location)) {
+    if (location_is_local(table->state.location)) {
         /* A local disk needs no credentials, and the commits of an external table do not pass the
          * catalog, so this is its only chance to say no. */
-        bool needs_leave = writing && table->is_registered && !table->state.is_catalog_managed;
+        if (!writing || !table->is_registered || table->state.is_catalog_managed) return SILT_OK;
+        unity_request request = request_for(table, true);
         unity_reply reply;
-        return needs_leave ? unity_call(c->client, &wanted.request, table->mem, &reply, err)
-                           : SILT_OK;
+        return unity_call(c->client, &request, table->mem, &reply, err);
     }
-    str key = str_format(table->mem, "%s %.*s %s", wanted.request.path.ptr,
-                         STR_ARG(wanted.request.body), wanted.location.ptr);
-    vendor *source = map_get(&c->vendors, key);
-    if (!source) {
-        source = NEW(c->mem, vendor);
-        *source = wanted;
-        source->request.path = str_copy(c->mem, wanted.request.path);
-        source->request.body = str_copy(c->mem, wanted.request.body);
-        source->location = str_copy(c->mem, wanted.location);
-        map_put(&c->vendors, str_copy(c->mem, key), source);
-    }
+    /* A write starts as a read, so going back each time would fetch twice for every statement. */
+    vendor *source = vendor_for(table, true);
+    if (!writing && !atomic_load(&source->was_granted)) source = vendor_for(table, false);
     keyring_vend(store_keyring(c->files), source->location, fetch_credentials, source);
     return SILT_OK;
 }

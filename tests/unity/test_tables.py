@@ -129,13 +129,13 @@ def test_dropping_leaves_an_external_tables_files(unity, uc, place):
 
 
 @either_server
-def test_catalogs_and_schemas_are_made_and_dropped(unity, uc, tmp_path):
+def test_catalogs_and_schemas_are_made_and_dropped(unity, uc):
     name = f"{unity.name}_new"
-    uc.run(f"CREATE CATALOG {name} MANAGED LOCATION '{tmp_path}/root' COMMENT 'mine'")
+    uc.run(f"CREATE CATALOG {name} COMMENT 'mine'")
     uc.run(f"CREATE CATALOG IF NOT EXISTS {name}; ATTACH '{name}' AS n (TYPE unity_catalog)")
     uc.fails(f"CREATE CATALOG {name}", "already exists", "EXISTS")
     uc.run("CREATE SCHEMA n.a; CREATE SCHEMA IF NOT EXISTS n.A; CREATE TABLE n.a.t (id INT)")
-    assert len(list(tmp_path.glob("root/**/_delta_log"))) == 1
+    assert unity.server.call("GET", f"/catalogs/{name}")["comment"] == "mine"
     uc.fails("CREATE SCHEMA n.a", "already exists", "EXISTS")
     uc.fails("DROP SCHEMA n.a", "CASCADE")
     uc.fails(f"DROP CATALOG {name}", "CASCADE")
@@ -143,6 +143,14 @@ def test_catalogs_and_schemas_are_made_and_dropped(unity, uc, tmp_path):
     uc.run(f"DROP CATALOG {name}; DROP CATALOG IF EXISTS {name}")
     with pytest.raises(RefusalError, match="404"):
         unity.server.call("GET", f"/catalogs/{name}")
+
+
+@pytest.mark.parametrize("unity", ["open"], indirect=True)  # else it needs an external location
+def test_managed_tables_go_to_their_catalogs_location(unity, uc, tmp_path):
+    uc.run(f"CREATE CATALOG {unity.name}_new MANAGED LOCATION '{tmp_path}/root'")
+    uc.run(f"ATTACH '{unity.name}_new' AS n (TYPE unity_catalog)")
+    uc.run("CREATE SCHEMA n.a; CREATE TABLE n.a.t (id INT)")
+    assert len(list(tmp_path.glob("root/**/_delta_log"))) == 1
 
 
 @pytest.mark.parametrize("fault", [reset, lose_reply, answer_after(502)])

@@ -1,12 +1,10 @@
 """Catalog tables in object stores, opened with nothing but what the catalog vends."""
 
-import datetime
 import json
 import re
 import time
 
 import pytest
-from azure.storage.blob import ContainerSasPermissions, generate_container_sas
 
 from harness import object_stores
 from harness.proxy import ALWAYS, Proxy, Reply, answer
@@ -28,14 +26,7 @@ def config_for(bucket):
         return dict(zip(names, temporary_keys(bucket), strict=True))
     if bucket.url.startswith("gs:"):
         return {"gcs.oauth-token": object_stores.TOKEN}
-    signature = generate_container_sas(
-        object_stores.ACCOUNT,
-        bucket.name,
-        object_stores.ACCOUNT_KEY,
-        permission=ContainerSasPermissions.from_string("racwdl"),
-        expiry=datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(days=1),
-    )
-    return {"azure.sas-token": signature}
+    return {"azure.sas-token": bucket.sas()}
 
 
 def locate(bucket, session, monkeypatch):
@@ -77,7 +68,7 @@ def test_tables_on_s3_work_with_the_servers_own_credentials(s3, start_unity, con
             writer.run(f"INSERT INTO c.{name} VALUES (3); DELETE FROM c.{name} WHERE id = 1")
             writer.run(f"CHECKPOINT c.{name}")
             assert reader.column(f"FROM c.{name} ORDER BY id") == [0, 2, 3]
-    assert any("_staged_commits" in key for key in s3.keys("managed"))
+    assert any("_staged_commits" in key for key in s3.files("managed"))
     assert all(keys[0] in request.headers["authorization"] for request in s3.proxy.requests)
 
 
@@ -88,7 +79,7 @@ def test_vended_credentials_open_their_table_and_no_other(bucket, unity, uc, mon
     uc.run("INSERT INTO c.t FROM range(3); UPDATE c.t SET id = 5 WHERE id = 0")
     assert uc.column("FROM c.t ORDER BY id") == [1, 2, 5]
     uc.fails(f"COPY (SELECT 1 AS id) TO '{bucket.url}/t2' (FORMAT delta)", status="DENIED")
-    assert bucket.keys("t2") == []
+    assert bucket.files("t2") == []
 
 
 @pytest.fixture
