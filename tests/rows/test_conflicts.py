@@ -5,6 +5,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness.delta import actions, deltars_rows, versions, write_commit
 
 VECTORS = {"delta.enableDeletionVectors": "true"}

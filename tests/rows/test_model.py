@@ -5,6 +5,7 @@ import random
 from collections import Counter
 
 import pytest
+
 from harness.delta import deltars_rows
 
 FEATURES = [
@@ -205,7 +206,9 @@ def check_against_model(connect, folder, seed, steps):
         assert read == [row[:4] for row in history[-1]]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "seed", [2, 5, 7, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 1, 3, 4, 6))]
+)
 def test_every_version_and_its_feed_match_the_model(connect, tmp_path, seed):
     check_against_model(connect, tmp_path, seed, steps=15)
 

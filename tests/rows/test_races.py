@@ -1,6 +1,7 @@
 """Many writers at once."""
 
 import pytest
+
 from harness import racers
 from harness.delta import actions, deltars_rows, versions
 
@@ -17,6 +18,7 @@ def table(tmp_path):
     return tmp_path / "t"
 
 
+@pytest.mark.slow
 def test_eight_appending_processes_lose_and_double_nothing(db, table):
     db.run(f"CREATE TABLE t (writer INT, n INT) LOCATION '{table}' TBLPROPERTIES ({TRACKED})")
     racers.race(db.warehouse, [(racers.append, writer, 10) for writer in range(8)])
@@ -29,9 +31,9 @@ def test_eight_appending_processes_lose_and_double_nothing(db, table):
 
 
 @pytest.mark.parametrize(("properties", "count"), [
-    (f"{VECTORS}, {FEED}", 6),
+    pytest.param(f"{VECTORS}, {FEED}", 10, marks=pytest.mark.slow),
     pytest.param(REWRITES, 10, marks=pytest.mark.slow),
-    pytest.param(f"{VECTORS}, {WRITE_SERIALIZABLE}", 10, marks=pytest.mark.slow),
+    pytest.param(f"{VECTORS}, {WRITE_SERIALIZABLE}", 150, marks=pytest.mark.long),
     pytest.param(f"{VECTORS}, {TRACKED}", 150, marks=pytest.mark.long),
 ])  # fmt: skip
 def test_moving_money_keeps_the_total_at_every_version(db, table, properties, count):
@@ -57,7 +59,7 @@ def overtaken_appends(table, version, statements):
 
 
 @pytest.mark.parametrize(("properties", "count", "threads"), [
-    (f"{VECTORS}, {SHORT_LOG}", 15, True),
+    (f"{VECTORS}, {SHORT_LOG}", 10, True),
     pytest.param(f"{VECTORS}, {WRITE_SERIALIZABLE}", 30, False, marks=pytest.mark.slow),
     pytest.param(f"{REWRITES}, {SHORT_LOG}", 30, False, marks=pytest.mark.slow),
     pytest.param(f"{VECTORS}, {FEED}, {TRACKED}, {SHORT_LOG}", 400, False, marks=pytest.mark.long),

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 import pytest
+
 from harness.delta import actions, commit_path, data_files, deltars_rows, versions, write_commit
 
 VECTORS = "TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')"

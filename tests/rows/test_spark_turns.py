@@ -94,7 +94,7 @@ def check_agreement(db, spark, path, kind):
         f"SELECT {values} FROM {t} VERSION AS OF 1",
         f"SELECT {values}, _change_type, _commit_version FROM table_changes('{t}', {{}})",
     ):
-        query = query.format(3 if kind.setup else 0)  # noqa: PLW2901 - a feed has one schema
+        query = query.format(3 if kind.setup else 0)
         assert Counter(db.rows(query)) == Counter(spark.rows(query)), query
     keys = ("version", "timestamp", "operation", "operationParameters", "operationMetrics",
             "readVersion", "isBlindAppend")  # fmt: skip
