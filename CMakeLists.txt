@@ -40,8 +40,10 @@ target_link_libraries(silt_objects PUBLIC silt_options silt_dependencies)
 
 add_library(libsilt SHARED)
 target_link_libraries(libsilt PRIVATE silt_objects)
-target_link_options(libsilt PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map"
-                    $<$<NOT:$<BOOL:${SILT_SANITIZE}>>:LINKER:--no-undefined>)
+target_link_options(libsilt PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
+if(NOT SILT_SANITIZE) # a sanitizer's runtime comes with the program
+    target_link_options(libsilt PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(libsilt PROPERTIES OUTPUT_NAME silt SOVERSION 0)
 
 # The library with its internals showing, for unit tests and fuzzers.

@@ -15,7 +15,7 @@ define compile
 endef
 
 .PHONY: all setup setup-test setup-servers setup-lint test-programs demo test test-all test-long \
-	test-sanitized test-corpus lint format install wheel clean
+	test-servers test-sanitized test-corpus lint format install wheel clean
 .NOTPARALLEL:
 
 all: setup
@@ -48,8 +48,10 @@ demo: all
 test: test-programs
 	SILT_BUILD=$(BUILD) $(PYTEST) -m '$(QUICK)'
 
-test-all: setup-servers test-programs
-	SILT_BUILD=$(BUILD) $(PYTEST) -m 'not long'
+test-all: test test-sanitized test-servers
+
+test-servers: setup-servers test-programs
+	SILT_BUILD=$(BUILD) $(PYTEST) -m 'not long and not ($(QUICK))'
 
 test-long: setup-servers test-programs
 	SILT_BUILD=$(BUILD) $(PYTEST) -m long

@@ -31,13 +31,14 @@ static PyObject *describe_columns(const silt_result *result) {
     return columns;
 }
 
-/* Ends a call that made `result`, and returns (columns, rows changed, Reader or None). */
+/* Ends a call that made `result`, and returns the Result of _native.pyi. */
 static PyObject *leave_with_result(session *self, session_call *call, silt_status status,
                                    silt_result *result, silt_values values) {
     if (status != SILT_OK) {
         session_leave(self, call, status);
         return NULL;
     }
+    bool is_text = silt_result_get_kind(result) == SILT_RESULT_TEXT;
     long long changed = silt_result_rows_changed(result);
     PyEval_RestoreThread(call->thread);
     PyObject *columns = describe_columns(result);
@@ -48,7 +49,7 @@ static PyObject *leave_with_result(session *self, session_call *call, silt_statu
     rows *source = self->streaming ? rows_retain(self->streaming) : NULL;
     PyObject *outcome = NULL;
     if (session_leave(self, call, status) && columns)
-        outcome = Py_BuildValue("OLN", columns, changed,
+        outcome = Py_BuildValue("OLNN", columns, changed, PyBool_FromLong(is_text),
                                 source ? reader_new(source) : Py_NewRef(Py_None));
     if (source) rows_release(source);
     Py_XDECREF(columns);

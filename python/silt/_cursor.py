@@ -4,6 +4,7 @@ import collections
 import functools
 import importlib
 import itertools
+import sys
 import uuid
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -34,6 +35,7 @@ class Cursor:
 
     def _reset(self) -> None:
         self.rowcount = -1
+        self._is_text = False
         self._columns: list[tuple[str, str]] = []
         self._reader: Reader | None = None
         self._pending: collections.deque[Row] = collections.deque()
@@ -49,7 +51,7 @@ class Cursor:
         return self._hold(self.connection._run(sql, parameters))
 
     def _hold(self, result: "Result") -> "Cursor":
-        self._columns, changed, self._reader = result
+        self._columns, changed, self._is_text, self._reader = result
         self.rowcount = max(changed, -1)
         return self
 
@@ -123,23 +125,22 @@ class Cursor:
         """The rows as a `polars.DataFrame`."""
         return importlib.import_module("polars").DataFrame(self)
 
-    def _preview(self) -> list[Row]:
-        """One row more than is shown, without consuming any."""
-        wanted = _display.SHOWN_ROWS + 1
-        rows = list(itertools.islice(self._pending, wanted))
-        for index in itertools.count():
-            if len(rows) >= wanted:
-                break
-            batch = self._rows().peek(index, functools.partial(self._decode, limit=wanted))
-            if batch is None:
-                break
+    def _preview(self, wanted: int = _display.SHOWN_ROWS + 1) -> list[Row]:
+        """The next rows, without consuming any. By default, one more than is shown."""
+        decode = functools.partial(self._decode, limit=wanted)
+        rows, index = list(itertools.islice(self._pending, wanted)), 0
+        while len(rows) < wanted and (batch := self._rows().peek(index, decode)) is not None:
             rows += batch
+            index += 1
         return rows
 
     def _repr_html_(self) -> str | None:
-        return _display.as_html(self._columns, self._preview()) if self._reader else None
+        is_table = self._reader and not self._is_text
+        return _display.as_html(self._columns, self._preview()) if is_table else None
 
     def __repr__(self) -> str:
+        if self._is_text:
+            return "\n".join(row[-1] or "" for row in self._preview(sys.maxsize))
         if self._reader:
             return _display.as_text(self._columns, self._preview())
         return f"<silt.Cursor: rowcount {self.rowcount}>"

@@ -17,8 +17,8 @@ class Reader:
     def started(self) -> bool: ...
     def stream(self) -> object: ...
 
-# The name and type of each column, the count of rows changed, and the rows.
-Result: TypeAlias = tuple[list[tuple[str, str]], int, Reader | None]
+# The name and type of each column, the rows changed, whether it is a text report, the rows.
+Result: TypeAlias = tuple[list[tuple[str, str]], int, bool, Reader | None]
 
 class Session:
     def __init__(

@@ -16,7 +16,7 @@ from silt._errors import Error, ProgrammingError, Status, misuse
 from silt._params import quote_name, quote_text
 
 Mode: TypeAlias = Literal["error", "append", "overwrite", "ignore"]
-Version: TypeAlias = int | dt.datetime | str
+Version: TypeAlias = int | dt.date | str
 Columns: TypeAlias = str | Sequence[str]
 
 _NAME_PART = r'"(?:[^"]|"")+"|\w+'
@@ -43,7 +43,7 @@ def column_list(columns: Columns) -> str:
 
 
 def as_of(version: Version) -> str:
-    if isinstance(version, dt.datetime | str):
+    if isinstance(version, dt.date | str):
         return "TIMESTAMP AS OF " + quote_text(str(version))
     return f"VERSION AS OF {operator.index(version)}"
 

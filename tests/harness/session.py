@@ -64,7 +64,7 @@ class Session(silt.Connection):
     def texts(self, sql):
         """The column names, and the rows with each value as the shell prints it."""
         with self._reporting():
-            columns, _, reader = self._session.run(sql, [], _TEXT_VALUES)
+            columns, *_, reader = self._session.run(sql, [], _TEXT_VALUES)
         rows = []
         while reader and (batch := reader.next(_arrow.columns)) is not None:
             rows += zip(*batch, strict=True)

@@ -223,3 +223,9 @@ def test_showing_a_result_escapes_it_and_consumes_nothing(db):
     assert "<td>&lt;b&gt;\\x1b19</td>" in page and "&lt;i&gt;" in page and "there are more" in page
     assert repr(cursor).splitlines()[2] == "<b>\\x1b0"
     assert len(cursor.fetchall()) == 100
+
+
+def test_a_plan_is_shown_as_its_lines(db):
+    plan = db.execute("EXPLAIN SELECT 1")
+    assert repr(plan).startswith("┌─") and repr(plan).count("\n") > 3
+    assert plan._repr_html_() is None
