@@ -15,7 +15,7 @@ define compile
 endef
 
 .PHONY: all setup setup-test setup-servers setup-lint test-programs demo test test-all test-long \
-	test-servers test-sanitized test-corpus lint format install wheel clean
+	test-servers test-sanitized lint format install wheel clean
 .NOTPARALLEL:
 
 all: setup
@@ -63,10 +63,6 @@ test-sanitized: setup-test
 	SILT_BUILD=$(BUILD)-sanitized ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$(cc -print-file-name=libasan.so) libstdc++.so.6" \
 	$(PYTEST) --capture=sys -m '$(QUICK) and not unsanitized'
-
-SILT_SHARED ?= ../shared
-test-corpus: setup-test all
-	$(VENV)/python $(SILT_SHARED)/corpus/check.py --silt $(abspath $(BUILD)/silt)
 
 lint: setup-lint test-programs
 	scripts/check-layers
