@@ -6,26 +6,28 @@ enum { GROUP_DIGITS = 3, YEAR_DIGITS = 4, MONTHS = 12, DOUBLE_DIGITS = 15, HALF_
 #define DATE_HINT                                                                                  \
     "Give the layout: FORMAT_OPTIONS ('dateFormat' = 'dd/MM/yyyy'), or 'timestampFormat'."
 
+static str take_count(str *rest, size_t count) {
+    str taken = {rest->ptr, count};
+    *rest = (str){rest->ptr + count, rest->len - count};
+    return taken;
+}
+
 /* Takes the characters that are among `set` off the front. */
 static str take(str *rest, const char *set) {
     size_t count = 0;
     while (count < rest->len && rest->ptr[count] && strchr(set, rest->ptr[count])) count++;
-    str taken = str_slice(*rest, 0, count);
-    *rest = str_skip(*rest, count);
-    return taken;
+    return take_count(rest, count);
 }
 
 static str take_digits(str *rest) {
     size_t count = 0;
     while (count < rest->len && rest->ptr[count] >= '0' && rest->ptr[count] <= '9') count++;
-    str taken = str_slice(*rest, 0, count);
-    *rest = str_skip(*rest, count);
-    return taken;
+    return take_count(rest, count);
 }
 
 static bool take_text(str *rest, str text) {
     bool found = str_has_prefix(*rest, text);
-    if (found) *rest = str_skip(*rest, text.len);
+    if (found) take_count(rest, text.len);
     return found;
 }
 
@@ -110,7 +112,7 @@ static silt_status tidy_number(arena *mem, bool is_integer, unsigned habits, str
     if (!known && other.valid && doubtful)
         return refuse(text, "is ambiguous: its separator may mark decimals or thousands",
                       NUMBER_HINT, err);
-    rest = n.fraction;
+    rest = n.fraction.ptr ? n.fraction : STR("");
     take(&rest, "0");
     if (is_integer && (rest.len > 0 || n.exponent.len > 0))
         return refuse(text, "is not written as a whole number", NULL, err);
@@ -166,9 +168,9 @@ static bool read_date(str text, loose_date *out) {
     *out = (loose_date){.time = text};
     str digits = take_digits(&out->time);
     if (digits.len == strlen("YYYYMMDD")) {
-        out->parts[0] = (date_part){digits_value(str_slice(digits, 0, 4)), YEAR_DIGITS};
-        out->parts[1] = (date_part){digits_value(str_slice(digits, 4, 6)), 2};
-        out->parts[2] = (date_part){digits_value(str_skip(digits, 6)), 2};
+        out->parts[0] = (date_part){digits_value(take_count(&digits, YEAR_DIGITS)), YEAR_DIGITS};
+        out->parts[1] = (date_part){digits_value(take_count(&digits, 2)), 2};
+        out->parts[2] = (date_part){digits_value(digits), 2};
         return true;
     }
     out->time = text;
@@ -238,6 +240,7 @@ static silt_status tidy_date(arena *mem, bool with_time, unsigned habits, str te
 
 unsigned tidy_habit(tidy_kind kind, str text) {
     text = str_trim(text);
+    if (text.len == 0) return 0;
     loose_date date;
     if (kind == TIDY_INTEGER || kind == TIDY_NUMBER) return number_habit(text);
     if (kind != TIDY_DATE && kind != TIDY_TIMESTAMP) return 0;

@@ -64,7 +64,7 @@ static str_list split_line(const csv *f, size_t line, str separator) {
     str_list cells = {0};
     strbuf cell = {.mem = f->mem};
     bool quoted = false;
-    while (rest.len > 0) {
+    while (rest.ptr && rest.len > 0) {
         size_t step = 1;
         if (f->quote.len > 0 && rest.ptr[0] == f->quote.ptr[0]) {
             bool doubled = quoted && str_has_prefix(str_skip(rest, 1), f->quote);
@@ -117,6 +117,22 @@ static candidate find_first_line(const csv *f) {
         }
     }
     return best;
+}
+
+/* What stands above the header is passed over, so it must not be a row. */
+static silt_status check_titles(const csv *f, silt_error *err) {
+    for (size_t line = 0; line < f->first; line++) {
+        size_t filled = weigh(f, line, f->separator).filled;
+        if (filled < 2 || 2 * filled <= f->names.count ||
+            split_line(f, line, f->separator).count != f->names.count)
+            continue;
+        return error_set(
+            err, SILT_INVALID,
+            "Move it below the header, or pass over it: FORMAT_OPTIONS ('skipRows' = 'n').",
+            "line %zu looks like a row, but stands above the header in line %zu",
+            f->skipped + line + 1, f->skipped + f->first + 1);
+    }
+    return SILT_OK;
 }
 
 static silt_status name_by_position(csv *f, silt_error *err) {
@@ -255,6 +271,7 @@ static silt_status lay_out(const load *l, const load_file *file, load_layout *ou
     f.first = first.line;
     f.separator = first.separator;
     f.names = split_line(&f, f.first, f.separator);
+    TRY(check_titles(&f, err));
     bool has_header = f.header == HEADER_PRESENT || first.matched > 0;
     if (!has_header) TRY(name_by_position(&f, err));
     out->guessed_no_header = !has_header && f.header == HEADER_UNKNOWN;

@@ -120,9 +120,9 @@ silt_status value_cast(arena *mem, const schema_field *field, const source_colum
                        const char *value, const char **out, silt_error *err) {
     TRY(source_check_fields(mem, source, field, err));
     const char *type = sql_type(mem, field->type);
-    if (field->type->kind == TYPE_VOID) *out = checked_cast(mem, field, value);
-    else if (str_is(source->sql_type, type)) *out = value;
-    else if (!cast_is_safe(source, field->type)) *out = checked_cast(mem, field, value);
+    bool is_void = field->type->kind == TYPE_VOID;
+    if (!is_void && str_is(source->sql_type, type)) *out = value;
+    else if (is_void || !cast_is_safe(source, field->type)) *out = checked_cast(mem, field, value);
     else *out = str_format(mem, "CAST(%s AS %s)", value, type).ptr;
     return SILT_OK;
 }

@@ -84,6 +84,7 @@ REFUSED = [
         "Title\n" + CLEAN.replace("Ann", '"A\n\nnn"') + "\n,,,\n,Eve,,\n",
         'line 9.*"id" cannot be NULL',
     ),
+    ("3,Eve,2001-02-03,\n" + CLEAN, "line 1 looks like a row"),
     (CLEAN + "3,Eve\n", "line 4: .*fewer values"),
     (CLEAN + '3,Eve,,"1\n4,Fay,,\n', "line 4: a quote is left open"),
     (CLEAN.replace("score", "points"), 'no column "points".*mergeSchema'),
