@@ -138,9 +138,10 @@ static bool take_path(plan_filters *f, token_span *s, column_path *path) {
 }
 
 static bool take_column(plan_filters *f, token_span *s, column_ref *out) {
-    column_path *path = NEW(f->mem, column_path);
-    return take_path(f, s, path) &&
-           schema_find_column(f->mem, f->schema, path->names, path->depth, out);
+    column_path path;
+    path.depth = 0;
+    return take_path(f, s, &path) &&
+           schema_find_column(f->mem, f->schema, path.names, path.depth, out);
 }
 
 /* --- Conditions --- */

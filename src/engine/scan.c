@@ -206,14 +206,17 @@ silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err)
     return SILT_NOT_FOUND;
 }
 
-static silt_status bind_rows(scan *s, bool planned, str *sql, silt_error *err) {
-    scan_choice *choice = planned && s->planned ? s->planned : s->unplanned;
-    if (!choice) {
-        choice = NEW(s->mem, scan_choice);
-        choice->condition = s->options.filter;
-        TRY(scan_select_files(s, choice->condition, &choice->files, err));
-        s->unplanned = choice;
-    }
+static silt_status choose_all(scan *s, scan_choice **out, silt_error *err) {
+    scan_choice *choice = NEW(s->mem, scan_choice);
+    choice->condition = s->options.filter;
+    TRY(scan_select_files(s, choice->condition, &choice->files, err));
+    *out = choice;
+    return SILT_OK;
+}
+
+static silt_status bind_rows(scan *s, scan_choice *planned, str *sql, silt_error *err) {
+    if (!planned && !s->unplanned) TRY(choose_all(s, &s->unplanned, err));
+    scan_choice *choice = planned ? planned : s->unplanned;
     record_read(s, choice);
     if (!choice->sql.ptr) TRY(scan_query(s, choice, &choice->sql, err));
     *sql = choice->sql;
@@ -225,6 +228,20 @@ static bool is_planned(str running, str planned) {
                                         str_has_prefix_nocase(running, STR("EXPLAIN")));
 }
 
+/* For a statement that is about to run. */
+static silt_status bind_to_run(scan *s, str *sql, silt_error *err) {
+    const scan_state *state = s->engine->scan;
+    bool has_plan = is_planned(state->running, state->statement.planned_sql);
+    if (has_plan && state->statement.only_counts && !s->planned) {
+        TRY(choose_all(s, &s->planned, err));
+        s->planned->from_log = scan_log_counts_rows(s, &s->planned->files);
+    }
+    scan_choice *planned = has_plan ? s->planned : NULL;
+    if (!state->preparing || (planned && planned->from_log)) return bind_rows(s, planned, sql, err);
+    *sql = scan_stand_in_query(s);
+    return scan_reach(s, planned, err);
+}
+
 static silt_status answer_key(engine *e, str key, str *sql, silt_error *err) {
     scan_state *state = e->scan;
     if (!key.ptr || !pthread_equal(state->thread, pthread_self()))
@@ -234,27 +251,29 @@ static silt_status answer_key(engine *e, str key, str *sql, silt_error *err) {
     if (!s) {
         engine_source source;
         TRY(duck_resolve(e, key, &source, err));
-        *sql = source.sql;
-        if (!source.snapshot) return SILT_OK;
+        if (!source.snapshot) {
+            *sql = source.sql;
+            current->only_counts = false; /* that query may want more of a table than its rows */
+            return SILT_OK;
+        }
         TRY(make_scan(e, table_of(e, source.snapshot, source.name), NULL, &s, err));
         publish(s, key);
+        s->only_in_view = true;
     }
     /* A query that the resolver runs is not the one that was planned or probed. */
-    if (e->resolving || !state->running.ptr) return bind_rows(s, false, sql, err);
+    bool is_running = !e->resolving && state->running.ptr;
+    bool needs_no_rows = is_running && sql_needs_no_rows(state->running);
+    if (!needs_no_rows || !str_has_prefix_nocase(state->running, STR("CREATE")))
+        s->only_in_view = false;
+    if (!is_running) return bind_rows(s, NULL, sql, err);
     if (current->probe_prefix.ptr) {
         *sql = scan_probe_query(s, current->probe_prefix, current->probes.count);
         VEC_PUSH(s->mem, &current->probes, s);
         return SILT_OK;
     }
-    if (sql_needs_no_rows(state->running)) {
-        *sql = scan_empty_query(s);
-        return SILT_OK;
-    }
-    if (state->preparing) {
-        *sql = scan_stand_in_query(s);
-        return SILT_OK;
-    }
-    return bind_rows(s, is_planned(state->running, current->planned_sql), sql, err);
+    if (!needs_no_rows) return bind_to_run(s, sql, err);
+    *sql = scan_empty_query(s);
+    return SILT_OK;
 }
 
 static void scan_sql_function(duckdb_function_info info, duckdb_data_chunk input,

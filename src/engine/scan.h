@@ -63,7 +63,7 @@ const char *scan_sql(const scan *s);
  * A statement that does not bind is no error here: running it will say why. */
 MUST_CHECK silt_status scan_plan(engine *e, const char *sql, silt_error *err);
 
-/* Off, scan_plan does nothing. It starts on. */
+/* Off, scan_plan rules nothing out. It starts on. */
 void scan_set_skipping(engine *e, bool on);
 
 /* For EXPLAIN: a line for each table of the statement that was last planned and then bound, with

@@ -13,9 +13,12 @@ silt_status scan_load_files(scan *s, silt_error *err) {
     return SILT_OK;
 }
 
+static str logged_path(const scan *s, size_t file) {
+    return s->list ? file_list_path(s->list, file) : s->options.files[file].path;
+}
+
 str scan_file_location(const scan *s, size_t file, arena *mem) {
-    str path = s->list ? file_list_path(s->list, file) : s->options.files[file].path;
-    return location_resolve(mem, s->root, path);
+    return location_resolve(mem, s->root, logged_path(s, file));
 }
 
 int64_t scan_file_size(const scan *s, size_t file) {
@@ -105,5 +108,23 @@ silt_status scan_select_files(scan *s, const predicate *condition, position_list
     *out = (position_list){0};
     for (size_t i = 0; i < s->file_count; i++)
         if (!job.kept || job.kept[i]) VEC_PUSH(s->mem, out, i);
+    return SILT_OK;
+}
+
+/* A shallow clone's files lie outside its root, perhaps in another store. */
+silt_status scan_reach(scan *s, const scan_choice *choice, silt_error *err) {
+    if (choice && (choice->from_log || choice->files.count == 0)) return SILT_OK;
+    TRY(scan_load_files(s, err));
+    TRY(engine_reach(s->engine, s->root, err));
+    str reached = s->root;
+    for (size_t i = 0; i < (choice ? choice->files.count : s->file_count); i++) {
+        size_t file = choice ? choice->files.items[i] : i;
+        str path = logged_path(s, file);
+        if (!memchr(path.ptr, ':', path.len)) continue;
+        str location = scan_file_location(s, file, s->mem);
+        if (location_within(reached, location, NULL)) continue;
+        reached = location_parent(location);
+        TRY(engine_reach(s->engine, reached, err));
+    }
     return SILT_OK;
 }

@@ -97,7 +97,7 @@ static silt_status try_probe(probe_pass *pass, silt_error *err) {
     return status == SILT_INTERRUPTED || !scan_connection_usable(pass->engine) ? status : SILT_OK;
 }
 
-static bool log_counts_rows(const scan *s, const position_list *files) {
+bool scan_log_counts_rows(const scan *s, const position_list *files) {
     if (s->options.changes || s->options.rows) return false;
     for (size_t i = 0; i < files->count; i++)
         if (scan_file_live_rows(s, files->items[i]) < 0) return false;
@@ -147,26 +147,35 @@ static silt_status choose_files(const probe_pass *pass, scan *s, silt_error *err
     TRY(scan_select_files(s, choice->condition, &choice->files, err));
     if (uses.partition_conditions.count == uses.conditions.count && choice->files.count)
         TRY(test_partitions(pass, s, &uses.partition_conditions, &choice->files, err));
-    choice->from_log = !uses.needs_data && log_counts_rows(s, &choice->files);
+    choice->from_log = !uses.needs_data && scan_log_counts_rows(s, &choice->files);
     s->planned = choice;
     return SILT_OK;
 }
 
 static silt_status plan_statement(probe_pass *pass, silt_error *err) {
     scan_statement *current = pass->current;
-    pass->facts = sql_facts_gather(pass->mem, &pass->engine->scan->definitions, pass->sql);
-    if (!pass->facts.reads_delta || !pass->facts.may_skip) return SILT_OK;
-    TRY(try_probe(pass, err));
-    for (size_t i = 0; i < current->scans.count; i++)
-        TRY(choose_files(pass, current->scans.items[i], err));
-    current->planned_sql = str_copy(current->mem, pass->sql);
+    const scan_state *state = pass->engine->scan;
+    pass->facts = sql_facts_gather(pass->mem, &state->definitions, pass->sql);
+    if (!pass->facts.reads_delta) return SILT_OK;
+    if (state->skipping && pass->facts.may_skip) {
+        current->only_counts = pass->facts.only_counts;
+        if (!current->only_counts) TRY(try_probe(pass, err));
+        for (size_t i = 0; i < current->scans.count; i++)
+            TRY(choose_files(pass, current->scans.items[i], err));
+        current->planned_sql = str_copy(current->mem, pass->sql);
+    }
+    for (size_t i = 0; i < current->scans.count && !current->only_counts; i++) {
+        scan *s = current->scans.items[i];
+        if (!s->only_in_view && (s->planned || !s->was_read)) TRY(scan_reach(s, s->planned, err));
+    }
     return SILT_OK;
 }
 
 silt_status scan_plan(engine *e, const char *sql, silt_error *err) {
-    if (!e->scan->skipping || e->resolving || sql_needs_no_rows(str_from(sql))) return SILT_OK;
+    if (e->resolving || sql_needs_no_rows(str_from(sql))) return SILT_OK;
     probe_pass pass = {e, scan_statement_of(e), arena_new(), .sql = str_from(sql)};
     pass.current->planned_sql = STR_NULL;
+    pass.current->only_counts = false;
     for (size_t i = 0; i < pass.current->scans.count; i++)
         pass.current->scans.items[i]->planned = NULL;
     silt_status status = plan_statement(&pass, err);

@@ -1,5 +1,4 @@
 /* The SELECT that stands for a scan: empty, as a probe, or over its files. */
-#include "base/uri.h"
 #include "engine/plan_filter.h"
 #include "engine/scan_layout.h"
 #include "sql/quote.h"
@@ -142,22 +141,6 @@ static silt_status add_part_query(const scan *s, const layout_group *group, strb
     return SILT_OK;
 }
 
-/* A shallow clone's files lie outside its root, perhaps in another store. */
-static silt_status reach_files(const scan *s, const position_list *files, silt_error *err) {
-    TRY(engine_reach(s->engine, s->root, err));
-    str reached = s->root;
-    for (size_t i = 0; i < files->count; i++) {
-        size_t file = files->items[i];
-        str path = s->list ? file_list_path(s->list, file) : s->options.files[file].path;
-        if (!uri_scheme(path).ptr) continue;
-        str location = scan_file_location(s, file, s->mem);
-        if (location_within(reached, location, NULL)) continue;
-        reached = location_parent(location);
-        TRY(engine_reach(s->engine, reached, err));
-    }
-    return SILT_OK;
-}
-
 silt_status scan_query(scan *s, const scan_choice *choice, str *out, silt_error *err) {
     if (choice->files.count == 0) {
         *out = scan_empty_query(s);
@@ -169,7 +152,7 @@ silt_status scan_query(scan *s, const scan_choice *choice, str *out, silt_error 
         *out = scan_log_rows_query(part);
         return SILT_OK;
     }
-    TRY(reach_files(s, &choice->files, err));
+    TRY(scan_reach(s, choice, err));
     layout_groups groups;
     TRY(scan_group_files(s, &choice->files, &groups, err));
     strbuf sql = {.mem = s->mem};

@@ -49,6 +49,7 @@ struct scan {
     const file_list *list; /* unless `options.files` is set; see scan_load_files */
     size_t file_count;
 
+    bool only_in_view; /* it has been bound to make a view, and for nothing else */
     scan_choice *planned, *unplanned;
     const scan_choice *last_bound;
     uint8_t *was_read; /* a flag for each file; NULL until the scan is bound */
@@ -82,6 +83,7 @@ struct scan_state {
         VEC(scan *) scans;
         VEC(scan_lookup) lookups;
         str planned_sql;
+        bool only_counts; /* `planned_sql` counts all the rows of one table */
         str probe_prefix; /* present while a probe pass binds */
         VEC(scan *) probes;
     } statement;
@@ -106,6 +108,10 @@ add_file scan_file_get(const scan *s, size_t file, arena *scratch);
 /* The files that may hold a row that meets `condition`. */
 MUST_CHECK silt_status scan_select_files(scan *s, const predicate *condition, position_list *out,
                                          silt_error *err);
+
+/* Gives DuckDB the credentials for the chosen files, or for all if `choice` is NULL. A query sees
+ * only those that were given before it started. */
+MUST_CHECK silt_status scan_reach(scan *s, const scan_choice *choice, silt_error *err);
 
 /* scan_query.c: a SELECT with the scan's columns. */
 str scan_empty_query(const scan *s);
@@ -157,6 +163,9 @@ typedef struct {
 } partition_test;
 MUST_CHECK silt_status scan_test_partitions(scan *s, const partition_test *test,
                                             position_list *files, bool *evaluated, silt_error *err);
+
+/* Whether the log says how many rows the scan gives for each of `files`. */
+bool scan_log_counts_rows(const scan *s, const position_list *files);
 
 /* scan_plan.c. After a query has failed: whether the main connection's transaction still works. */
 bool scan_connection_usable(engine *e);

@@ -163,11 +163,49 @@ static void gather_text(gatherer *g, str rest) {
     }
 }
 
+/* Takes these tokens, given as in sql_token_is and separated by spaces, or else nothing. */
+static bool take(str *rest, const char *tokens) {
+    str ahead = *rest;
+    str wanted = str_from(tokens);
+    for (sql_token token; (token = sql_next_token(&wanted)).kind != TOKEN_END;)
+        if (!str_eq_nocase(sql_next_token(&ahead).text, token.text)) return false;
+    *rest = ahead;
+    return true;
+}
+
+/* Whether `rest` is one table and its alias. A table by name counts only if `by_name`. */
+static bool is_one_table(str rest, bool by_name) {
+    if (take(&rest, "query ( " SCAN_FUNCTION " (")) {
+        if (sql_next_token(&rest).kind != TOKEN_STRING || !take(&rest, ") )")) return false;
+    } else {
+        do
+            if (!by_name || !sql_token_is_name(sql_next_token(&rest))) return false;
+        while (take(&rest, "."));
+    }
+    take(&rest, "AS");
+    if (sql_token_is_name(peek(rest))) sql_next_token(&rest);
+    return peek(rest).kind == TOKEN_END;
+}
+
+/* `texts` are the statement, and then the definitions that it names. */
+static bool only_counts(const str_list *texts) {
+    str rest = texts->items[0];
+    if (!take(&rest, "SELECT count ( * )")) return false;
+    if (take(&rest, "AS")) sql_next_token(&rest);
+    if (!take(&rest, "FROM") || !is_one_table(rest, true)) return false;
+    for (size_t i = 1; i < texts->count; i++) {
+        rest = texts->items[i];
+        if (!take(&rest, "AS FROM") || !is_one_table(rest, false)) return false;
+    }
+    return true;
+}
+
 sql_facts sql_facts_gather(arena *mem, const sql_definitions *known, str sql) {
     gatherer g = {.mem = mem, .known = known, .facts.aliases.mem = mem, .visited.mem = mem};
     if (known->incomplete) g.facts.reads_delta = g.facts.may_skip = g.facts.may_rename_any = true;
     VEC_PUSH(mem, &g.pending, sql);
     for (size_t i = 0; i < g.pending.count; i++) gather_text(&g, g.pending.items[i]);
+    g.facts.only_counts = !known->incomplete && only_counts(&g.pending);
     return g.facts;
 }
 

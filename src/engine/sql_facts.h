@@ -18,7 +18,8 @@ bool sql_needs_no_rows(str sql);
 
 typedef struct {
     bool reads_delta;
-    bool may_skip; /* it has a condition or a count */
+    bool may_skip;    /* it has a condition or a count */
+    bool only_counts; /* it is SELECT count(*) FROM a Delta table, and no more */
     bool may_rename_any;
     map aliases; /* in lower case */
 } sql_facts;

@@ -170,6 +170,15 @@ def test_counts_come_from_the_log(days, warehouse):
     days.fails("SELECT count(x) FROM p", "parquet", "NOT_FOUND")
 
 
+def test_a_count_of_a_view_is_not_the_count_of_its_table(days):
+    days.run(
+        "CREATE VIEW halves AS SELECT DISTINCT x % 2 FROM p;"
+        "CREATE VIEW few AS FROM p WHERE x < 5; CREATE VIEW same AS FROM few"
+    )
+    counts = [days.value(f"SELECT count(*) FROM {view}") for view in ("halves", "few", "same")]
+    assert counts == [2, 5, 5]
+
+
 def test_explain_counts_files_and_bytes(keys):
     sizes = keys.column("SELECT size FROM delta_list_files(t) ORDER BY stats NOT LIKE '%\"e40\"%'")
     for explain in ("", "ANALYZE"):
