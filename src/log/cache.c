@@ -11,7 +11,7 @@ struct log_cache {
     log_parquet *parquet;
     const monitor *watch;
     map logs;
-    delta_log *warm[CACHED_TABLES]; /* those that hold snapshots, the most recently used first */
+    delta_log *warm[CACHED_TABLES]; /* the most recently used first; others remember nothing */
 };
 
 log_cache *log_cache_new(store *files, log_parquet *parquet, const monitor *watch) {
@@ -104,7 +104,8 @@ void cache_forget(delta_log *log, const snapshot *snap) {
     }
 }
 
-static void mark_warm(log_cache *cache, delta_log *log) {
+void cache_mark_warm(delta_log *log) {
+    log_cache *cache = log->cache;
     size_t at = 0;
     while (at + 1 < CACHED_TABLES && cache->warm[at] && cache->warm[at] != log) at++;
     if (cache->warm[at] && cache->warm[at] != log) forget_all(cache->warm[at]);
@@ -123,5 +124,5 @@ void cache_remember(delta_log *log, snapshot *snap) {
     cache_forget(log, oldest_use);
     for (size_t i = CACHED_SNAPSHOTS - 1; i > 0; i--) log->snapshots[i] = log->snapshots[i - 1];
     log->snapshots[0] = snap;
-    mark_warm(log->cache, log);
+    cache_mark_warm(log);
 }

@@ -30,7 +30,8 @@ struct delta_log {
 
     /* The last time that storage was asked for the latest version. */
     struct {
-        int64_t version, steady_ms;
+        int64_t version; /* -1 if there was no table */
+        int64_t steady_ms;
         uint64_t tag;
         bool is_fresh; /* it was during this statement */
     } newest_seen;
@@ -43,4 +44,6 @@ struct delta_log {
 snapshot *cache_find(const delta_log *log, int64_t version);
 void cache_remember(delta_log *log, snapshot *snap); /* retains it */
 void cache_forget(delta_log *log, const snapshot *snap);
+/* Counts the log among those that may remember things, pushing out the least recently used. */
+void cache_mark_warm(delta_log *log);
 void cache_set_tail(delta_log *log, const log_tail *tail);

@@ -122,15 +122,28 @@ static silt_status find_fate(const snapshot *base, int64_t version, arena *mem, 
     return *out == COMMIT_IN_DOUBT ? status : SILT_OK;
 }
 
-static silt_status confirm_commit(const snapshot *base, const log_file *written, arena *mem,
-                                  silt_error *err) {
-    delta_log *log = base->log;
-    bool stands;
+/* The same for version 0, which has no base: the table may have been made by another writer since.
+ */
+static silt_status find_first_fate(const delta_log *log, arena *mem, commit_fate *out,
+                                   silt_error *err) {
+    log_listing listing;
+    TRY(listing_read(log, 0, mem, &listing, err));
+    const log_file *ours = log_files_find(&listing.commits, 0);
+    if (log_files_from(&listing.checkpoint_files, 1) == listing.checkpoint_files.count)
+        *out = COMMIT_STANDS;
+    else if (ours && listing.commits.count > 1) *out = fate_by_order(ours, ours + 1, true);
+    return SILT_OK;
+}
+
+static silt_status confirm_commit(delta_log *log, const snapshot *base, const log_file *written,
+                                  arena *mem, silt_error *err) {
+    bool stands = false;
     commit_fate fate = COMMIT_IN_DOUBT;
-    silt_status status = base_stands(base, mem, &stands, err);
-    if (stands) return SILT_OK;
-    if (status == SILT_OK) status = find_fate(base, written->version, mem, &fate, err);
-    if (fate == COMMIT_STANDS) return SILT_OK;
+    silt_status status =
+        base ? base_stands(base, mem, &stands, err) : find_first_fate(log, mem, &fate, err);
+    if (base && status == SILT_OK && !stands)
+        status = find_fate(base, written->version, mem, &fate, err);
+    if (stands || fate == COMMIT_STANDS) return SILT_OK;
     if (fate == COMMIT_IS_STRAY)
         status = store_delete(log->files, log->root, &written->location, 1, err);
     if (fate == COMMIT_IS_STRAY && status == SILT_OK)
@@ -138,7 +151,7 @@ static silt_status confirm_commit(const snapshot *base, const log_file *written,
             err, SILT_CONFLICT, "Run the statement again.",
             "table \"%.*s\" was made again, or its log cleaned up past version %" PRId64
             ", while this statement ran",
-            STR_ARG(log->root), base->version);
+            STR_ARG(log->root), written->version);
     return error_set(
         err, SILT_OUTCOME_UNKNOWN, "Look at the table before running the statement again.",
         "version %" PRId64 " of table \"%.*s\" was written, but could not be confirmed: %s",
@@ -146,33 +159,43 @@ static silt_status confirm_commit(const snapshot *base, const log_file *written,
         status == SILT_OK ? "log clean-up overtook it" : err->message);
 }
 
+static silt_status check_before(delta_log *log, const snapshot *base, arena *mem, silt_error *err) {
+    if (base) {
+        bool stands;
+        TRY(base_stands(base, mem, &stands, err));
+        return stands ? SILT_OK : check_base_again(base, err);
+    }
+    log_listing listing;
+    TRY(listing_read(log, 0, mem, &listing, err));
+    if (listing_latest(&listing) < 0) return SILT_OK;
+    return error_set(err, SILT_EXISTS, NULL, "table \"%.*s\" has been created by another writer",
+                     STR_ARG(log->root));
+}
+
 /* On an object store each check is a request. None is needed for a base that this statement has
  * only just seen to be the latest: a version after it is too young for any clean-up. */
-static bool needs_check(const snapshot *base) {
-    if (!base) return false;
-    const delta_log *log = base->log;
-    int64_t retention_ms;
+static bool needs_check(const delta_log *log, const snapshot *base) {
+    int64_t retention_ms = INT64_MAX;
     silt_error ignored;
-    return location_is_local(log->root) || !log->newest_seen.is_fresh ||
-           log->newest_seen.version != base->version || log->newest_seen.tag != base->anchor.tag ||
-           clock_steady_ms() - log->newest_seen.steady_ms > FRESH_MS ||
-           property_duration(base->head.metadata, PROPERTY_LOG_RETENTION, &retention_ms,
-                             &ignored) != SILT_OK ||
-           retention_ms < MS_PER_HOUR;
+    if (base && property_duration(base->head.metadata, PROPERTY_LOG_RETENTION, &retention_ms,
+                                  &ignored) != SILT_OK)
+        return true;
+    return location_is_local(log->root) || retention_ms < MS_PER_HOUR ||
+           !log->newest_seen.is_fresh || log->newest_seen.version != (base ? base->version : -1) ||
+           log->newest_seen.tag != (base ? base->anchor.tag : 0) ||
+           clock_steady_ms() - log->newest_seen.steady_ms > FRESH_MS;
 }
 
 static silt_status put_commit(delta_log *log, const snapshot *base, str lines, arena *mem,
                               silt_error *err) {
-    bool stands = true;
-    if (needs_check(base)) TRY(base_stands(base, mem, &stands, err));
-    if (!stands) TRY(check_base_again(base, err));
+    if (needs_check(log, base)) TRY(check_before(log, base, mem, err));
 
     int64_t version = base ? base->version + 1 : 0;
     str location = log_commit_location(log, version, mem);
     store_entry entry;
     TRY(store_put_new(log->files, location, lines, &entry, err));
     log_file written = {version, version, 1, 1, location, entry.size, entry.modified_ms, entry.tag};
-    if (needs_check(base)) TRY(confirm_commit(base, &written, mem, err));
+    if (needs_check(log, base)) TRY(confirm_commit(log, base, &written, mem, err));
     log->written = written;
     log->written.location = STR_NULL;
     return SILT_OK;

@@ -135,12 +135,14 @@ static silt_status find_snapshot(delta_log *log, const log_tail *tail, int64_t v
 silt_status log_latest(delta_log *log, const log_tail *tail, snapshot **out, silt_error *err) {
     int64_t asked_ms = clock_steady_ms();
     log->newest_seen.is_fresh = false;
-    TRY(find_snapshot(log, tail, LATEST_VERSION, false, out, err));
-    log->newest_seen.version = (*out)->version;
-    log->newest_seen.tag = (*out)->anchor.tag;
+    silt_status status = find_snapshot(log, tail, LATEST_VERSION, false, out, err);
+    if (status != SILT_OK && status != SILT_NOT_FOUND) return status;
+    log->newest_seen.version = status == SILT_OK ? (*out)->version : -1;
+    log->newest_seen.tag = status == SILT_OK ? (*out)->anchor.tag : 0;
     log->newest_seen.steady_ms = asked_ms;
     log->newest_seen.is_fresh = true;
-    return SILT_OK;
+    cache_mark_warm(log);
+    return status;
 }
 
 /* An old version is wanted for its rows, and its log may be cleaned up while it is in use, so its

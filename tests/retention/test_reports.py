@@ -24,10 +24,10 @@ def test_each_status_has_its_reason_and_time_travel_gives_the_same(clock, wareho
     db.run(
         f"CREATE TABLE t (id INT) TBLPROPERTIES ({retention(20, 2)}, 'delta.checkpointInterval' = '2')"
     )
-    for id in up_to(6):
+    for n in up_to(6):
         clock.advance(days=1)
-        db.run(f"INSERT OVERWRITE t VALUES ({id})")
-        if id == 2:
+        db.run(f"INSERT OVERWRITE t VALUES ({n})")
+        if n == 2:
             [lost] = db.column("SELECT data_file FROM delta_list_files('t')")
     commit_path(table, 0).unlink()
     Path(lost).unlink()
@@ -80,9 +80,9 @@ def test_the_explanation_foretells_what_the_commands_do(clock, warehouse):
     db = clock.connect(warehouse)
     table = warehouse / "main/t"
     db.run(f"CREATE TABLE t TBLPROPERTIES ({retention(1, 1)}) AS SELECT 0 AS id")
-    for id in up_to(3):
+    for n in up_to(3):
         clock.advance(hours=1)
-        db.run(f"INSERT OVERWRITE t VALUES ({id})")
+        db.run(f"INSERT OVERWRITE t VALUES ({n})")
     later = clock.now + timedelta(days=20)
     assert "Nothing is overdue" in "".join(
         db.column("SELECT explanation FROM (EXPLAIN RETENTION t)")
@@ -182,6 +182,6 @@ def test_versions_are_readable_exactly_as_and_as_long_as_described(clock, wareho
         life.step()
         life.check()
 
-    assert [id for (id,) in deltars_rows(life.table)] == life.rows[max(life.rows)]
+    assert [n for (n,) in deltars_rows(life.table)] == life.rows[max(life.rows)]
     assert "history only" not in life.statuses
     assert {"current", "retained", "gone"} <= life.statuses

@@ -70,7 +70,7 @@ def test_clean_up_loses_no_commit_and_gives_no_stale_read(connect, warehouse, ea
     )
     table = warehouse / "main/t"
     found = connect().column("SELECT id FROM t ORDER BY id")
-    assert found == sorted(set(found)) == [id for (id,) in deltars_rows(table)]
+    assert found == sorted(set(found)) == [n for (n,) in deltars_rows(table)]
     assert certain <= set(found) <= certain | uncertain
     assert certain
     assert versions(table)[0] > 0

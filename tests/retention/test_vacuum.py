@@ -84,8 +84,8 @@ def test_deletion_vectors_and_change_files_last_as_long_as_their_versions(clock,
     db.run("""CREATE TABLE t TBLPROPERTIES ('delta.enableDeletionVectors' = 'true',
               'delta.enableChangeDataFeed' = 'true') AS FROM range(100) r(id)""")
     table = warehouse / "main/t"
-    for id in range(3):
-        db.run(f"UPDATE t SET id = -1 WHERE id = {id}")
+    for n in range(3):
+        db.run(f"UPDATE t SET id = -1 WHERE id = {n}")
         clock.advance(days=5)
     assert len(list(table.rglob("*.bin"))) == len(list(table.glob("_change_data/*"))) == 3
 

@@ -181,6 +181,18 @@ static void test_a_writer_that_stalls_in_its_put_takes_its_commit_back(void **st
     }
 }
 
+static void test_a_stalled_creator_does_not_make_version_0_again(void **state) {
+    (void)state;
+    first_removed = 0;
+    first_kept = 5;
+    before_put = move_on_and_clean_up;
+
+    EXPECT(SILT_CONFLICT, log_put_commit(table, NULL, definition("ours"), &err));
+    EXPECT(SILT_EXISTS, log_put_commit(table, NULL, definition("ours"), &err));
+
+    assert_false(has_commit(0));
+}
+
 static void build_on_ours_and_clean_up(void) {
     write_commits("t", 4, 6, -2 * MS_PER_SECOND);
     write_checkpoint(first_kept);
@@ -262,6 +274,7 @@ static void test_the_catalog_has_the_last_word(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_a_writer_that_stalls_in_its_put_takes_its_commit_back),
+        TEST(test_a_stalled_creator_does_not_make_version_0_again),
         TEST(test_a_commit_that_others_built_on_is_never_called_lost),
         TEST(test_a_commit_does_not_stay_in_a_table_that_was_made_again),
         TEST(test_a_load_survives_a_clean_up_after_its_listing),
