@@ -1,13 +1,14 @@
 /* Preparing and committing: try the next version, and after a lost race check and try again. */
 #include "base/clock.h"
 #include "base/random.h"
+#include "base/uri.h"
 #include "protocol/feature.h"
 #include "txn/attempt.h"
 #include "txn/conflict.h"
 
 #include <assert.h>
 
-enum { LONGEST_BACKOFF_MS = 2000, BACKOFF_GROWTH = 16, MOST_DOUBLINGS = 30 };
+enum { LONGEST_BACKOFF_MS = 2000, MOST_DOUBLINGS = 4 };
 
 static silt_status finish_feed(txn *t, silt_error *err) {
     if (!t->feed.write || t->change_files.count == 0) return SILT_OK;
@@ -101,25 +102,42 @@ static silt_status catch_up(txn *t, snapshot **previous, bool is_last_try, arena
     return SILT_OK;
 }
 
-/* The first loss mostly means that the table moved on while the statement ran, so it costs no wait.
- * Later waits are measured in tries, which suits a local disk and an object store alike. */
-static silt_status back_off(const txn *t, int64_t losses, int64_t try_ms, silt_error *err) {
-    if (losses == 0) return SILT_OK;
-    int64_t first = try_ms < LONGEST_BACKOFF_MS ? try_ms + 1 : LONGEST_BACKOFF_MS;
-    int64_t most =
-        first * BACKOFF_GROWTH < LONGEST_BACKOFF_MS ? first * BACKOFF_GROWTH : LONGEST_BACKOFF_MS;
-    int attempt = losses < MOST_DOUBLINGS ? (int)losses - 1 : MOST_DOUBLINGS;
-    return monitor_sleep(log_monitor(t->log), clock_backoff_ms(attempt, first, most), err);
+/* On a local disk a look costs far less than a try, which syncs a file before it learns its fate.
+ */
+static bool is_overtaken(const txn *t, const snapshot *previous, arena *mem) {
+    if (!previous || t->options.committer || !location_is_local(log_root(t->log))) return false;
+    store_entry entry;
+    silt_error ignored;
+    str next = log_commit_location(t->log, snapshot_version(previous) + 1, mem);
+    return store_stat(log_store(t->log), next, &entry, &ignored) == SILT_OK;
+}
+
+/* Waits are measured in tries, which suits a local disk and an object store alike. */
+typedef struct {
+    int doublings;    /* one for each lost try but the first, which costs no wait */
+    int64_t first_ms; /* the quickest try so far: a slow one may have been held up by chance */
+} backoff;
+
+static silt_status back_off(const txn *t, backoff *b, int64_t try_ms, silt_error *err) {
+    if (try_ms < b->first_ms) b->first_ms = try_ms + 1;
+    int doublings = b->doublings;
+    if (doublings < MOST_DOUBLINGS) b->doublings++;
+    if (doublings < 0) return SILT_OK;
+    return monitor_sleep(log_monitor(t->log),
+                         clock_backoff_ms(doublings, b->first_ms, LONGEST_BACKOFF_MS), err);
 }
 
 static silt_status race(txn *t, snapshot **previous, arena *scratch, silt_error *err) {
     str txn_id = uuid_new(t->mem);
+    backoff waits = {.doublings = -1, .first_ms = LONGEST_BACKOFF_MS};
     for (int64_t losses = 0;; losses++) {
         arena_reset(scratch);
-        int64_t started = clock_steady_ms();
-        silt_status status = try_version(t, *previous, txn_id, scratch, err);
-        if (status != SILT_EXISTS) return status;
-        TRY(back_off(t, losses, clock_steady_ms() - started, err));
+        if (!is_overtaken(t, *previous, scratch)) {
+            int64_t started = clock_steady_ms();
+            silt_status status = try_version(t, *previous, txn_id, scratch, err);
+            if (status != SILT_EXISTS) return status;
+            TRY(back_off(t, &waits, clock_steady_ms() - started, err));
+        }
         TRY(catch_up(t, previous, losses >= t->options.retries, scratch, err));
     }
 }
