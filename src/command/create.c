@@ -148,7 +148,11 @@ static void describe_change(const creation *n, const column_list *clustering, tx
 static silt_status write_table(creation *n, silt_error *err) {
     command *c = n->c;
     const sql_create_table *create = &n->statement->create;
-    if (create->columns.count == 0 && !create->query.ptr)
+    bool is_empty = create->columns.count == 0 && !create->query.ptr;
+    if (is_empty && n->table.snapshot)
+        return error_set(err, SILT_INVALID, "List its columns, or give AS query.",
+                         "no columns are given");
+    if (is_empty)
         return error_set(
             err, SILT_INVALID, "List its columns, or give AS query.",
             "it has no columns, and there is no Delta table at \"%.*s\" to take them from",

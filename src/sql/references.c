@@ -259,7 +259,7 @@ static silt_status scan_group(finder *f, group g) {
     if (p->token.kind == TOKEN_WORD) TRY(scan_report(f));
     if (g.in_from) TRY(scan_from_item(f));
     while (p->token.kind != TOKEN_END && sql_token_nesting(p->token) >= 0) {
-        if (p->token.kind == TOKEN_WORD) {
+        if (p->token.kind == TOKEN_WORD && !sql_token_in(p->token, "NULL TRUE FALSE")) {
             TRY(scan_word(f, &g));
         } else if (sql_token_nesting(p->token) > 0) {
             bool from_is_word = p->previous.kind == TOKEN_WORD &&

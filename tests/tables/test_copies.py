@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
 from harness import delta
 
 T = "delta.`t`"
@@ -125,7 +126,8 @@ def test_a_clone_keeps_column_mapping_and_clustering(db):
     assert db.dicts("FROM c") == [{"z": 1, "b": 3}]
     assert db.value("SELECT clusteringColumns FROM (DESCRIBE DETAIL c)") == ["z"]
     db.fails(
-        "CREATE TABLE d CLONE m TBLPROPERTIES ('delta.columnMapping.mode' = 'none')", "columnMapping"
+        "CREATE TABLE d CLONE m TBLPROPERTIES ('delta.columnMapping.mode' = 'none')",
+        "columnMapping",
     )
 
 
@@ -142,7 +144,12 @@ def test_convert_takes_partitions_from_folders_and_columns_from_all_files(db):
     assert db.rows(f"FROM {T} ORDER BY 1") == delta.deltars_rows("t") == expected
     assert last_commit(db, T) == (
         "CONVERT",
-        {"numFiles": "2", "partitionedBy": '["day","city"]', "collectStats": "true", "sourceFormat": "parquet"},
+        {
+            "numFiles": "2",
+            "partitionedBy": '["day","city"]',
+            "collectStats": "true",
+            "sourceFormat": "parquet",
+        },
         {"numConvertedFiles": "2"},
     )
     assert all('"minValues":{"id"' in add["stats"] for add in delta.actions("t", 0, "add"))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+
 from harness import delta
 
 pytestmark = [pytest.mark.spark, pytest.mark.xdist_group("spark")]

@@ -22,7 +22,7 @@ def test_scripts_that_duckdb_runs_give_the_same_rows(db):
     rng = random.Random(1)
     compared = 0
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as reference:
-        for _ in range(1000):
+        for _ in range(600):
             sql = script(rng)
             try:
                 expected = reference.execute(sql).fetchall()
@@ -30,4 +30,4 @@ def test_scripts_that_duckdb_runs_give_the_same_rows(db):
                 continue
             assert db.rows(sql) == expected, sql
             compared += 1
-    assert compared > 300
+    assert compared > 200

@@ -1,8 +1,10 @@
 """An expression that a table stores means the same in silt, in DuckDB and in Spark."""
 
 import json
+import math
 
 import pytest
+
 from harness import delta
 
 COLUMNS = """k INT, tiny TINYINT, i INT, big BIGINT, f FLOAT, d DOUBLE, n DECIMAL(10, 2),
@@ -166,12 +168,13 @@ def fields(table):
     return json.loads(delta.actions(table, 0, "metaData")[0]["schemaString"])["fields"]
 
 
+def comparable(value):
+    return "NaN" if isinstance(value, float) and math.isnan(value) else value
+
+
 def by_expression(expressions, rows):
-    columns = zip(*rows, strict=True)
-    # NaN is the one value that differs from itself.
-    return {
-        e: [v if v == v else "NaN" for v in c] for e, c in zip(expressions, columns, strict=True)
-    }  # noqa: PLR0124
+    columns = ([comparable(value) for value in column] for column in zip(*rows, strict=True))
+    return dict(zip(expressions, columns, strict=True))
 
 
 def generated(db, table, expressions):

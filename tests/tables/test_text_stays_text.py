@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
+
 from harness import delta
 
 AWKWARD = [
-    "it's \"x\" `y` \\",
+    'it\'s "x" `y` \\',
     "a; DROP TABLE canary; -- /* $$ $1 ?",
     "line\nbreak\r\ttab",
     "..%2F%41 %s%n *[a]{b} #=é😀",
@@ -97,7 +98,12 @@ def test_in_columns_comments_properties_and_expressions(db, text):
         [metadata] = delta.actions(table, 0, "metaData")
         fields = json.loads(metadata["schemaString"])["fields"]
         notes = [{k: v for k, v in f["metadata"].items() if "Mapping" not in k} for f in fields]
-        return notes, metadata["configuration"], metadata["description"], metadata["partitionColumns"]
+        return (
+            notes,
+            metadata["configuration"],
+            metadata["description"],
+            metadata["partitionColumns"],
+        )
 
     db.run(db.value("SHOW CREATE TABLE delta.`t`").replace("`t`", "`again`", 1))
     assert definition("again") == definition("t")
