@@ -1,5 +1,5 @@
-/* alter.h: one ALTER TABLE in the making, shared by alter.c and alter_columns.c. Each kind of change
- * edits `definition`, and says in `change` what it did. */
+/* alter.h: one ALTER TABLE in the making, shared by alter.c and alter_columns.c. Each kind of
+ * change edits `definition`, and says in `change` what it did. */
 #pragma once
 
 #include "command/defining.h"

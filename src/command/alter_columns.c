@@ -56,12 +56,14 @@ static silt_status insert_field(arena *mem, field_list *fields, schema_field fie
     if (place.kind == SQL_PLACE_AFTER) {
         const schema_field *before = fields_find(fields, place.after);
         if (!before)
-            return error_set(err, SILT_NOT_FOUND, NULL, "there is no other column \"%.*s\" to put it after",
+            return error_set(err, SILT_NOT_FOUND, NULL,
+                             "there is no other column \"%.*s\" to put it after",
                              STR_ARG(place.after));
         index = (size_t)(before - fields->items) + 1;
     }
     VEC_PUSH(mem, fields, field);
-    memmove(&fields->items[index + 1], &fields->items[index], (fields->count - 1 - index) * sizeof field);
+    memmove(&fields->items[index + 1], &fields->items[index],
+            (fields->count - 1 - index) * sizeof field);
     fields->items[index] = field;
     return SILT_OK;
 }
@@ -73,11 +75,13 @@ static str place_text(arena *mem, sql_place place) {
 
 /* The members of a column's entry in the history, without the braces around them. */
 static void add_column_json(strbuf *out, const char *name, const schema_field *field) {
-    static const char *const nested[] = {[TYPE_STRUCT] = "struct", [TYPE_ARRAY] = "array", [TYPE_MAP] = "map"};
+    static const char *const nested[] = {
+        [TYPE_STRUCT] = "struct", [TYPE_ARRAY] = "array", [TYPE_MAP] = "map"};
     strbuf_text(out, "\"name\":");
     json_quote(out, str_from(name));
     strbuf_format(out, ",\"type\":\"%s\",\"nullable\":%s,\"metadata\":{",
-                  type_is_nested(field->type) ? nested[field->type->kind] : type_log_name(out->mem, field->type).ptr,
+                  type_is_nested(field->type) ? nested[field->type->kind]
+                                              : type_log_name(out->mem, field->type).ptr,
                   field->nullable ? "true" : "false");
     for (size_t i = 0; i < field->metadata.count; i++) {
         if (i > 0) strbuf_char(out, ',');
@@ -99,7 +103,8 @@ static silt_status check_supported(alteration *a, table_feature feature, const c
     if (protocol_supports(a->definition.protocol, feature)) return SILT_OK;
     const char *name = feature_name(feature);
     return alter_needs(a, str_format(a->c->mem, "%s needs the feature %s", what, name).ptr,
-                       str_format(a->c->mem, PROPERTY_FEATURE_PREFIX "%s", name).ptr, "supported", err);
+                       str_format(a->c->mem, PROPERTY_FEATURE_PREFIX "%s", name).ptr, "supported",
+                       err);
 }
 
 static silt_status check_mapped(alteration *a, const char *what, silt_error *err) {
@@ -115,27 +120,32 @@ static silt_status define_new_column(alteration *a, const sql_column *column, sc
     const char *name = path_text(a, &column->path);
     if (column->generated.ptr || column->identity.present)
         return error_set(err, SILT_UNSUPPORTED, REWRITE_HINT,
-                         "cannot add generated column \"%s\": existing rows would lack its values", name);
+                         "cannot add generated column \"%s\": existing rows would lack its values",
+                         name);
     if (column->not_null || column->default_value.ptr)
-        return error_set(err, SILT_UNSUPPORTED,
-                         "Add the column without it, fill it with UPDATE, then use ALTER COLUMN ... "
-                         "SET NOT NULL or SET DEFAULT.",
-                         "cannot add column \"%s\" with %s: it is NULL in the existing rows", name,
-                         column->not_null ? "NOT NULL" : "a DEFAULT");
+        return error_set(
+            err, SILT_UNSUPPORTED,
+            "Add the column without it, fill it with UPDATE, then use ALTER COLUMN ... "
+            "SET NOT NULL or SET DEFAULT.",
+            "cannot add column \"%s\" with %s: it is NULL in the existing rows", name,
+            column->not_null ? "NOT NULL" : "a DEFAULT");
     TRY(column_define(a->c, column, NULL, out, err));
     if (!type_contains(out->type, TYPE_TIMESTAMP_NTZ)) return SILT_OK;
-    return check_supported(a, FEATURE_TIMESTAMP_NTZ, "a TIMESTAMP column (unlike TIMESTAMPTZ)", err);
+    return check_supported(a, FEATURE_TIMESTAMP_NTZ, "a TIMESTAMP column (unlike TIMESTAMPTZ)",
+                           err);
 }
 
-static silt_status add_column(alteration *a, const sql_column *column, strbuf *json, silt_error *err) {
+static silt_status add_column(alteration *a, const sql_column *column, strbuf *json,
+                              silt_error *err) {
     str_list parent = column->path;
     field_list *fields = &a->definition.schema->fields;
     if (--parent.count > 0) {
         data_type *type = look_up(a, parent.items, parent.count).type;
         if (!type) return no_such_column(a, &parent, err);
         if (type->kind != TYPE_STRUCT)
-            return error_set(err, SILT_INVALID, "Step into a list with .element, and a map with .key or .value.",
-                             "cannot add a field to \"%s\": it is not a struct", path_text(a, &parent));
+            return error_set(
+                err, SILT_INVALID, "Step into a list with .element, and a map with .key or .value.",
+                "cannot add a field to \"%s\": it is not a struct", path_text(a, &parent));
         fields = &type->fields;
     }
     if (fields_find(fields, column->path.items[parent.count]))
@@ -170,7 +180,8 @@ typedef struct {
     const schema_field *leaving; /* its own expressions go with it */
 } dependence;
 
-static silt_status check_fields_independent(void *context, const field_list *fields, silt_error *err) {
+static silt_status check_fields_independent(void *context, const field_list *fields,
+                                            silt_error *err) {
     const dependence *d = context;
     for (size_t i = 0; i < fields->count; i++) {
         const schema_field *field = &fields->items[i];
@@ -191,12 +202,14 @@ static silt_status check_fields_independent(void *context, const field_list *fie
 static silt_status check_independent(alteration *a, const char *verb, const str_list *path,
                                      const schema_field *leaving, silt_error *err) {
     dependence d = {a->c->mem, a->definition.previous_schema, path, leaving};
-    silt_status status = fields_walk(&a->definition.schema->fields, check_fields_independent, &d, err);
+    silt_status status =
+        fields_walk(&a->definition.schema->fields, check_fields_independent, &d, err);
     str_pairs constraints = property_constraints(d.mem, a->definition.metadata);
     for (size_t i = 0; status == SILT_OK && i < constraints.count; i++)
         if (sql_stored_reads(d.mem, constraints.items[i].value, d.schema, path))
-            status = error_set(err, SILT_INVALID, "Drop the constraint first, and add it again after.",
-                               "the CHECK constraint \"%.*s\" depends on it", STR_ARG(constraints.items[i].key));
+            status = error_set(
+                err, SILT_INVALID, "Drop the constraint first, and add it again after.",
+                "the CHECK constraint \"%.*s\" depends on it", STR_ARG(constraints.items[i].key));
     if (status == SILT_OK) return SILT_OK;
     return error_prefix(err, status, "cannot %s column \"%s\"", verb, path_text(a, path));
 }
@@ -213,21 +226,24 @@ static void follow_in_statistics(alteration *a, const str_list *path, str new_na
         if (is_affected) listed.items[i].items[path->count - 1] = new_name;
         if (!is_affected || new_name.ptr) VEC_PUSH(mem, &kept, listed.items[i]);
     }
-    property_set(mem, a->definition.metadata, PROPERTY_STATS_COLUMNS, column_paths_format(mem, &kept));
+    property_set(mem, a->definition.metadata, PROPERTY_STATS_COLUMNS,
+                 column_paths_format(mem, &kept));
 }
 
-static silt_status check_not_in_layout(alteration *a, const str_list *path, const schema_field *field,
-                                       silt_error *err) {
+static silt_status check_not_in_layout(alteration *a, const str_list *path,
+                                       const schema_field *field, silt_error *err) {
     if (field->is_partition)
         return error_set(err, SILT_INVALID, REWRITE_HINT, "cannot drop partition column \"%s\"",
                          path_text(a, path));
     column_list clustering;
     TRY(clustering_of(a->c->mem, a->table.snapshot, &clustering, err));
     for (size_t i = 0; i < clustering.count; i++) {
-        str_list clustered = {.items = (str *)clustering.items[i].names, .count = clustering.items[i].depth};
+        str_list clustered = {.items = (str *)clustering.items[i].names,
+                              .count = clustering.items[i].depth};
         if (sql_path_starts_with(&clustered, path))
-            return error_set(err, SILT_INVALID, "Change that first, with ALTER TABLE ... CLUSTER BY.",
-                             "cannot drop column \"%s\": the table is clustered by it", path_text(a, path));
+            return error_set(
+                err, SILT_INVALID, "Change that first, with ALTER TABLE ... CLUSTER BY.",
+                "cannot drop column \"%s\": the table is clustered by it", path_text(a, path));
     }
     return SILT_OK;
 }
@@ -286,7 +302,8 @@ static bool holds_all_strings(const data_type *old, const data_type *now) {
 static bool retype(data_type *old, const data_type *now, bool *widened) {
     if (!type_is_nested(old)) {
         bool is_same = type_equal(old, now);
-        if (is_same ? old->kind == TYPE_STRING && !holds_all_strings(old, now) : !type_can_widen(old, now))
+        if (is_same ? old->kind == TYPE_STRING && !holds_all_strings(old, now)
+                    : !type_can_widen(old, now))
             return false;
         *widened |= !is_same;
         *old = *now;
@@ -326,26 +343,31 @@ static silt_status set_not_null(alteration *a, const str_list *path, spot at, si
     arena *mem = a->c->mem;
     if (!at.field->nullable) return SILT_OK;
     if (at.in_collection)
-        return error_set(err, SILT_UNSUPPORTED, NULL, "cannot make \"%s\" NOT NULL: it is inside a list or a map",
+        return error_set(err, SILT_UNSUPPORTED, NULL,
+                         "cannot make \"%s\" NOT NULL: it is inside a list or a map",
                          path_text(a, path));
     /* A struct that is NULL as a whole is allowed. */
     const char *parent = "true";
     const char *value = sql_name(mem, path->items[0]);
     for (size_t i = 1; i < path->count; i++) {
         parent = value;
-        value = str_format(mem, "struct_extract(%s, %s)", parent, sql_text(mem, path->items[i])).ptr;
+        value =
+            str_format(mem, "struct_extract(%s, %s)", parent, sql_text(mem, path->items[i])).ptr;
     }
     int64_t nulls = 0;
-    TRY(alter_count_rows(a, str_format(mem, "%s IS NULL AND %s IS NOT NULL", value, parent).ptr, &nulls, err));
+    TRY(alter_count_rows(a, str_format(mem, "%s IS NULL AND %s IS NOT NULL", value, parent).ptr,
+                         &nulls, err));
     if (nulls > 0)
         return error_set(err, SILT_CONSTRAINT, "Update or delete those rows first.",
-                         "cannot make column \"%s\" NOT NULL: it is NULL in %" PRId64 " existing %s",
+                         "cannot make column \"%s\" NOT NULL: it is NULL in %" PRId64
+                         " existing %s",
                          path_text(a, path), nulls, nulls == 1 ? "row" : "rows");
     at.field->nullable = false;
     return SILT_OK;
 }
 
-static silt_status change_field(alteration *a, const sql_column_change *change, spot at, silt_error *err) {
+static silt_status change_field(alteration *a, const sql_column_change *change, spot at,
+                                silt_error *err) {
     arena *mem = a->c->mem;
     const sql_column *column = &change->column;
     if (column->not_null) TRY(set_not_null(a, &column->path, at, err));
@@ -355,7 +377,8 @@ static silt_status change_field(alteration *a, const sql_column_change *change, 
     if (change->drop_default) field_set_text(mem, at.field, FIELD_DEFAULT, STR_NULL);
     if (column->default_value.ptr) {
         if (column->path.count > 1)
-            return error_set(err, SILT_INVALID, NULL, "only a column can have a DEFAULT, not field \"%s\"",
+            return error_set(err, SILT_INVALID, NULL,
+                             "only a column can have a DEFAULT, not field \"%s\"",
                              path_text(a, &column->path));
         TRY(check_supported(a, FEATURE_COLUMN_DEFAULTS, "a DEFAULT", err));
         TRY(column_set_default(a->c, at.field, column->default_value, err));

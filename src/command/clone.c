@@ -46,7 +46,8 @@ static silt_status define(command *c, const sql_create_table *create, const sess
     *out = defining_start(c, table);
     copy_definition(c->mem, source, out);
     out->metadata->description = create->comment;
-    /* As for an ALTER of the source: its files must still be read rightly, and its rows still fit. */
+    /* As for an ALTER of the source: its files must still be read rightly, and its rows still fit.
+     */
     out->previous = snapshot_metadata(source);
     out->previous_schema = snapshot_schema(source);
     TRY(defining_set_properties(c, out, &create->properties, err));
@@ -61,7 +62,8 @@ static silt_status refer_to_files(writing *w, str source_root, silt_error *err) 
         add_file *file = &w->change.adds.items[i];
         file->path = location_to_uri(mem, location_resolve(mem, source_root, file->path));
         if (file->deletion_vector)
-            TRY(dv_make_absolute(mem, source_root, file->deletion_vector, &file->deletion_vector, err));
+            TRY(dv_make_absolute(mem, source_root, file->deletion_vector, &file->deletion_vector,
+                                 err));
     }
     return SILT_OK;
 }
@@ -152,7 +154,8 @@ static silt_status take_files(writing *w, const session_table *source, bool deep
     return copy_vectors(w, source->log, err);
 }
 
-static silt_status check_source(const session_table *table, const session_table *source, silt_error *err) {
+static silt_status check_source(const session_table *table, const session_table *source,
+                                silt_error *err) {
     if (str_eq(table->location, source->location))
         return error_set(err, SILT_INVALID, "To go back to an earlier version, use RESTORE.",
                          "a table cannot be cloned onto itself");

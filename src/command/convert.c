@@ -6,7 +6,8 @@
 #include "base/uri.h"
 #include "protocol/partition.h"
 
-#define PARTITION_HINT "List the folders' columns in order, as in PARTITIONED BY (year INT, city STRING)."
+#define PARTITION_HINT                                                                             \
+    "List the folders' columns in order, as in PARTITIONED BY (year INT, city STRING)."
 
 typedef struct {
     command *c;
@@ -23,7 +24,8 @@ static bool is_hidden(str name) {
         str segment;
         is_folder = str_cut(name, '/', &segment, &name);
         bool is_partition = is_folder && memchr(segment.ptr, '=', segment.len);
-        if (str_has_prefix(segment, STR(".")) || (str_has_prefix(segment, STR("_")) && !is_partition))
+        if (str_has_prefix(segment, STR(".")) ||
+            (str_has_prefix(segment, STR("_")) && !is_partition))
             return true;
     }
     return false;
@@ -32,11 +34,13 @@ static bool is_hidden(str name) {
 static silt_status list_files(conversion *v, silt_error *err) {
     command *c = v->c;
     store_entries entries = {0};
-    TRY(store_list(c->files, v->table.location, &(store_listing){.recursive = true}, c->mem, &entries, err));
+    TRY(store_list(c->files, v->table.location, &(store_listing){.recursive = true}, c->mem,
+                   &entries, err));
     for (size_t i = 0; i < entries.count; i++) {
         store_entry entry = entries.items[i];
         if (str_find(entry.name, STR("/_delta_log/")) >= 0)
-            return error_set(err, SILT_INVALID, NULL, "it holds a Delta table (\"%.*s\")", STR_ARG(entry.name));
+            return error_set(err, SILT_INVALID, NULL, "it holds a Delta table (\"%.*s\")",
+                             STR_ARG(entry.name));
         if (is_hidden(entry.name) || (entry.is_folder ? !entry.is_link : entry.size == 0)) continue;
         if (entry.is_folder)
             return error_set(err, SILT_INVALID, "Move the files into the folder itself.",
@@ -57,7 +61,8 @@ static bool is_partition_column(const conversion *v, str name) {
 static silt_status keep_names(void *context, const field_list *fields, silt_error *err) {
     (void)context;
     (void)err;
-    for (size_t i = 0; i < fields->count; i++) fields->items[i].physical_name = fields->items[i].name;
+    for (size_t i = 0; i < fields->count; i++)
+        fields->items[i].physical_name = fields->items[i].name;
     return SILT_OK;
 }
 
@@ -69,7 +74,8 @@ static silt_status define(conversion *v, silt_error *err) {
     v->definition = definition_new(c->mem);
     table_schema *schema = v->definition.schema;
     for (size_t i = 0; i < stored.count; i++)
-        if (!is_partition_column(v, stored.items[i].name)) VEC_PUSH(c->mem, &schema->fields, stored.items[i]);
+        if (!is_partition_column(v, stored.items[i].name))
+            VEC_PUSH(c->mem, &schema->fields, stored.items[i]);
     for (size_t i = 0; i < v->asked->partition_by.count; i++) {
         schema_field field;
         TRY(column_define(c, &v->asked->partition_by.items[i], NULL, &field, err));
@@ -81,14 +87,16 @@ static silt_status define(conversion *v, silt_error *err) {
     return defining_finish(c, &v->table, &v->definition, err);
 }
 
-static silt_status partition_value(arena *mem, const schema_field *field, str text, str *out, silt_error *err) {
+static silt_status partition_value(arena *mem, const schema_field *field, str text, str *out,
+                                   silt_error *err) {
     /* Some writers name the folder of a NULL in so many words. */
     if (field->type->kind != TYPE_STRING && str_is_nocase(text, "NULL")) text = STR_NULL;
     scalar value;
     if (partition_parse(field->type, text, &value, err) != SILT_OK ||
         (!field->nullable && value.is_null))
-        return error_set(err, SILT_INVALID, PARTITION_HINT, "\"%.*s\" is not a value of column \"%.*s\" (%s)",
-                         STR_ARG(text), STR_ARG(field->name), type_name(mem, field->type).ptr);
+        return error_set(err, SILT_INVALID, PARTITION_HINT,
+                         "\"%.*s\" is not a value of column \"%.*s\" (%s)", STR_ARG(text),
+                         STR_ARG(field->name), type_name(mem, field->type).ptr);
     return partition_format(mem, &value, out, err);
 }
 
@@ -100,16 +108,19 @@ static silt_status read_partition(const conversion *v, str name, str_pairs *out,
         str_pair part;
         if (!partition_folder_parse(mem, folder, &part)) continue;
         if (out->count == columns->count || !str_eq_nocase(part.key, columns->items[out->count]))
-            return error_set(err, SILT_INVALID, PARTITION_HINT,
-                             "it is in a folder for partition column \"%.*s\", which PARTITIONED BY "
-                             "does not have in that place", STR_ARG(part.key));
+            return error_set(
+                err, SILT_INVALID, PARTITION_HINT,
+                "it is in a folder for partition column \"%.*s\", which PARTITIONED BY "
+                "does not have in that place",
+                STR_ARG(part.key));
         const schema_field *field = fields_find(&schema->fields, part.key);
         str value = STR_NULL;
         TRY(partition_value(mem, field, part.value, &value, err));
         VEC_PUSH(mem, out, (str_pair){field->physical_name, value});
     }
     if (out->count == columns->count) return SILT_OK;
-    return error_set(err, SILT_INVALID, PARTITION_HINT, "it is in no folder for partition column \"%.*s\"",
+    return error_set(err, SILT_INVALID, PARTITION_HINT,
+                     "it is in no folder for partition column \"%.*s\"",
                      STR_ARG(columns->items[out->count]));
 }
 
@@ -119,10 +130,13 @@ static silt_status add_files(const conversion *v, add_list *out, silt_error *err
         const store_entry *entry = &v->files.items[i];
         strbuf path = {.mem = mem};
         uri_encode(&path, entry->name, "/=");
-        add_file file = {.path = strbuf_str(&path), .size = entry->size,
-                         .modification_time = entry->modified_ms, .data_change = true};
+        add_file file = {.path = strbuf_str(&path),
+                         .size = entry->size,
+                         .modification_time = entry->modified_ms,
+                         .data_change = true};
         silt_status status = read_partition(v, entry->name, &file.partition_values, err);
-        if (status != SILT_OK) return error_prefix(err, status, "file \"%.*s\"", STR_ARG(entry->name));
+        if (status != SILT_OK)
+            return error_prefix(err, status, "file \"%.*s\"", STR_ARG(entry->name));
         VEC_PUSH(mem, out, file);
     }
     return SILT_OK;
@@ -136,15 +150,18 @@ static silt_status convert(conversion *v, silt_error *err) {
     TRY(writing_begin(c, &v->table, &v->definition, &w, err));
     txn_change *change = &w.change;
     TRY(add_files(v, &change->adds, err));
-    if (!v->asked->no_statistics) TRY(writer_measure(w.writer, change->adds.items, change->adds.count, err));
+    if (!v->asked->no_statistics)
+        TRY(writer_measure(w.writer, change->adds.items, change->adds.count, err));
     TRY(store_sync(c->files, v->table.location, v->locations.items, v->locations.count, err));
 
     const str_list *partitions = &v->definition.schema->partition_columns;
     change->operation = "CONVERT";
     change->exclusive = true;
-    str_pairs_set(c->mem, &change->parameters, STR("numFiles"), str_format(c->mem, "%zu", v->files.count));
+    str_pairs_set(c->mem, &change->parameters, STR("numFiles"),
+                  str_format(c->mem, "%zu", v->files.count));
     txn_change_list(c->mem, change, "partitionedBy", partitions->items, partitions->count);
-    str_pairs_set(c->mem, &change->parameters, STR("collectStats"), v->asked->no_statistics ? STR("false") : STR("true"));
+    str_pairs_set(c->mem, &change->parameters, STR("collectStats"),
+                  v->asked->no_statistics ? STR("false") : STR("true"));
     str_pairs_set(c->mem, &change->parameters, STR("sourceFormat"), STR("parquet"));
     txn_change_metric(c->mem, change, "numConvertedFiles", (int64_t)v->files.count);
     return writing_stage(&w, err);

@@ -11,13 +11,16 @@
     "SELECT min(file_name), leaves, any_value(foreign_column) FROM (SELECT file_name, "            \
     "list((name, type, repetition_type, num_children, converted_type, logical_type, scale, "       \
     "precision) ORDER BY column_id) AS layout, "                                                   \
-    "string_agg(if(type = 'INT96', 'i', '-'), '' ORDER BY column_id) FILTER (type IS NOT NULL) AS leaves, " \
-    "min(name) FILTER (regexp_matches(logical_type, 'UUID|Float16|Variant|NANOS=Nano')) AS foreign_column " \
+    "string_agg(if(type = 'INT96', 'i', '-'), '' ORDER BY column_id) FILTER (type IS NOT NULL) "   \
+    "AS leaves, "                                                                                  \
+    "min(name) FILTER (regexp_matches(logical_type, 'UUID|Float16|Variant|NANOS=Nano')) AS "       \
+    "foreign_column "                                                                              \
     "FROM parquet_schema([%s]) GROUP BY file_name) GROUP BY layout, leaves ORDER BY 1"
 
 /* INT96 holds an instant, though DuckDB shows it as a TIMESTAMP. */
 static void mark_instants(data_type *type, str *leaves) {
-    for (size_t i = 0; i < type->fields.count; i++) mark_instants(type->fields.items[i].type, leaves);
+    for (size_t i = 0; i < type->fields.count; i++)
+        mark_instants(type->fields.items[i].type, leaves);
     if (type->key) mark_instants(type->key, leaves);
     if (type->element) mark_instants(type->element, leaves);
     if (type_is_nested(type) || leaves->len == 0) return;
@@ -42,7 +45,8 @@ static silt_status add_layout(command *c, str file, str leaves, field_list *out,
     row_source source;
     data_type row = {.kind = TYPE_STRUCT};
     TRY(source_describe(c->engine,
-                        str_format(c->mem, "FROM read_parquet(%s, hive_partitioning = false)", sql_text(c->mem, pattern)),
+                        str_format(c->mem, "FROM read_parquet(%s, hive_partitioning = false)",
+                                   sql_text(c->mem, pattern)),
                         &source, err));
     TRY(source_fields(c->mem, &source, &row.fields, err));
     mark_instants(&row, &leaves);
@@ -53,13 +57,15 @@ static silt_status add_layout(command *c, str file, str leaves, field_list *out,
         const schema_field *same = map_get(&merged, str_lower(c->mem, field->name));
         if (!is_within(field->type, same->type))
             return error_set(err, SILT_INVALID, REWRITE_HINT,
-                             "column \"%.*s\" is %s here, but %s in another file", STR_ARG(field->name),
-                             type_name(c->mem, field->type).ptr, type_name(c->mem, same->type).ptr);
+                             "column \"%.*s\" is %s here, but %s in another file",
+                             STR_ARG(field->name), type_name(c->mem, field->type).ptr,
+                             type_name(c->mem, same->type).ptr);
     }
     return SILT_OK;
 }
 
-silt_status convert_schema(command *c, const str_list *locations, field_list *out, silt_error *err) {
+silt_status convert_schema(command *c, const str_list *locations, field_list *out,
+                           silt_error *err) {
     strbuf files = {.mem = c->mem};
     map by_engine_path = {.mem = c->mem};
     for (size_t i = 0; i < locations->count; i++) {
@@ -69,7 +75,8 @@ silt_status convert_schema(command *c, const str_list *locations, field_list *ou
         map_put(&by_engine_path, engine_file_path(c->engine, c->mem, *location, false), location);
     }
     engine_rows layouts;
-    TRY(engine_query(c->engine, str_format(c->mem, LAYOUTS_SQL, strbuf_str(&files).ptr), c->mem, &layouts, err));
+    TRY(engine_query(c->engine, str_format(c->mem, LAYOUTS_SQL, strbuf_str(&files).ptr), c->mem,
+                     &layouts, err));
     for (size_t i = 0; i < layouts.row_count; i++) {
         const str *known = map_get(&by_engine_path, engine_cell(&layouts, i, 0));
         str file = known ? *known : engine_cell(&layouts, i, 0);

@@ -46,7 +46,8 @@ static silt_status find_missing(command *c, str root, const file_list *files, fi
     TRY(store_list(c->files, root, &(store_listing){.recursive = true}, c->mem, &entries, err));
     for (size_t i = 0; i < entries.count; i++)
         if (!entries.items[i].is_link)
-            map_put(&s.listed, location_join(c->mem, root, entries.items[i].name), &entries.items[i]);
+            map_put(&s.listed, location_join(c->mem, root, entries.items[i].name),
+                    &entries.items[i]);
     for (size_t i = 0; i < file_list_count(files); i++) {
         const dv_descriptor *vector = file_list_vector(files, i);
         states[i].data.location = location_resolve(c->mem, root, file_list_path(files, i));
@@ -90,7 +91,9 @@ static silt_status remove_missing(command *c, session_table *table, const file_l
     txn_change_metric(c->mem, &w.change, "numRemovedFiles", (int64_t)w.change.removes.count);
     TRY(writing_stage(&w, err));
     if (w.change.removes.count > 0)
-        monitor_warn(c->watch, "table \"%.*s\" loses the rows of %zu of its %zu files, which are missing or lack their deletion vector",
+        monitor_warn(c->watch,
+                     "table \"%.*s\" loses the rows of %zu of its %zu files, which are missing or "
+                     "lack their deletion vector",
                      STR_ARG(table->name), w.change.removes.count, file_list_count(files));
     return SILT_OK;
 }

@@ -60,7 +60,8 @@ static silt_status restore_files(writing *w, snapshot *old, silt_error *err) {
 static void keep_identity_marks(arena *mem, table_schema *schema, const table_schema *current) {
     map by_physical_name = {.mem = mem};
     for (size_t i = 0; i < current->fields.count; i++)
-        map_put(&by_physical_name, current->fields.items[i].physical_name, &current->fields.items[i]);
+        map_put(&by_physical_name, current->fields.items[i].physical_name,
+                &current->fields.items[i]);
     for (size_t i = 0; i < schema->fields.count; i++) {
         schema_field *field = &schema->fields.items[i];
         const schema_field *latest = map_get(&by_physical_name, field->physical_name);
@@ -77,9 +78,10 @@ static void keep_identity_marks(arena *mem, table_schema *schema, const table_sc
 }
 
 /* The old definition, but with the protocol and the bookkeeping, which only move forward. */
-static table_definition restored_definition(arena *mem, const snapshot *old, const snapshot *current) {
-    table_definition definition =
-        definition_edit(mem, snapshot_metadata(old), snapshot_protocol(current), snapshot_schema(old));
+static table_definition restored_definition(arena *mem, const snapshot *old,
+                                            const snapshot *current) {
+    table_definition definition = definition_edit(mem, snapshot_metadata(old),
+                                                  snapshot_protocol(current), snapshot_schema(old));
     const table_metadata *latest = snapshot_metadata(current);
     protocol_merge(mem, definition.protocol, snapshot_protocol(old));
     keep_identity_marks(mem, definition.schema, snapshot_schema(current));
@@ -87,14 +89,15 @@ static table_definition restored_definition(arena *mem, const snapshot *old, con
     definition.metadata->schema_string = schema_to_json(mem, definition.schema);
     if (definition.schema->mapping != MAPPING_NONE)
         metadata_keep_column_ids(mem, definition.metadata, latest);
-    static const table_property kept[] = {PROPERTY_ROW_ID_COLUMN, PROPERTY_ROW_COMMIT_VERSION_COLUMN,
-                                          PROPERTY_CATALOG_TABLE_ID};
+    static const table_property kept[] = {
+        PROPERTY_ROW_ID_COLUMN, PROPERTY_ROW_COMMIT_VERSION_COLUMN, PROPERTY_CATALOG_TABLE_ID};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         if (!property_is_set(definition.metadata, kept[i]))
             property_set(mem, definition.metadata, kept[i], property_text(latest, kept[i]));
     property_set(mem, definition.metadata, PROPERTY_CHECKPOINT_PROTECTION_VERSION,
                  property_is_set(latest, PROPERTY_CHECKPOINT_PROTECTION_VERSION)
-                     ? property_text(latest, PROPERTY_CHECKPOINT_PROTECTION_VERSION) : STR_NULL);
+                     ? property_text(latest, PROPERTY_CHECKPOINT_PROTECTION_VERSION)
+                     : STR_NULL);
     definition.previous = NULL; /* the present clustering columns may not be in this schema */
     return definition;
 }
@@ -110,7 +113,8 @@ static silt_status restore(command *c, const sql_as_of *at, session_table *table
     TRY(restore_files(&w, old, err));
     str version = STR_NULL;
     str time = STR_NULL;
-    if (at->kind == SQL_AS_OF_VERSION) version = str_format(c->mem, "%" PRId64, snapshot_version(old));
+    if (at->kind == SQL_AS_OF_VERSION)
+        version = str_format(c->mem, "%" PRId64, snapshot_version(old));
     else TRY(command_evaluate(c, at->expression, "VARCHAR", &time, err));
     w.change.operation = "RESTORE";
     w.change.exclusive = true;
@@ -126,7 +130,8 @@ silt_status command_restore(command *c, const sql_statement *s, silt_error *err)
     session_table old;
     TRY(command_write_table(c, &s->target, &table, err));
     TRY(command_read_table(c, &earlier, &old, err));
-    if (snapshot_version(old.snapshot) == snapshot_version(table.snapshot) && !txn_has_changes(table.txn)) {
+    if (snapshot_version(old.snapshot) == snapshot_version(table.snapshot) &&
+        !txn_has_changes(table.txn)) {
         monitor_warn(c->watch, "table \"%.*s\" is at version %" PRId64 " already",
                      STR_ARG(table.name), snapshot_version(old.snapshot));
         return SILT_OK;

@@ -180,7 +180,8 @@ static silt_status parse_word(translator *t, expr *out) {
     if (parser_accept(p, "ARRAY [")) return parse_call(t, STR("array"), "]", out);
     bool before_literal = next.kind == TOKEN_STRING || next.kind == TOKEN_NUMBER;
     if (before_literal && parser_accept(p, "INTERVAL")) return parse_interval(t, out);
-    if (next.kind == TOKEN_STRING || (sql_token_is(word, "TIMESTAMP") && sql_token_in(next, "WITH WITHOUT"))) {
+    if (next.kind == TOKEN_STRING ||
+        (sql_token_is(word, "TIMESTAMP") && sql_token_in(next, "WITH WITHOUT"))) {
         str type = take_short_type(p);
         TRY(parse_string(t, out));
         return cast_to(t, type, false, out);
@@ -190,7 +191,8 @@ static silt_status parse_word(translator *t, expr *out) {
         parser_advance(p);
         return parse_call(t, word.text, ")", out);
     }
-    if (parser_accept_any(p, "CURRENT_DATE CURRENT_TIMESTAMP CURRENT_TIME LOCALTIMESTAMP CURRENT_USER"))
+    if (parser_accept_any(
+            p, "CURRENT_DATE CURRENT_TIMESTAMP CURRENT_TIME LOCALTIMESTAMP CURRENT_USER"))
         return parse_call(t, word.text, NULL, out);
     str_list path = {0};
     TRY(parser_path(p, &path));
@@ -294,8 +296,9 @@ static silt_status parse_between(translator *t, const char *negation, expr *left
     TRY(expr_unify(t, "BETWEEN", all, COUNT_OF(all), &type));
     if (t->generates) {
         const char *value = operand(t, all[0]);
-        *left = expr_make(t, expr_type(t, TYPE_BOOLEAN), *negation ? BINDS_NOT : BINDS_ATOM, "%s(%s >= %s AND %s <= %s)",
-                          negation, value, operand(t, all[1]), value, operand(t, all[2]));
+        *left = expr_make(t, expr_type(t, TYPE_BOOLEAN), *negation ? BINDS_NOT : BINDS_ATOM,
+                          "%s(%s >= %s AND %s <= %s)", negation, value, operand(t, all[1]), value,
+                          operand(t, all[2]));
         return expr_check_size(t);
     }
     *left = make_test(t, "%s %sBETWEEN %s AND %s", operand(t, all[0]), negation, operand(t, all[1]),
@@ -326,7 +329,8 @@ static silt_status parse_like(translator *t, const char *negation, const char *o
     TRY(parse_value(t, BINDS_CONCAT, &pattern));
     if (!expr_is(*left, TYPE_STRING) || !expr_is(pattern, TYPE_STRING))
         return expr_refuse(t, "Use CAST.", "LIKE of what is not a string" DIFFERS);
-    bool may_escape = !pattern.literal.ptr || memchr(pattern.literal.ptr, '\\', pattern.literal.len);
+    bool may_escape =
+        !pattern.literal.ptr || memchr(pattern.literal.ptr, '\\', pattern.literal.len);
     const char *escape = "";
     if (parser_accept(&t->p, "ESCAPE")) {
         str character = STR_NULL;
@@ -344,7 +348,8 @@ static silt_status parse_like(translator *t, const char *negation, const char *o
         pattern = expr_make(t, pattern.type, BINDS_ATOM, "lower(%s)", pattern.text.ptr);
         op = "LIKE";
     }
-    *left = make_test(t, "%s %s%s %s%s", operand(t, *left), negation, op, operand(t, pattern), escape);
+    *left =
+        make_test(t, "%s %s%s %s%s", operand(t, *left), negation, op, operand(t, pattern), escape);
     return SILT_OK;
 }
 
@@ -362,11 +367,13 @@ static silt_status parse_match(translator *t, const char *negation, str function
 /* The dialects rank these differently among themselves, so two in a row need brackets. */
 static silt_status parse_relation(translator *t, expr *left) {
     static const char *const comparisons[][2] = {
-        {"=", "="}, {"==", "="},  {"<>", "<>"}, {"!=", "<>"}, {"<", "<"},
-        {">", ">"}, {"<=", "<="}, {">=", ">="}, {"<=>", "IS NOT DISTINCT FROM"}};
+        {"=", "="},   {"==", "="},  {"<>", "<>"},
+        {"!=", "<>"}, {"<", "<"},   {">", ">"},
+        {"<=", "<="}, {">=", ">="}, {"<=>", "IS NOT DISTINCT FROM"}};
     parser *p = &t->p;
     for (size_t i = 0; i < COUNT_OF(comparisons); i++)
-        if (parser_accept(p, comparisons[i][0])) return parse_comparison(t, comparisons[i][1], left);
+        if (parser_accept(p, comparisons[i][0]))
+            return parse_comparison(t, comparisons[i][1], left);
     const char *negation = parser_accept(p, "NOT") ? "NOT " : "";
     if (parser_accept(p, "BETWEEN")) return parse_between(t, negation, left);
     if (parser_accept(p, "IN")) return parse_in(t, negation, left);

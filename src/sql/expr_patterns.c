@@ -58,16 +58,17 @@ silt_status expr_regex(translator *t, expr *pattern) {
 
 enum { JAVA, STRFTIME };
 static const char *const date_fields[][2] = {
-    {"yyyy", "%Y"}, {"yy", "%y"}, {"MMMM", "%B"}, {"MMM", "%b"}, {"MM", "%m"},  {"M", "%-m"},
-    {"dd", "%d"},   {"d", "%-d"}, {"DDD", "%j"},  {"HH", "%H"},  {"H", "%-H"},  {"hh", "%I"},
-    {"mm", "%M"},   {"ss", "%S"}, {"SSSSSS", "%f"}, {"SSS", "%g"}, {"EEEE", "%A"}, {"EEE", "%a"},
-    {"a", "%p"},    {"'T'", "T"}};
+    {"yyyy", "%Y"}, {"yy", "%y"},   {"MMMM", "%B"}, {"MMM", "%b"}, {"MM", "%m"},
+    {"M", "%-m"},   {"dd", "%d"},   {"d", "%-d"},   {"DDD", "%j"}, {"HH", "%H"},
+    {"H", "%-H"},   {"hh", "%I"},   {"mm", "%M"},   {"ss", "%S"},  {"SSSSSS", "%f"},
+    {"SSS", "%g"},  {"EEEE", "%A"}, {"EEE", "%a"},  {"a", "%p"},   {"'T'", "T"}};
 
 /* The field that `rest` opens with, or -1. In Java's notation a run of one letter is one field. */
 static int find_date_field(str rest, int notation) {
     for (size_t i = 0; i < COUNT_OF(date_fields); i++) {
         str field = str_from(date_fields[i][notation]);
-        bool runs_on = notation == JAVA && rest.len > field.len && rest.ptr[field.len] == rest.ptr[0];
+        bool runs_on =
+            notation == JAVA && rest.len > field.len && rest.ptr[field.len] == rest.ptr[0];
         if (str_has_prefix(rest, field) && !runs_on) return (int)i;
     }
     return -1;

@@ -94,8 +94,9 @@ silt_status expr_unify(translator *t, const char *what, expr *items, size_t coun
             if (!left_to_spark) TRY(expr_cast(t, common, false, &items[i]));
         }
         /* Only a conversion that loses digits has to be spelled out: see common_number. */
-        bool is_lossy = t->from == SQL_SPARK ? common->kind == TYPE_DOUBLE && expr_is(items[i], TYPE_FLOAT)
-                                             : common->kind == TYPE_FLOAT && !expr_is(items[i], TYPE_FLOAT);
+        bool is_lossy = t->from == SQL_SPARK
+                            ? common->kind == TYPE_DOUBLE && expr_is(items[i], TYPE_FLOAT)
+                            : common->kind == TYPE_FLOAT && !expr_is(items[i], TYPE_FLOAT);
         if (is_lossy) add_cast(t, common, &items[i]);
     }
     *type = common;

@@ -117,7 +117,9 @@ silt_status expr_interval(translator *t, str amount, str unit, expr *out) {
     enum { FIRST_OF_TIME = 4 };
     int64_t count = 0;
     if (unit.len > 0 && (unit.ptr[unit.len - 1] | 0x20) == 's') unit.len--;
-    for (size_t i = 0; i < COUNT_OF(units) && str_to_int64(amount, &count) && count >= -INT32_MAX && count <= INT32_MAX; i++) {
+    for (size_t i = 0; i < COUNT_OF(units) && str_to_int64(amount, &count) && count >= -INT32_MAX &&
+                       count <= INT32_MAX;
+         i++) {
         if (!str_is_nocase(unit, units[i])) continue;
         *out = expr_make(t, expr_type(t, TYPE_VOID), BINDS_ATOM, "INTERVAL '%lld %s'",
                          (long long)count, units[i]);
