@@ -80,8 +80,8 @@ silt_status expr_date_pattern(translator *t, bool is_java, expr *pattern) {
     strbuf out = {.mem = t->p.mem};
     for (str rest = pattern->literal; rest.len > 0;) {
         int field = find_date_field(rest, from);
-        bool merges = field >= 0 && to == JAVA && out.len > 0 &&
-                      out.ptr[out.len - 1] == date_fields[field][JAVA][0];
+        bool merges = field >= 0 && to == JAVA &&
+                      str_has_suffix(strbuf_str(&out), (str){date_fields[field][JAVA], 1});
         if (merges || (field < 0 && !strchr(" -/:.,_0123456789", rest.ptr[0])))
             return expr_refuse(t, NULL, "\"%.*s\" in a date format cannot be stored" DIFFERS,
                                STR_ARG(str_clip(rest, 4)));
