@@ -9,7 +9,7 @@
 
 MUST_CHECK silt_status local_get(store_read *read, arena *mem, silt_error *err);
 MUST_CHECK silt_status local_stat(str location, store_entry *out, silt_error *err);
-/* In no order, and without regard to the limit. */
+/* In no order, and may give more than `how` asks for. */
 MUST_CHECK silt_status local_list(str folder, const store_listing *how, const monitor *watch,
                                   arena *mem, store_entries *out, silt_error *err);
 

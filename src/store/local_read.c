@@ -122,14 +122,23 @@ silt_status local_stat(str location, store_entry *out, silt_error *err) {
     return code ? local_error(code, "find", location, err) : SILT_OK;
 }
 
-/* Returns an errno, or 0. Names up to `after` are passed over without a system call each. */
-static int read_names(DIR *dir, str prefix, str after, arena *mem, store_entries *out) {
+/* When only the first name is wanted, the last one taken is the first so far. */
+static bool is_ruled_out(str name, const store_listing *how, const store_entries *taken) {
+    if (str_compare(name, how->start_after) <= 0) return true;
+    return how->limit == 1 && taken->count &&
+           str_compare(name, taken->items[taken->count - 1].name) > 0;
+}
+
+/* Returns an errno, or 0. Names that `how` rules out are passed over without a system call. */
+static int read_names(DIR *dir, str prefix, const store_listing *how, arena *mem,
+                      store_entries *out) {
     for (;;) {
         errno = 0;
         const struct dirent *found = readdir(dir);
         if (!found) return errno;
         str name = str_from(found->d_name);
-        if (str_is(name, ".") || str_is(name, "..") || str_compare(name, after) <= 0) continue;
+        if (str_is(name, ".") || str_is(name, "..")) continue;
+        if (!how->recursive && is_ruled_out(name, how, out)) continue;
         store_entry entry = {0};
         name = prefix.len ? location_join(mem, prefix, name) : str_copy(mem, name);
         int code = describe(dirfd(dir), found->d_name, name, &entry);
@@ -139,8 +148,8 @@ static int read_names(DIR *dir, str prefix, str after, arena *mem, store_entries
     }
 }
 
-static silt_status list_level(str root, str below, str after, arena *mem, store_entries *out,
-                              silt_error *err) {
+static silt_status list_level(str root, str below, const store_listing *how, arena *mem,
+                              store_entries *out, silt_error *err) {
     str folder = below.len ? location_join(mem, root, below) : root;
     local_path path;
     TRY(local_path_from(folder, &path, err));
@@ -148,7 +157,7 @@ static silt_status list_level(str root, str below, str after, arena *mem, store_
     if (!dir)
         return errno == ENOENT || errno == ENOTDIR ? SILT_OK
                                                    : local_error(errno, "list", folder, err);
-    int code = read_names(dir, below, after, mem, out);
+    int code = read_names(dir, below, how, mem, out);
     closedir(dir);
     return code ? local_error(code, "list", folder, err) : SILT_OK;
 }
@@ -156,12 +165,12 @@ static silt_status list_level(str root, str below, str after, arena *mem, store_
 silt_status local_list(str folder, const store_listing *how, const monitor *watch, arena *mem,
                        store_entries *out, silt_error *err) {
     *out = (store_entries){0};
-    TRY(list_level(folder, STR_NULL, how->recursive ? STR_NULL : how->start_after, mem, out, err));
+    TRY(list_level(folder, STR_NULL, how, mem, out, err));
     /* The list is its own queue, so no depth of folders can exhaust the stack. */
     for (size_t i = 0; how->recursive && i < out->count; i++) {
         if (!out->items[i].is_folder || out->items[i].is_link) continue;
         TRY(monitor_check(watch, err));
-        TRY(list_level(folder, out->items[i].name, STR_NULL, mem, out, err));
+        TRY(list_level(folder, out->items[i].name, how, mem, out, err));
     }
     return SILT_OK;
 }
