@@ -265,8 +265,9 @@ static const predicate *read_time_cast(plan_filters *f, token_span cast, token_s
     token_span upper = {0};
     if (span_take(&rest, "=")) lower = upper = rest;
     else if (span_take(&rest, ">") || span_take(&rest, ">=")) lower = rest;
-    else if (span_take(&rest, "<") || span_take(&rest, "<=")) upper = rest;
-    else if (span_take(&rest, "BETWEEN") && span_take_until(&rest, "AND", &lower)) upper = rest;
+    else if (span_take(&rest, "<") || span_take(&rest, "<=") ||
+             (span_take(&rest, "BETWEEN") && span_take_until(&rest, "AND", &lower)))
+        upper = rest;
     return predicate_and(f->mem, compare_roughly(f, &column, PREDICATE_GE, &target, lower),
                          compare_roughly(f, &column, PREDICATE_LE, &target, upper));
 }
