@@ -226,14 +226,13 @@ static silt_status refusal(const unity_reply *reply, silt_error *err) {
     int http = reply->http.status;
     silt_status status = SILT_INVALID;
     const char *hint = NULL;
-    if (http_is_transient(&reply->http)) status = SILT_IO;
+    if (http_is_transient(&reply->http) || http > 501) status = SILT_IO;
     else if (code_mentions(&reply->fault, "ALREADY_EXISTS", "AlreadyExists")) status = SILT_EXISTS;
     else if (code_mentions(&reply->fault, "UNIMPLEMENTED", "UnsupportedTableFormat") || http == 501)
         status = SILT_UNSUPPORTED;
     else if (http == 404) status = SILT_NOT_FOUND;
     else if (http == 409) status = SILT_CONFLICT;
     else if (http == 401 || http == 403) status = SILT_DENIED;
-    else if (http > 500) status = SILT_IO;
     if (http == 401) hint = "The token is missing, wrong or has expired. Replace the secret.";
     if (http == 403) hint = "Ask the catalog's owner for the privilege.";
     if (http / 100 == 3) hint = "silt follows no redirect. Give the final address as the ENDPOINT.";
