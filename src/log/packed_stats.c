@@ -19,7 +19,7 @@ static str take_piece(str *run) {
 
 static size_t put_piece(char *out, size_t at, str piece) {
     out[at] = (char)piece.len;
-    memcpy(out + at + 1, piece.ptr, piece.len);
+    if (piece.ptr) memcpy(out + at + 1, piece.ptr, piece.len);
     return at + 1 + piece.len;
 }
 

@@ -21,7 +21,6 @@ void simulated_crash_at_delete(int nth) {
     deletes_left = nth;
 }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
 int clock_gettime(clockid_t clock, struct timespec *out) {
     int64_t ms = now_ms;
     if (clock != CLOCK_REALTIME || ms == 0) return (int)syscall(SYS_clock_gettime, clock, out);
@@ -33,4 +32,3 @@ int unlinkat(int folder, const char *name, int flags) {
     if (deletes_left > 0 && --deletes_left == 0) raise(SIGKILL);
     return (int)syscall(SYS_unlinkat, folder, name, flags);
 }
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -171,7 +171,7 @@ def random_stats(rng):
     )
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_any_order_of_loading_gives_the_same_files(db, connect, seed):
     """Enough files come and go that lists are packed anew on the way."""
     rng = random.Random(seed)

@@ -168,13 +168,7 @@ class RandomLife:
 
 @pytest.mark.parametrize(
     "seed",
-    [
-        0,
-        *(
-            pytest.param(n, marks=pytest.mark.slow if n < 4 else pytest.mark.long)
-            for n in range(1, 60)
-        ),
-    ],
+    [pytest.param(n, marks=pytest.mark.slow if n < 4 else pytest.mark.long) for n in range(60)],
 )
 def test_versions_are_readable_exactly_as_and_as_long_as_described(clock, warehouse, seed):
     life = RandomLife(clock, warehouse, seed)
