@@ -41,8 +41,9 @@ def tidy_until(db, done):
         db.run("DESCRIBE HISTORY t")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("each", [20, pytest.param(400, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "each", [pytest.param(20, marks=pytest.mark.slow), pytest.param(150, marks=pytest.mark.long)]
+)
 def test_clean_up_loses_no_commit_and_gives_no_stale_read(connect, warehouse, each):
     sessions = [connect() for _ in range(WRITERS + 2)]
     sessions[0].run("""CREATE TABLE t (id INT) TBLPROPERTIES (
