@@ -77,6 +77,7 @@ bool json_get_bool(yyjson_val *object, const char *key, bool fallback) {
 
 str_pairs json_pairs(arena *mem, yyjson_val *object) {
     str_pairs pairs = {0};
+    if (!yyjson_is_obj(object)) return pairs;
     size_t i, count;
     yyjson_val *key, *value;
     yyjson_obj_foreach(object, i, count, key, value) {

@@ -10,8 +10,9 @@ static uint64_t mix(uint64_t a, uint64_t b) {
 uint64_t hash_str(str s) {
     static const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
     uint64_t hash = mix((uintptr_t)&odd ^ s.len, odd); /* the loader picks the address at random */
+    if (!s.ptr) s = STR("");
     uint64_t word;
-    for (; s.len >= sizeof word; s = str_skip(s, sizeof word)) {
+    for (; s.len >= sizeof word; s.ptr += sizeof word, s.len -= sizeof word) {
         memcpy(&word, s.ptr, sizeof word);
         hash = mix(hash ^ word, odd);
     }

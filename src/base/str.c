@@ -42,6 +42,7 @@ bool str_has_prefix_nocase(str s, str prefix) {
 }
 
 bool str_has_suffix(str s, str suffix) {
+    if (!s.ptr) return suffix.len == 0;
     return s.len >= suffix.len && str_eq(str_skip(s, s.len - suffix.len), suffix);
 }
 

@@ -18,7 +18,7 @@ static bool is_one_of(char c, const char *set) {
 }
 
 void uri_encode(strbuf *out, str text, const char *keep) {
-    for (size_t i = 0; i < text.len; i++) {
+    for (size_t i = 0; text.ptr && i < text.len; i++) {
         char c = text.ptr[i];
         if (is_alphanumeric(c) || is_one_of(c, "-._~") || is_one_of(c, keep)) strbuf_char(out, c);
         else strbuf_format(out, "%%%02X", (unsigned char)c);
@@ -131,7 +131,7 @@ str location_resolve(arena *mem, str root, str uri) {
 str location_to_uri(arena *mem, str location) {
     size_t origin = origin_length(location);
     strbuf out = {.mem = mem};
-    strbuf_add(&out, origin ? str_slice(location, 0, origin) : STR("file://"));
+    uri_encode(&out, origin ? str_slice(location, 0, origin) : STR("file://"), ":/@[]+");
     uri_encode(&out, str_skip(location, origin), "/=");
     return strbuf_str(&out);
 }

@@ -125,6 +125,16 @@ static silt_status make_schema(warehouse *w, str schema, arena *mem, silt_error 
 /* --- Finding tables --- */
 
 static silt_status has_log(warehouse *w, str folder, arena *mem, bool *out, silt_error *err) {
+    /* A local listing costs as much as the history is long, and one of these is nearly always
+     * there. */
+    static const char *const signs[] = {"_delta_log/00000000000000000000.json",
+                                        "_delta_log/_last_checkpoint"};
+    for (size_t i = 0; location_is_local(folder) && i < COUNT_OF(signs); i++) {
+        store_entry sign;
+        *out = store_stat(w->files, location_join(mem, folder, str_from(signs[i])), &sign, err) ==
+               SILT_OK;
+        if (*out) return SILT_OK;
+    }
     store_entries entries;
     TRY(store_list(w->files, location_join(mem, folder, STR("_delta_log")),
                    &(store_listing){.limit = 1, .start_after = STR("0")}, mem, &entries, err));

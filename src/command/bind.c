@@ -82,14 +82,37 @@ static silt_status bind_delta_scan(command *c, sql_reference *ref, silt_error *e
     return bind_moment(c, ref, table, &as_of, err);
 }
 
+/* DuckDB would bind the view while the query runs, on a thread that cannot ask for a snapshot. */
+static silt_status bind_table_info(command *c, sql_reference *ref, str name, bool is_show,
+                                   silt_error *err) {
+    sql_table_ref table;
+    name_meaning meaning;
+    TRY(sql_parse_table_name(c->mem, name, &table, err));
+    TRY(names_lookup(c->session, &table, LOOKUP_READ, &meaning, err));
+    if (meaning.kind != NAME_DELTA && !meaning.is_view) return SILT_OK;
+    sql_statement *describe;
+    command inner = command_new(c->session);
+    TRY(sql_parse(c->mem, str_format(c->mem, "DESCRIBE %.*s", STR_ARG(table.text)), &describe,
+                  err));
+    TRY(command_run(&inner, describe, err));
+    const char *columns =
+        is_show
+            ? "*"
+            : "(row_number() OVER () - 1)::INT AS cid, column_name AS name, column_type AS type, "
+              "\"null\" = 'NO' AS \"notnull\", \"default\" AS dflt_value, false AS pk";
+    ref->replacement =
+        str_format(c->mem, "(SELECT %s FROM (%.*s))", columns, STR_ARG(inner.answer));
+    return SILT_OK;
+}
+
 /* These name a table, or a whole query, in a string. */
-static silt_status bind_quoted(command *c, const sql_reference *ref, str function,
-                               silt_error *err) {
-    bool is_query = str_is_nocase(function, "query");
-    if (!is_query && !str_is_nocase(function, "query_table") &&
-        !str_is_nocase(function, "pragma_table_info") && !str_is_nocase(function, "pragma_show"))
-        return SILT_OK;
+static silt_status bind_quoted(command *c, sql_reference *ref, str function, silt_error *err) {
     str text = ref->arguments.count ? ref->arguments.items[0].value : STR_NULL, unused;
+    bool is_query = str_is_nocase(function, "query"),
+         is_show = str_is_nocase(function, "pragma_show");
+    if (text.ptr && (is_show || str_is_nocase(function, "pragma_table_info")))
+        return bind_table_info(c, ref, text, is_show, err);
+    if (!is_query && !str_is_nocase(function, "query_table")) return SILT_OK;
     if (!text.ptr) return mirror_everything(c->session, err);
     return (is_query ? command_bind : command_bind_source)(c, text, &unused, err);
 }

@@ -1,7 +1,7 @@
 /* Statements that DuckDB runs whole, once the Delta tables in them are known to it. */
-#include "base/uri.h"
 #include "command/commands.h"
 #include "command/describe.h"
+#include "command/export.h"
 #include "session/lifecycle.h"
 #include "session/mirror.h"
 #include "sql/lexer.h"
@@ -57,45 +57,18 @@ static silt_status make_room(command *c, const sql_statement *statement, silt_er
                    : SILT_OK;
 }
 
-/* What follows the TO of a COPY, or the DATABASE of an EXPORT, if that is a plain path. */
-static str output_path(arena *mem, str text) {
-    int depth = 0;
-    for (sql_token token; (token = sql_next_token(&text)).kind != TOKEN_END;) {
-        depth += sql_token_nesting(token);
-        if (depth || !sql_token_in(token, "TO DATABASE")) continue;
-        token = sql_next_token(&text);
-        return token.kind == TOKEN_STRING ? sql_token_value(mem, token) : STR_NULL;
-    }
-    return STR_NULL;
-}
-
-/* A read-only session may export, as in DuckDB, but not over a table's files. */
-static silt_status check_export(command *c, const sql_statement *statement, silt_error *err) {
-    str path = output_path(c->mem, statement->text), folder;
-    if (!path.ptr)
-        return error_set(err, SILT_DENIED, "Give the path as a plain string.",
-                         "a read-only session must know where this statement writes");
-    TRY(location_parse(c->mem, path, &folder, err));
-    for (;; folder = location_parent(folder)) {
-        store_entries log;
-        silt_status status = store_list(c->files, location_join(c->mem, folder, STR("_delta_log")),
-                                        &(store_listing){.limit = 1}, c->mem, &log, err);
-        if (status == SILT_OK && log.count)
-            return error_set(err, SILT_DENIED, NULL,
-                             "cannot write into the table at \"%.*s\": the session is read-only",
-                             STR_ARG(folder));
-        if (str_eq(folder, location_parent(folder))) return SILT_OK;
-    }
-}
-
 static bool is_one_of(str word, const char *choices) {
     return sql_token_in((sql_token){TOKEN_WORD, word}, choices);
 }
 
-static bool describes_tables(const sql_statement *statement) {
-    str rest = statement->text;
-    return sql_token_is(sql_next_token(&rest), "PRAGMA") &&
-           sql_token_in(sql_next_token(&rest), "TABLE_INFO SHOW SHOW_TABLES SHOW_TABLES_EXPANDED");
+/* A PRAGMA that describes tables, as the query that it stands for; otherwise absent. */
+static str pragma_as_query(arena *mem, str text) {
+    if (!sql_token_is(sql_next_token(&text), "PRAGMA")) return STR_NULL;
+    sql_token name = sql_next_token(&text);
+    if (sql_token_is(name, "SHOW_TABLES")) return STR("SHOW TABLES");
+    if (sql_token_is(name, "SHOW_TABLES_EXPANDED")) return STR("SHOW ALL TABLES");
+    if (!sql_token_in(name, "TABLE_INFO SHOW")) return STR_NULL;
+    return str_format(mem, "FROM pragma_%.*s%.*s", STR_ARG(name.text), STR_ARG(text));
 }
 
 /* Whether it scans tables, in a form that EXPLAIN takes. */
@@ -106,7 +79,7 @@ static bool scans_tables(const sql_statement *statement) {
     return !is_one_of(other->verb, "DESCRIBE DESC SHOW PRAGMA SET CALL");
 }
 
-static bool changes_names(arena *mem, const sql_statement *statement) {
+static bool changes_names(const sql_statement *statement) {
     switch (statement->kind) {
     case SQL_INSERT:
     case SQL_UPDATE:
@@ -118,25 +91,29 @@ static bool changes_names(arena *mem, const sql_statement *statement) {
             return is_one_of(statement->other.object, "TABLE VIEW SCHEMA");
         /* A procedure such as dbgen makes tables, and so does COPY FROM DATABASE. */
         return is_one_of(statement->other.verb, "IMPORT CALL PRAGMA") ||
-               (is_one_of(statement->other.verb, "COPY") && !output_path(mem, statement->text).ptr);
+               export_copies_database(statement);
     default: return true;
     }
 }
 
 silt_status command_duckdb(command *c, const sql_statement *statement, silt_error *err) {
+    str query = pragma_as_query(c->mem, statement->text);
+    if (query.ptr) {
+        sql_statement *parsed;
+        TRY(sql_parse(c->mem, query, &parsed, err));
+        return command_run(c, parsed, err);
+    }
     bool is_other = statement->kind == SQL_OTHER;
     sql_effect effect = is_other ? statement->other.effect : SQL_EFFECT_WRITE;
     if (is_other) TRY(make_room(c, statement, err));
-    if (is_other && session_is_read_only(c->session) &&
-        is_one_of(statement->other.verb, "COPY EXPORT"))
-        TRY(check_export(c, statement, err));
-    if (is_other && describes_tables(statement)) TRY(mirror_everything(c->session, err));
+    if (is_other && is_one_of(statement->other.verb, "COPY EXPORT IMPORT"))
+        TRY(export_check(c, statement, err));
     TRY(command_bind(c, statement->text, &c->answer, err));
     if (is_other && is_one_of(statement->other.verb, "DESCRIBE DESC SHOW"))
         return describe_add_constraints(c, statement, err);
     if (effect == SQL_EFFECT_WRITE) TRY(session_join_duckdb(c->session, err));
     if (scans_tables(statement)) TRY(command_plan(c, c->answer, err));
     c->answer_writes = effect != SQL_EFFECT_ROWS;
-    c->answer_changes_names = changes_names(c->mem, statement);
+    c->answer_changes_names = changes_names(statement);
     return SILT_OK;
 }

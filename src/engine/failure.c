@@ -70,6 +70,11 @@ silt_status duck_error(engine *e, const char *message, silt_error *err) {
     silt_status status = classify(text);
     if (status == SILT_INTERRUPTED)
         return error_set(err, status, NULL, "the statement was interrupted");
+    /* DuckDB's guess at what was meant knows nothing of the Delta tables not named so far. */
+    ptrdiff_t guess = str_find(text, STR("\nDid you mean"));
+    if (guess >= 0 && str_has_prefix(text, STR("Catalog Error: Table with name")))
+        return error_set(err, status, "SHOW TABLES lists the tables.", "%.*s",
+                         STR_ARG(str_slice(text, 0, (size_t)guess)));
     return error_set(err, status, NULL, "%.*s", STR_ARG(without_foreign_sql(text)));
 }
 

@@ -30,12 +30,12 @@ static void bind_report(duckdb_bind_info info) {
         return;
     }
     report *r = e->reports->list.items[number];
+    duckdb_bind_set_cardinality(info, r->cells.count / r->column_count, true);
     arena *mem = arena_new();
     duckdb_logical_type text = duck_own_type(mem, duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR));
     for (size_t i = 0; i < r->column_count; i++)
         duckdb_bind_add_result_column(info, str_format(mem, "c%zu", i).ptr, text);
     arena_free(mem);
-    duckdb_bind_set_cardinality(info, r->cells.count / r->column_count, true);
     duckdb_bind_set_bind_data(info, r, NULL);
 }
 
@@ -121,7 +121,9 @@ void report_time(report *r, int64_t epoch_ms) {
     /* Another writer's timestamp may lie outside any calendar. */
     const int64_t year_10000 = 2932897 * MS_PER_DAY, year_1 = -719162 * MS_PER_DAY;
     if (epoch_ms < year_1 || epoch_ms >= year_10000) report_null(r);
-    else add_cell(r, str_format(r->mem, "%s+00", timestamp_format(r->mem, epoch_ms * 1000, ' ', 3).ptr));
+    else
+        add_cell(
+            r, str_format(r->mem, "%s+00", timestamp_format(r->mem, epoch_ms * 1000, ' ', 3).ptr));
 }
 
 void report_list(report *r, const str *items, size_t count) {

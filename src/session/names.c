@@ -60,7 +60,7 @@ static silt_status list_places(session *s, const sql_table_ref *ref, lookup_purp
     TRY(names_refresh(s, err));
     if (ref->part_count == 1) {
         add_bare_places(s, ref->parts[0], purpose, out);
-        if (purpose == LOOKUP_CREATE) out->count = 1;
+        if (purpose == LOOKUP_CREATE && out->count > 1) out->count = 1;
         return SILT_OK;
     }
     sql_table_ref qualifier = *ref;

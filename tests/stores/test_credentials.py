@@ -294,6 +294,8 @@ def test_a_persistent_secret_serves_later_sessions(bucket, set_variables, tmp_pa
         "FROM c",
         "FROM c WHERE id > 0",
         "CREATE TABLE copied AS FROM c",
+        "CREATE TEMP TABLE copied AS FROM c",
+        "COPY c TO 'copied.csv'",
         "INSERT INTO c FROM c WHERE id > 0",
         "DELETE FROM c WHERE id = 1",
         "MERGE INTO c USING range(1) s ON id = range WHEN MATCHED THEN DELETE",

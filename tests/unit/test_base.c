@@ -33,7 +33,8 @@ static void integers_parse_whole_or_not_at_all(void **state) {
 static void only_well_formed_utf8_passes(void **state) {
     (void)state;
     assert_true(str_is_utf8(STR("a\xC3\xB1\xE2\x82\xAC\xF0\x9F\x98\x80")));
-    static const char *const refused[] = {"\x80", "\xC3", "\xC3\x28", "\xC0\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80"};
+    static const char *const refused[] = {"\x80",     "\xC3",         "\xC3\x28",
+                                          "\xC0\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80"};
     for (size_t i = 0; i < COUNT_OF(refused); i++) assert_false(str_is_utf8(str_from(refused[i])));
     assert_int_equal(str_clip(STR("a\xE2\x82\xAC"), 3).len, 1);
 }
@@ -52,16 +53,20 @@ static void timestamps_round_trip_around_the_epoch(void **state) {
         assert_true(timestamp_parse(str_from(cases[i][0]), &micros));
         assert_string_equal(timestamp_format(*state, micros, 'T', 6).ptr, cases[i][1]);
     }
-    static const char *const refused[] = {"1900-02-29", "2031-13-01", "2031-01-01 24:00", "2031-01-01x", "9999999-01-01"};
+    static const char *const refused[] = {"1900-02-29", "2031-13-01", "2031-01-01 24:00",
+                                          "2031-01-01x", "9999999-01-01"};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         assert_false(timestamp_parse(str_from(refused[i]), &micros));
 }
 
 static void a_location_has_one_spelling(void **state) {
     static const char *const typed[][2] = {
-        {"/a//b/./c/../", "/a/b"},         {"/../..", "/"},
-        {"/5%25", "/5%25"},                {"file:///a%20b/", "/a b"},
-        {"file:/a", "/a"},                 {"file://localhost/a", "/a"},
+        {"/a//b/./c/../", "/a/b"},
+        {"/../..", "/"},
+        {"/5%25", "/5%25"},
+        {"file:///a%20b/", "/a b"},
+        {"file:/a", "/a"},
+        {"file://localhost/a", "/a"},
         {"S3://Bucket/k/../..", "s3://Bucket"},
     };
     for (size_t i = 0; i < COUNT_OF(typed); i++) {
@@ -76,7 +81,9 @@ static void a_location_has_one_spelling(void **state) {
         {"file:///u/5%", "/u/5%"},
     };
     for (size_t i = 0; i < COUNT_OF(logged); i++)
-        assert_string_equal(location_resolve(*state, STR("s3://b/t"), str_from(logged[i][0])).ptr, logged[i][1]);
+        assert_string_equal(location_resolve(*state, STR("s3://b/t"), str_from(logged[i][0])).ptr,
+                            logged[i][1]);
+    assert_string_equal(location_to_uri(*state, STR("s3://a%41/b c")).ptr, "s3://a%2541/b%20c");
     assert_false(location_within(STR("/a/t"), STR("/a/t2/f"), NULL));
     assert_true(str_is(location_parent(STR("s3://b")), "s3://b"));
 }
@@ -87,8 +94,10 @@ static void a_map_finds_what_is_left_after_removals(void **state) {
     str_list keys = {0};
     for (int i = 0; i < COUNT; i++) VEC_PUSH(*state, &keys, str_format(*state, "%d", i));
     for (size_t i = 0; i < COUNT; i++) map_put(&m, keys.items[i], &keys.items[i]);
-    for (size_t i = 0; i < COUNT; i += 2) assert_ptr_equal(map_remove(&m, keys.items[i]), &keys.items[i]);
-    for (size_t i = 0; i < COUNT; i++) assert_ptr_equal(map_get(&m, keys.items[i]), i % 2 ? &keys.items[i] : NULL);
+    for (size_t i = 0; i < COUNT; i += 2)
+        assert_ptr_equal(map_remove(&m, keys.items[i]), &keys.items[i]);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_ptr_equal(map_get(&m, keys.items[i]), i % 2 ? &keys.items[i] : NULL);
     assert_int_equal(m.count, COUNT / 2);
 }
 
