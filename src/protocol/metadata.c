@@ -48,6 +48,14 @@ static silt_status resolve_physical(const resolver *r, schema_field *field, silt
                      STR_ARG(field->name), field->physical_name.ptr ? "id" : "physical name");
 }
 
+/* Early writers took any decimal that holds the integer, where the protocol now asks for more. */
+static bool is_early_widening(const data_type *from, const data_type *to) {
+    static const int digits[] = {
+        [TYPE_BYTE] = 3, [TYPE_SHORT] = 5, [TYPE_INTEGER] = 10, [TYPE_LONG] = 19};
+    return from->kind >= TYPE_BYTE && from->kind <= TYPE_LONG && to->kind == TYPE_DECIMAL &&
+           to->precision - to->scale >= digits[from->kind];
+}
+
 static silt_status check_type_changes(arena *mem, const schema_field *field, silt_error *err) {
     str text = str_pairs_get(&field->metadata, STR(FIELD_TYPE_CHANGES));
     if (!text.ptr) return SILT_OK;
@@ -58,7 +66,8 @@ static silt_status check_type_changes(arena *mem, const schema_field *field, sil
         str old_name = json_get_str(change, "fromType"), new_name = json_get_str(change, "toType");
         data_type from, to;
         if (type_from_log_name(old_name, &from) && type_from_log_name(new_name, &to) &&
-            (from.kind == TYPE_VOID || type_equal(&from, &to) || type_can_widen(&from, &to)))
+            (from.kind == TYPE_VOID || type_equal(&from, &to) || type_can_widen(&from, &to) ||
+             is_early_widening(&from, &to)))
             continue;
         return error_set(err, SILT_UNSUPPORTED, NULL,
                          "column \"%.*s\" was changed from %.*s to %.*s, which typeWidening does "

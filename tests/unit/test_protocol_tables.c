@@ -239,6 +239,19 @@ static void each_widening_is_recorded_and_narrowing_refused(void **state) {
     assert_refused(definition_finish(mem, &d, &err), SILT_INVALID, "from decimal(20,0) to bigint");
 }
 
+static void a_recorded_change_is_read_if_it_loses_nothing(void **state) {
+    (void)state;
+    const char *shape = "{'fields':[{'name':'a','type':'decimal(4,1)','metadata':{"
+                        "'delta.typeChanges':[{'fromType':'%s','toType':'decimal(4,1)'}]}}]}";
+    const table_protocol protocol = {3, .min_writer_version = 7};
+    table_schema *schema;
+    table_metadata metadata = {.schema_string = json(str_format(mem, shape, "byte").ptr)};
+    assert_ok(schema_from_metadata(mem, &metadata, &protocol, &schema, &err));
+    metadata.schema_string = json(str_format(mem, shape, "short").ptr);
+    assert_refused(schema_from_metadata(mem, &metadata, &protocol, &schema, &err), SILT_UNSUPPORTED,
+                   "from short to decimal(4,1)");
+}
+
 static void unusable_columns_are_refused(void **state) {
     (void)state;
     static const char *const cases[][3] = {
@@ -330,6 +343,7 @@ int main(void) {
         cmocka_unit_test(an_unknown_feature_stops_those_it_binds),
         cmocka_unit_test(mapping_keeps_old_names_and_never_reuses_an_id),
         cmocka_unit_test(each_widening_is_recorded_and_narrowing_refused),
+        cmocka_unit_test(a_recorded_change_is_read_if_it_loses_nothing),
         cmocka_unit_test(unusable_columns_are_refused),
         cmocka_unit_test(merging_adds_nullable_fields_and_widens_only_if_asked),
         cmocka_unit_test(intervals_take_sparks_spellings),
