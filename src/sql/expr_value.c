@@ -144,11 +144,11 @@ silt_status expr_column(translator *t, const str_list *path, expr *out) {
     for (size_t i = 0; i < column.depth; i++) VEC_PUSH(mem, &names, column.names[i]);
     VEC_PUSH(mem, &t->out->columns, names);
 
-    const char *text = t->from == SQL_SPARK ? sql_name(mem, names.items[0])
+    const char *text = t->from == SQL_SPARK ? sql_name(mem, column.names[0])
                                             : sql_spark_path(mem, names.items, names.count).ptr;
     /* With a dot, DuckDB would first look for a table of that name. */
     for (size_t i = 1; t->from == SQL_SPARK && i < names.count; i++)
-        text = str_format(mem, "struct_extract(%s, %s)", text, sql_text(mem, names.items[i])).ptr;
+        text = str_format(mem, "struct_extract(%s, %s)", text, sql_text(mem, column.names[i])).ptr;
     *out = expr_make(t, column.type, BINDS_ATOM, "%s", text);
     return SILT_OK;
 }

@@ -171,7 +171,7 @@ sql_token sql_next_token(str *rest) {
     str s = sql_skip_space(*rest);
     size_t end = 0;
     sql_token_kind kind = TOKEN_END;
-    if (s.len > 0) {
+    if (s.ptr && s.len > 0) {
         if (s.ptr[0] != '/' || byte_at(s, 1) != '*') kind = scan_token(s, 0, &end);
         if (end == 0) {
             kind = TOKEN_UNCLOSED;
@@ -205,7 +205,7 @@ bool sql_token_is_name(sql_token token) {
 
 int sql_token_nesting(sql_token token) {
     if (token.kind != TOKEN_SYMBOL) return 0;
-    char c = token.text.ptr[0];
+    unsigned char c = byte_at(token.text, 0);
     return (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}');
 }
 
@@ -247,7 +247,7 @@ str sql_token_value(arena *mem, sql_token token) {
 }
 
 static bool is_symbol(sql_token token, char symbol) {
-    return token.kind == TOKEN_SYMBOL && token.text.ptr[0] == symbol;
+    return token.kind == TOKEN_SYMBOL && byte_at(token.text, 0) == (unsigned char)symbol;
 }
 
 size_t sql_statement_length(str script) {

@@ -276,7 +276,7 @@ static void write_fields(const type_writer *w, const field_list *fields) {
 
 static void write_nested(const type_writer *w, const data_type *type) {
     bool spark = w->dialect == SQL_SPARK;
-    bool not_null = w->declared && !spark && type->element && !type->contains_null;
+    bool not_null = w->declared && !spark && type->kind != TYPE_STRUCT && !type->contains_null;
     if (type->kind == TYPE_ARRAY && !spark && !not_null) {
         write_type(w, type->element);
         strbuf_text(w->out, "[]");
@@ -290,7 +290,7 @@ static void write_nested(const type_writer *w, const data_type *type) {
         write_type(w, type->key);
         strbuf_text(w->out, ", ");
     }
-    if (type->element) write_type(w, type->element);
+    if (type->kind != TYPE_STRUCT) write_type(w, type->element);
     if (not_null) strbuf_text(w->out, " NOT NULL");
     strbuf_char(w->out, spark ? '>' : ')');
 }
