@@ -47,10 +47,8 @@ static str shorten_qualifiers(arena *mem, str text, const sql_table_ref *table) 
     bool has_query = expression_has_query(text), after_dot = false;
     strbuf shorter = {.mem = mem};
     for (;;) {
-        if (!after_dot && take_long_qualifier(mem, &rest, table)) {
+        if (!after_dot && take_long_qualifier(mem, &rest, table))
             strbuf_format(&shorter, " %s.", sql_name(mem, label));
-            after_dot = true;
-        }
         str before = rest, ahead;
         sql_token token = sql_next_token(&rest);
         if (token.kind == TOKEN_END) return strbuf_str(&shorter);
