@@ -78,7 +78,7 @@ silt_status expr_date_pattern(translator *t, bool is_java, expr *pattern) {
     int from = is_java ? JAVA : STRFTIME;
     int to = t->from == SQL_SPARK ? STRFTIME : JAVA;
     strbuf out = {.mem = t->p.mem};
-    for (str rest = pattern->literal; rest.len > 0;) {
+    for (str rest = pattern->literal; rest.ptr && rest.len > 0;) {
         int field = find_date_field(rest, from);
         bool merges = field >= 0 && to == JAVA &&
                       str_has_suffix(strbuf_str(&out), (str){date_fields[field][JAVA], 1});

@@ -210,14 +210,15 @@ int sql_token_nesting(sql_token token) {
 }
 
 static void add_unquoted(strbuf *out, str quoted, bool backslashes) {
-    str body = str_slice(quoted, 1, quoted.len - 1);
+    str body = {quoted.ptr + 1, quoted.len - 2};
     for (size_t at = 0; at < body.len; at++) {
-        if (backslashes && body.ptr[at] == '\\') {
+        if (backslashes && byte_at(body, at) == '\\') {
             at += escape_decode_duckdb(out, str_skip(body, at + 1));
             continue;
         }
-        strbuf_char(out, body.ptr[at]);
-        if (body.ptr[at] == quoted.ptr[0]) at++;
+        unsigned char c = byte_at(body, at);
+        strbuf_char(out, (char)c);
+        if (c == byte_at(quoted, 0)) at++;
     }
 }
 
