@@ -121,6 +121,24 @@ def test_the_warehouse(bucket, lake):
     assert bucket.files("lake/s/") == []
 
 
+def test_a_renamed_table_stays_in_place_and_frees_its_name(s3, lake):
+    db, other = lake(s3), lake(s3)
+    db.run("CREATE TABLE a AS SELECT 1 AS id")
+    assert other.rows("FROM a") == [(1,)]
+    db.run("ALTER TABLE a RENAME TO b; INSERT INTO b VALUES (2)")
+    other.fails("FROM a", '"a" does not exist', "NOT_FOUND")
+    assert other.column("SHOW TABLES") == ["b"]
+
+    db.run("CREATE TABLE a AS SELECT 'new' AS note; ALTER TABLE b ADD COLUMN n INT")
+    assert other.rows("FROM a, b ORDER BY id") == [("new", 1, None), ("new", 2, None)]
+    db.run("DROP TABLE a")
+    assert other.column("SHOW TABLES") == ["b"]
+    assert other.column("SELECT id FROM b ORDER BY 1") == [1, 2]
+    db.run("DROP TABLE b")
+    assert other.column("SHOW TABLES") == []
+    assert s3.files("lake/main/") == ["lake/main/a.link"]
+
+
 def test_each_spelling_of_a_location(bucket, lake):
     lake(bucket).run("CREATE TABLE t AS SELECT 1 AS id")
     scheme, rest = bucket.url.split("://")
