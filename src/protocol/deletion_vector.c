@@ -9,6 +9,7 @@
 #include <zlib.h>
 
 #define PORTABLE_MAGIC UINT32_C(1681511377)
+#define OLDER_MAGIC UINT32_C(1681511376)
 #define DAMAGED(err, ...) error_set(err, SILT_CORRUPT, NULL, __VA_ARGS__)
 
 enum { FILE_FORMAT_VERSION = 1, WORD_BYTES = 4, Z85_WORD_CHARS = 5, Z85_UUID_CHARS = 20 };
@@ -142,10 +143,41 @@ static silt_status bytes_in_file(const dv_descriptor *dv, str file, str *out, si
     return SILT_OK;
 }
 
+static bool take_word(str *data, bool big_endian, uint32_t *out) {
+    if (data->len < WORD_BYTES) return false;
+    *out = big_endian ? be32toh(load_word(data->ptr)) : le32toh(load_word(data->ptr));
+    *data = str_skip(*data, WORD_BYTES);
+    return true;
+}
+
+/* The older layout has a count, then each 32-bit bitmap behind its size, where the portable one has
+ * its key. Spark reads it little-endian, and the protocol's own example is big-endian. Absent if it
+ * is cut short. */
+static str portable_from_older(arena *mem, str data, bool big_endian) {
+    enum { EMPTY_BITMAP_BYTES = 8 };
+    strbuf bitmaps = {.mem = mem}, out = {.mem = mem};
+    uint32_t count, size, kept = 0;
+    if (!take_word(&data, big_endian, &count)) return STR_NULL;
+    for (uint32_t key = 0; key < count; key++, data = str_skip(data, size)) {
+        if (!take_word(&data, big_endian, &size) || size > data.len) return STR_NULL;
+        if (size == EMPTY_BITMAP_BYTES) continue;
+        add_word(&bitmaps, htole32(key));
+        strbuf_add(&bitmaps, str_slice(data, 0, size));
+        kept++;
+    }
+    add_word(&out, htole32(kept));
+    add_word(&out, 0);
+    strbuf_add(&out, strbuf_str(&bitmaps));
+    return strbuf_str(&out);
+}
+
 static silt_status read_bitmap(arena *mem, str data, roaring64_bitmap_t **out, silt_error *err) {
-    if (data.len < WORD_BYTES || le32toh(load_word(data.ptr)) != PORTABLE_MAGIC)
+    uint32_t magic = 0;
+    take_word(&data, false, &magic);
+    if (magic == OLDER_MAGIC || __builtin_bswap32(magic) == OLDER_MAGIC)
+        data = portable_from_older(mem, data, magic != OLDER_MAGIC);
+    else if (magic != PORTABLE_MAGIC)
         return DAMAGED(err, "the deletion vector does not start with the magic number");
-    data = str_skip(data, WORD_BYTES);
     roaring64_bitmap_t *bitmap = roaring64_bitmap_portable_deserialize_safe(data.ptr, data.len);
     if (bitmap) arena_defer(mem, free_bitmap, bitmap);
     const char *reason = NULL;

@@ -245,6 +245,24 @@ static void an_inline_vector_may_be_padded(void **state) {
     assert_int_equal(dv_decode(mem, &dv, STR_NULL, &rows, &err), SILT_LIMIT);
 }
 
+static void the_older_layout_is_read_in_either_byte_order(void **state) {
+    (void)state;
+    /* An empty bitmap, then one that holds 2 and 5. */
+    static const char *const encoded[] = {
+        "^9>0=0SSi22MK&8iXQKl000006AwakiXQKl0rr91000315c8Xg0SSx7",
+        "wi5b=0000200008iXQKl000000000kiXQKl0rr91000315c8Xg0SSx7"};
+    for (size_t i = 0; i < COUNT_OF(encoded); i++) {
+        dv_descriptor dv = {'i', .size_in_bytes = 44, .cardinality = 2,
+                            .path_or_inline = str_from(encoded[i])};
+        roaring64_bitmap_t *rows;
+        assert_ok(dv_decode(mem, &dv, STR_NULL, &rows, &err));
+        assert_true(roaring64_bitmap_minimum(rows) == (UINT64_C(1) << 32) + 2);
+        assert_true(roaring64_bitmap_maximum(rows) == (UINT64_C(1) << 32) + 5);
+        dv.size_in_bytes--;
+        assert_int_equal(dv_decode(mem, &dv, STR_NULL, &rows, &err), SILT_CORRUPT);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(partition_values_take_their_canonical_text),
@@ -256,6 +274,7 @@ int main(void) {
         cmocka_unit_test(written_statistics_are_nested_cut_and_valid),
         cmocka_unit_test(any_damage_to_a_stored_vector_is_noticed),
         cmocka_unit_test(an_inline_vector_may_be_padded),
+        cmocka_unit_test(the_older_layout_is_read_in_either_byte_order),
     };
     mem = arena_new();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
