@@ -4,6 +4,7 @@
 #include "engine/plan.h"
 #include "engine/plan_filter.h"
 #include "engine/scan_state.h"
+#include "sql/lexer.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>
@@ -152,6 +153,10 @@ static silt_status choose_files(const probe_pass *pass, scan *s, silt_error *err
     return SILT_OK;
 }
 
+static bool is_query(str sql) {
+    return sql_token_in(sql_next_token(&sql), "SELECT FROM TABLE (");
+}
+
 static silt_status plan_statement(probe_pass *pass, silt_error *err) {
     scan_statement *current = pass->current;
     const scan_state *state = pass->engine->scan;
@@ -163,6 +168,9 @@ static silt_status plan_statement(probe_pass *pass, silt_error *err) {
         for (size_t i = 0; i < current->scans.count; i++)
             TRY(choose_files(pass, current->scans.items[i], err));
         current->planned_sql = str_copy(current->mem, pass->sql);
+    } else if (!is_query(pass->sql)) {
+        /* Only a query is prepared first, which is when its files' stores are reached. */
+        TRY(try_probe(pass, err));
     }
     for (size_t i = 0; i < current->scans.count && !current->only_counts; i++) {
         scan *s = current->scans.items[i];

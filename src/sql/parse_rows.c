@@ -9,6 +9,23 @@ static silt_status refuse_returning(parser *p) {
                                                : SILT_OK;
 }
 
+/* In a MERGE, <=> is Spark's comparison that takes NULL for a value, and not DuckDB's distance. */
+static silt_status parse_merge_condition(parser *p, const char *stop, str *out) {
+    TRY(parser_span(p, stop, out));
+    strbuf text = {.mem = p->mem};
+    str rest = *out, uncopied = *out;
+    for (sql_token token; (token = sql_next_token(&rest)).kind != TOKEN_END;) {
+        if (!sql_token_is(token, "<=>")) continue;
+        strbuf_add(&text, str_slice(uncopied, 0, (size_t)(token.text.ptr - uncopied.ptr)));
+        strbuf_text(&text, " IS NOT DISTINCT FROM ");
+        uncopied = rest;
+    }
+    if (!text.len) return SILT_OK;
+    strbuf_add(&text, uncopied);
+    *out = strbuf_str(&text);
+    return SILT_OK;
+}
+
 static silt_status parse_changed_table(parser *p, sql_statement *s) {
     TRY(parse_target(p, s));
     TRY(parser_as_of(p, &s->target.as_of));
@@ -241,7 +258,7 @@ static silt_status parse_merge_clause(parser *p, sql_merge_clause *clause) {
     else if (parser_accept(p, "NOT MATCHED BY TARGET") || parser_accept(p, "NOT MATCHED"))
         clause->when = SQL_NOT_MATCHED;
     else if (!parser_accept(p, "MATCHED")) return parser_fail(p, "MATCHED or NOT MATCHED");
-    if (parser_accept(p, "AND")) TRY(parser_span(p, "THEN", &clause->condition));
+    if (parser_accept(p, "AND")) TRY(parse_merge_condition(p, "THEN", &clause->condition));
     TRY(parser_expect(p, "THEN"));
     return parse_merge_action(p, clause);
 }
@@ -258,7 +275,7 @@ silt_status parse_merge(parser *p, sql_statement *s) {
         TRY(parser_names(p, &merge->using_columns));
     } else {
         TRY(parser_expect(p, "ON"));
-        TRY(parser_span(p, "WHEN", &merge->on));
+        TRY(parse_merge_condition(p, "WHEN", &merge->on));
     }
     do {
         sql_merge_clause clause = {0};
