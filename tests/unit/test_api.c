@@ -151,9 +151,11 @@ static void a_conflict_has_a_status_of_its_own(void **state) {
     fixture *f = *state;
     silt_session *other;
     assert_int_equal(silt_open(f->folder, 0, &other, &f->error), SILT_OK);
-    run(f, "CREATE TABLE t (id INT); SET delta_commit_retries = 0; BEGIN; INSERT INTO t VALUES (1)");
+    run(f,
+        "CREATE TABLE t (id INT); SET delta_commit_retries = 0; BEGIN; INSERT INTO t VALUES (1)");
     assert_true(silt_in_transaction(f->session));
-    assert_int_equal(silt_run(other, "INSERT INTO t VALUES (2)", NULL, 0, NULL, &f->error), SILT_OK);
+    assert_int_equal(silt_run(other, "INSERT INTO t VALUES (2)", NULL, 0, NULL, &f->error),
+                     SILT_OK);
     silt_close(other);
 
     assert_int_equal(silt_run(f->session, "COMMIT", NULL, 0, NULL, &f->error), SILT_CONFLICT);
@@ -177,17 +179,19 @@ static void *interrupt_once_under_way(void *argument) {
 
 static void an_interrupted_write_shows_progress_and_commits_nothing(void **state) {
     fixture *f = *state;
-    run(f, "CREATE TABLE t (id BIGINT)");
+    run(f, "CREATE TABLE t (digest VARCHAR); CREATE TABLE source AS FROM range(1000000) r(id)");
     watcher w = {.session = f->session};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, interrupt_once_under_way, &w), 0);
-    silt_status status = silt_run(f->session, "INSERT INTO t FROM range(2000000000) WHERE range % 1000 = 0",
-                                  NULL, 0, NULL, &f->error);
+    silt_status status =
+        silt_run(f->session, "INSERT INTO t SELECT md5(repeat(id::VARCHAR, 500)) FROM source", NULL,
+                 0, NULL, &f->error);
     atomic_store(&w.ended, true);
     pthread_join(thread, NULL);
 
     assert_int_equal(status, SILT_INTERRUPTED);
-    check_first(f, query(f, "SELECT max(version) FROM (DESCRIBE HISTORY t)"), SILT_VALUES_TEXT, "0");
+    check_first(f, query(f, "SELECT max(version) FROM (DESCRIBE HISTORY t)"), SILT_VALUES_TEXT,
+                "0");
 }
 
 int main(void) {
