@@ -69,6 +69,7 @@ const monitor *log_monitor(const delta_log *log) {
 }
 
 void cache_set_tail(delta_log *log, const log_tail *tail) {
+    if (tail == log->tail) return; /* callers within this layer hand the log its own copy back */
     arena *mem = tail ? arena_new() : NULL;
     log_tail *copy = NULL;
     if (tail) {
