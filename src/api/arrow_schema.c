@@ -6,7 +6,8 @@
 static void release(struct ArrowSchema *schema) {
     for (int64_t i = 0; i < schema->n_children; i++)
         if (schema->children[i]->release) schema->children[i]->release(schema->children[i]);
-    if (schema->dictionary && schema->dictionary->release) schema->dictionary->release(schema->dictionary);
+    if (schema->dictionary && schema->dictionary->release)
+        schema->dictionary->release(schema->dictionary);
     arena_free(schema->private_data);
     schema->release = NULL;
 }
@@ -42,5 +43,6 @@ void arrow_schema_copy(const struct ArrowSchema *schema, struct ArrowSchema *out
         .dictionary = schema->dictionary ? copy_into(mem, schema->dictionary) : NULL,
         .release = release,
         .private_data = mem};
-    for (int64_t i = 0; i < schema->n_children; i++) out->children[i] = copy_into(mem, schema->children[i]);
+    for (int64_t i = 0; i < schema->n_children; i++)
+        out->children[i] = copy_into(mem, schema->children[i]);
 }

@@ -14,14 +14,17 @@ const char *silt_version(void) {
     return SILT_VERSION;
 }
 
-silt_status silt_open(const char *warehouse, unsigned flags, silt_session **out, silt_error *error) {
+silt_status silt_open(const char *warehouse, unsigned flags, silt_session **out,
+                      silt_error *error) {
     if (flags & ~(unsigned)SILT_OPEN_READ_ONLY)
-        return error_set(error, SILT_INVALID, NULL, "silt %s does not know the flags %#x", SILT_VERSION, flags);
+        return error_set(error, SILT_INVALID, NULL, "silt %s does not know the flags %#x",
+                         SILT_VERSION, flags);
     silt_session *handle = calloc(1, sizeof *handle);
     if (!handle) return error_set(error, SILT_LIMIT, NULL, "out of memory");
     handle->process = getpid();
-    silt_status status = session_open(warehouse ? str_from(warehouse) : STR("silt-warehouse"),
-                                      flags & SILT_OPEN_READ_ONLY, command_resolve, &handle->session, error);
+    silt_status status =
+        session_open(warehouse ? str_from(warehouse) : STR("silt-warehouse"),
+                     flags & SILT_OPEN_READ_ONLY, command_resolve, &handle->session, error);
     if (status == SILT_OK) *out = handle;
     else free(handle);
     return status;
@@ -75,9 +78,11 @@ static silt_status start_statement(command *c, str text, const silt_param *param
                                    size_t param_count, silt_error *err) {
     if (text.len > LIMIT_STATEMENT_BYTES)
         return error_set(err, SILT_LIMIT, "Load large data from a file.",
-                         "a statement of %zu bytes is past the limit of %zu", text.len, LIMIT_STATEMENT_BYTES);
+                         "a statement of %zu bytes is past the limit of %zu", text.len,
+                         LIMIT_STATEMENT_BYTES);
     if (!str_is_utf8(text))
-        return error_set(err, SILT_INVALID, "Save the script as UTF-8.", "the statement is not valid UTF-8");
+        return error_set(err, SILT_INVALID, "Save the script as UTF-8.",
+                         "the statement is not valid UTF-8");
     text = str_copy(c->mem, text); /* a streaming result outlives the caller's text */
     if (param_count) {
         sql_arguments arguments = {0};
@@ -101,7 +106,8 @@ silt_status silt_run(silt_session *session, const char *sql, const silt_param *p
         command c;
         if (!is_first) TRY(monitor_check(session_monitor(session->session), error));
         TRY(api_begin(session, &c, error));
-        silt_status status = has_text ? start_statement(&c, text, params, param_count, error) : SILT_OK;
+        silt_status status =
+            has_text ? start_statement(&c, text, params, param_count, error) : SILT_OK;
         TRY(api_finish(session, &c, status, is_last ? out : NULL, error));
         if (is_last) return SILT_OK;
     }

@@ -16,7 +16,7 @@ typedef struct {
 
 uint64_t hash_str(str s); /* differs between processes, so input cannot be made to collide */
 
-void *map_get(const map *m, str key); /* NULL if absent */
+void *map_get(const map *m, str key);       /* NULL if absent */
 void map_put(map *m, str key, void *value); /* `value` is not NULL */
 void *map_remove(map *m, str key);          /* the value it had, or NULL */
 /* Visits the entries in no fixed order: `for (size_t at = 0; (e = map_next(m, &at));)`. */

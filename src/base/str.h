@@ -39,7 +39,7 @@ static inline str str_skip(str s, size_t count) {
 bool str_is(str s, const char *text);
 bool str_is_nocase(str s, const char *text);
 bool str_eq_nocase(str a, str b);
-int str_compare(str a, str b);                /* by bytes, which is UTF-8's order */
+int str_compare(str a, str b);               /* by bytes, which is UTF-8's order */
 int str_order(const void *a, const void *b); /* str_compare, for qsort and bsearch */
 bool str_has_prefix(str s, str prefix);
 bool str_has_prefix_nocase(str s, str prefix);

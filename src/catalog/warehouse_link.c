@@ -12,7 +12,8 @@ silt_status warehouse_link_read(store *files, str file, arena *mem, warehouse_li
     yyjson_val *root;
     silt_status status = json_parse(mem, text, 0, &root, err);
     if (status != SILT_OK)
-        return error_set(err, status, "Delete the file, and create the table again with its LOCATION.",
+        return error_set(err, status,
+                         "Delete the file, and create the table again with its LOCATION.",
                          "could not read \"%.*s\": %s", STR_ARG(file), err->message);
     if (json_get_int(root, "format", 0) != LINK_FORMAT)
         return error_set(err, SILT_UNSUPPORTED, "A newer silt may have written it.",

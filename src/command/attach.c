@@ -10,7 +10,8 @@ typedef struct {
 } attach_options;
 
 static silt_status read_options(const sql_arguments *given, attach_options *out, silt_error *err) {
-    const char *usage = "The options are VERSION n, TIMESTAMP '...' or PIN_SNAPSHOT, and READ_ONLY.";
+    const char *usage =
+        "The options are VERSION n, TIMESTAMP '...' or PIN_SNAPSHOT, and READ_ONLY.";
     *out = (attach_options){0};
     TRY(sql_argument_flag(given, "PIN_SNAPSHOT", &out->pinned, err));
     TRY(sql_argument_flag(given, "READ_ONLY", &out->read_only, err));
@@ -20,9 +21,12 @@ static silt_status read_options(const sql_arguments *given, attach_options *out,
         if (is_version || str_is_nocase(option->name, "TIMESTAMP")) {
             if (out->as_of.kind != SQL_AS_OF_NONE || !option->expression.ptr)
                 return error_set(err, SILT_INVALID, usage, "ATTACH takes one version or one time");
-            out->as_of = (sql_as_of){is_version ? SQL_AS_OF_VERSION : SQL_AS_OF_TIMESTAMP, option->expression};
-        } else if (!str_is_nocase(option->name, "TYPE") && !str_is_nocase(option->name, "READ_ONLY") &&
-                   !str_is_nocase(option->name, "READ_WRITE") && !str_is_nocase(option->name, "PIN_SNAPSHOT")) {
+            out->as_of = (sql_as_of){is_version ? SQL_AS_OF_VERSION : SQL_AS_OF_TIMESTAMP,
+                                     option->expression};
+        } else if (!str_is_nocase(option->name, "TYPE") &&
+                   !str_is_nocase(option->name, "READ_ONLY") &&
+                   !str_is_nocase(option->name, "READ_WRITE") &&
+                   !str_is_nocase(option->name, "PIN_SNAPSHOT")) {
             return error_set(err, SILT_INVALID, usage, "a Delta table has no ATTACH option %.*s",
                              STR_ARG(option->name));
         }

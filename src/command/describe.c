@@ -9,7 +9,8 @@ static str extra_of(arena *mem, const schema_field *field) {
     str_list notes = {0};
     if (field->is_partition) VEC_PUSH(mem, &notes, STR("partition"));
     if (field_has(field, FIELD_IDENTITY_START)) VEC_PUSH(mem, &notes, STR("identity"));
-    if (generated.ptr) VEC_PUSH(mem, &notes, str_format(mem, "generated as %.*s", STR_ARG(generated)));
+    if (generated.ptr)
+        VEC_PUSH(mem, &notes, str_format(mem, "generated as %.*s", STR_ARG(generated)));
     return notes.count ? str_join(mem, notes.items, notes.count, ", ") : STR_NULL;
 }
 

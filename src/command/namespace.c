@@ -6,7 +6,10 @@
 
 static silt_status use(command *c, const schema_name *place, silt_error *err) {
     names_changed(c->session);
-    return engine_exec(c->engine, str_format(c->mem, "USE %s.%s", sql_name(c->mem, place->database), sql_name(c->mem, place->schema)), err);
+    return engine_exec(c->engine,
+                       str_format(c->mem, "USE %s.%s", sql_name(c->mem, place->database),
+                                  sql_name(c->mem, place->schema)),
+                       err);
 }
 
 silt_status command_use(command *c, const sql_statement *statement, silt_error *err) {
@@ -17,7 +20,8 @@ silt_status command_use(command *c, const sql_statement *statement, silt_error *
         return engine_exec(c->engine, statement->text, err);
     }
     catalog *owner = place.in->catalog;
-    if (place.schema.ptr) TRY(owner->ops->find_schema(owner, place.schema, c->mem, &place.schema, err));
+    if (place.schema.ptr)
+        TRY(owner->ops->find_schema(owner, place.schema, c->mem, &place.schema, err));
     else place.schema = STR("main"); /* DuckDB needs some schema to be current */
     TRY(mirror_schema(c->session, &place, err));
     return use(c, &place, err);
@@ -42,18 +46,20 @@ silt_status command_create_schema(command *c, const sql_statement *statement, si
     if (statement->object.or_replace)
         return error_set(err, SILT_UNSUPPORTED, "Use DROP SCHEMA ... CASCADE first.",
                          "CREATE OR REPLACE SCHEMA is refused, since it would drop tables unasked");
-    silt_status status = place.in->catalog->ops->create_schema(place.in->catalog, place.schema, err);
+    silt_status status =
+        place.in->catalog->ops->create_schema(place.in->catalog, place.schema, err);
     return status == SILT_EXISTS && statement->object.if_not_exists ? SILT_OK : status;
 }
 
 static silt_status check_no_views(command *c, const schema_name *place, silt_error *err) {
     str view;
-    TRY(engine_query_text(c->engine,
-                          str_format(c->mem,
-                                     "SELECT view_name FROM duckdb_views() WHERE database_name = %s AND "
-                                     "lower(schema_name) = lower(%s) AND NOT internal AND " MIRROR_IS_NOT,
-                                     sql_text(c->mem, place->database), sql_text(c->mem, place->schema)),
-                          c->mem, &view, err));
+    TRY(engine_query_text(
+        c->engine,
+        str_format(c->mem,
+                   "SELECT view_name FROM duckdb_views() WHERE database_name = %s AND "
+                   "lower(schema_name) = lower(%s) AND NOT internal AND " MIRROR_IS_NOT,
+                   sql_text(c->mem, place->database), sql_text(c->mem, place->schema)),
+        c->mem, &view, err));
     if (!view.ptr) return SILT_OK;
     return error_set(err, SILT_INVALID, "Add CASCADE to drop its views too.",
                      "schema \"%.*s\" still holds view \"%s\"", STR_ARG(place->schema), view.ptr);
@@ -66,7 +72,8 @@ silt_status command_drop_schema(command *c, const sql_statement *statement, silt
     bool is_current = current.in == place.in && str_eq_nocase(current.schema, place.schema);
     if (!statement->object.cascade) TRY(check_no_views(c, &place, err));
     catalog *owner = place.in->catalog;
-    silt_status status = owner->ops->drop_schema(owner, place.schema, statement->object.cascade, err);
+    silt_status status =
+        owner->ops->drop_schema(owner, place.schema, statement->object.cascade, err);
     if (status == SILT_NOT_FOUND && statement->object.if_exists) return SILT_OK;
     TRY(status);
     if (is_current) TRY(use(c, &(schema_name){place.in, place.database, STR("main")}, err));
@@ -80,7 +87,8 @@ silt_status command_drop_table(command *c, const sql_statement *statement, silt_
     TRY(status);
     if (!table->in || !table->in->catalog->ops->drop_table)
         return error_set(err, SILT_INVALID,
-                         table->in ? "DETACH forgets it, and keeps its files." : "Delete its folder to remove it.",
+                         table->in ? "DETACH forgets it, and keeps its files."
+                                   : "Delete its folder to remove it.",
                          "%.*s is not in a catalog, so DROP TABLE does not apply to it",
                          STR_ARG(statement->target.text));
     TRY(tables_check_changeable(c->session, table->in, table->label, err));

@@ -17,16 +17,20 @@ silt_status command_prepare(command *c, const sql_statement *statement, silt_err
 static silt_status make_constant(command *c, sql_argument *argument, silt_error *err) {
     str rest = argument->expression, bound;
     sql_token first = sql_next_token(&rest);
-    if (argument->value.ptr && (!sql_token_is_name(first) || sql_token_in(first, "NULL TRUE FALSE")))
+    if (argument->value.ptr &&
+        (!sql_token_is_name(first) || sql_token_in(first, "NULL TRUE FALSE")))
         return SILT_OK;
     engine_rows row;
     TRY(command_bind(c, argument->expression, &bound, err));
-    str query = str_format(c->mem, "SELECT CAST(v AS VARCHAR), typeof(v) FROM (SELECT %.*s) AS t(v)", STR_ARG(bound));
+    str query = str_format(
+        c->mem, "SELECT CAST(v AS VARCHAR), typeof(v) FROM (SELECT %.*s) AS t(v)", STR_ARG(bound));
     TRY(engine_query(c->engine, query, c->mem, &row, err));
     if (row.row_count != 1)
-        return error_set(err, SILT_INVALID, NULL, "%.*s is not a single value", STR_ARG(argument->expression));
-    argument->expression = str_format(c->mem, "CAST(%s AS %s)", sql_text(c->mem, engine_cell(&row, 0, 0)),
-                                      engine_cell(&row, 0, 1).ptr);
+        return error_set(err, SILT_INVALID, NULL, "%.*s is not a single value",
+                         STR_ARG(argument->expression));
+    argument->expression =
+        str_format(c->mem, "CAST(%s AS %s)", sql_text(c->mem, engine_cell(&row, 0, 0)),
+                   engine_cell(&row, 0, 1).ptr);
     return SILT_OK;
 }
 

@@ -67,7 +67,8 @@ static silt_status run_call(command *c, yyjson_val *key, silt_error *err) {
 static silt_status run_report(command *c, str text, silt_error *err) {
     sql_references found;
     TRY(sql_find_references(c->mem, str_format(c->mem, "FROM (%.*s)", STR_ARG(text)), &found, err));
-    if (!found.list.count || found.list.items[0].kind != SQL_REFERENCE_REPORT) return not_a_key(err);
+    if (!found.list.count || found.list.items[0].kind != SQL_REFERENCE_REPORT)
+        return not_a_key(err);
     return command_run(c, found.list.items[0].report, err);
 }
 
@@ -77,7 +78,8 @@ static silt_status work_out(command *c, str key, engine_source *out, silt_error 
     if (mirror_parse_key(c->mem, key, &ref, &at)) {
         named_table *named;
         session_table table;
-        TRY(command_find_table(c, &ref, at.kind == SQL_AS_OF_NONE ? LOOKUP_READ : LOOKUP_TRAVEL, &named, err));
+        TRY(command_find_table(c, &ref, at.kind == SQL_AS_OF_NONE ? LOOKUP_READ : LOOKUP_TRAVEL,
+                               &named, err));
         TRY(tables_read(c->session, named, at, &table, err));
         *out = (engine_source){.name = table.name, .snapshot = table.snapshot};
         return SILT_OK;
@@ -86,7 +88,8 @@ static silt_status work_out(command *c, str key, engine_source *out, silt_error 
     if (json_parse(c->mem, key, 0, &root, err) != SILT_OK) return not_a_key(err);
     str report = json_get_str(root, "report");
     TRY(report.ptr ? run_report(c, report, err) : run_call(c, root, err));
-    *out = (engine_source){.name = report.ptr ? report : json_get_str(root, "call"), .sql = c->answer};
+    *out =
+        (engine_source){.name = report.ptr ? report : json_get_str(root, "call"), .sql = c->answer};
     return SILT_OK;
 }
 

@@ -15,8 +15,10 @@
 static const char *matching(command *c, const sql_show *show, const char *column) {
     if (!show->like.ptr) return "true";
     return str_format(c->mem,
-                      "len(list_filter(string_split(%s, '|'), lambda p: %s ILIKE replace(trim(p), '*', '%%'))) > 0",
-                      sql_text(c->mem, show->like), column).ptr;
+                      "len(list_filter(string_split(%s, '|'), lambda p: %s ILIKE replace(trim(p), "
+                      "'*', '%%'))) > 0",
+                      sql_text(c->mem, show->like), column)
+        .ptr;
 }
 
 static silt_status report_columns(command *c, const schema_name *place, const catalog_entry *entry,
@@ -24,12 +26,16 @@ static silt_status report_columns(command *c, const schema_name *place, const ca
     const table_schema *schema = NULL;
     table_schema *parsed;
     session_table table;
-    sql_table_ref ref = {.parts = {place->database, place->schema, entry->name}, .part_count = 3, .text = entry->name};
-    silt_status status = entry->schema_json.ptr ? schema_parse(c->mem, entry->schema_json, &parsed, err)
-                                                : command_read_table(c, &ref, &table, err);
+    sql_table_ref ref = {.parts = {place->database, place->schema, entry->name},
+                         .part_count = 3,
+                         .text = entry->name};
+    silt_status status = entry->schema_json.ptr
+                             ? schema_parse(c->mem, entry->schema_json, &parsed, err)
+                             : command_read_table(c, &ref, &table, err);
     if (status == SILT_INTERRUPTED) return status;
     /* A table that cannot be opened is still listed. */
-    if (status == SILT_OK) schema = entry->schema_json.ptr ? parsed : snapshot_schema(table.snapshot);
+    if (status == SILT_OK)
+        schema = entry->schema_json.ptr ? parsed : snapshot_schema(table.snapshot);
     str_list names = {0}, types = {0};
     for (size_t i = 0; schema && i < schema->fields.count; i++) {
         VEC_PUSH(c->mem, &names, schema->fields.items[i].name);
@@ -106,7 +112,8 @@ silt_status command_show_tables(command *c, const sql_statement *statement, silt
 }
 
 silt_status command_show_schemas(command *c, const sql_statement *statement, silt_error *err) {
-    static const report_column columns[] = {{"database_name", "VARCHAR"}, {"schema_name", "VARCHAR"}};
+    static const report_column columns[] = {{"database_name", "VARCHAR"},
+                                            {"schema_name", "VARCHAR"}};
     str only = statement->target.part_count ? statement->target.parts[0] : STR_NULL;
     report *rows = report_new(c->engine, columns, COUNT_OF(columns));
     strbuf ours = {.mem = c->mem};
@@ -123,14 +130,15 @@ silt_status command_show_schemas(command *c, const sql_statement *statement, sil
             report_text(rows, schemas.items[k]);
         }
     }
-    c->answer = str_format(
-        c->mem,
-        "SELECT *, database_name = current_database() AND schema_name = current_schema() AS current "
-        "FROM (%s UNION SELECT database_name, schema_name FROM duckdb_schemas() "
-        "WHERE database_name NOT IN ('system', 'temp', %s) AND coalesce(lower(database_name) = lower(%s), true)) "
-        "WHERE %s ORDER BY 1, 2",
-        report_sql(rows).ptr, strbuf_str(&ours).ptr, sql_text(c->mem, only),
-        matching(c, &statement->show, "schema_name"));
+    c->answer = str_format(c->mem,
+                           "SELECT *, database_name = current_database() AND schema_name = "
+                           "current_schema() AS current "
+                           "FROM (%s UNION SELECT database_name, schema_name FROM duckdb_schemas() "
+                           "WHERE database_name NOT IN ('system', 'temp', %s) AND "
+                           "coalesce(lower(database_name) = lower(%s), true)) "
+                           "WHERE %s ORDER BY 1, 2",
+                           report_sql(rows).ptr, strbuf_str(&ours).ptr, sql_text(c->mem, only),
+                           matching(c, &statement->show, "schema_name"));
     return SILT_OK;
 }
 
@@ -146,10 +154,12 @@ silt_status command_show_databases(command *c, const sql_statement *statement, s
     if (!sql_token_is(sql_next_token(&rest), "CATALOGS"))
         TRY(warehouse->ops->list_schemas(warehouse, c->mem, &schemas, err));
     for (size_t i = 0; i < schemas.count; i++)
-        if (!str_eq(schemas.items[i], warehouse->default_schema)) report_text(rows, schemas.items[i]);
-    c->answer = str_format(c->mem,
-                           "FROM (%s UNION SELECT database_name FROM duckdb_databases() WHERE NOT internal) "
-                           "WHERE %s ORDER BY 1",
-                           report_sql(rows).ptr, matching(c, &statement->show, "database_name"));
+        if (!str_eq(schemas.items[i], warehouse->default_schema))
+            report_text(rows, schemas.items[i]);
+    c->answer = str_format(
+        c->mem,
+        "FROM (%s UNION SELECT database_name FROM duckdb_databases() WHERE NOT internal) "
+        "WHERE %s ORDER BY 1",
+        report_sql(rows).ptr, matching(c, &statement->show, "database_name"));
     return SILT_OK;
 }

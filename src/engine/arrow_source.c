@@ -65,7 +65,8 @@ static silt_status read_batch(engine *e, source *s, silt_error *err) {
     /* DuckDB would release the batch as soon as its first column no longer needed it. */
     struct ArrowArray borrowed = s->batch;
     borrowed.release = mark_released;
-    return duck_check(e, duckdb_data_chunk_from_arrow(e->side, &borrowed, s->layout, &s->chunk), err);
+    return duck_check(e, duckdb_data_chunk_from_arrow(e->side, &borrowed, s->layout, &s->chunk),
+                      err);
 }
 
 static void produce_rows(duckdb_function_info info, duckdb_data_chunk output) {
@@ -141,7 +142,8 @@ static silt_status learn_columns(engine *e, source *s, silt_error *err) {
         return error_set(err, SILT_INVALID, "Register a table or a stream of record batches.",
                          "the Arrow stream \"%s\" has no columns", s->name.ptr);
     TRY(duck_check(e, duckdb_schema_from_arrow(e->side, &s->schema, &s->layout), err));
-    if (duckdb_arrow_scan(e->side, "silt_columns", (duckdb_arrow_stream)&s->stream) != DuckDBSuccess)
+    if (duckdb_arrow_scan(e->side, "silt_columns", (duckdb_arrow_stream)&s->stream) !=
+        DuckDBSuccess)
         return error_set(err, SILT_UNSUPPORTED, NULL,
                          "DuckDB cannot read the types of the Arrow stream \"%s\"", s->name.ptr);
     silt_status status =
@@ -153,7 +155,8 @@ static silt_status learn_columns(engine *e, source *s, silt_error *err) {
 static silt_status define_view(engine *e, source *s, silt_error *err) {
     TRY(learn_columns(e, s, err));
     return engine_exec(e,
-                       str_format(s->mem, "CREATE OR REPLACE TEMP VIEW %s AS FROM silt_arrow(%" PRId64 ")",
+                       str_format(s->mem,
+                                  "CREATE OR REPLACE TEMP VIEW %s AS FROM silt_arrow(%" PRId64 ")",
                                   sql_name(s->mem, s->name), s->number),
                        err);
 }

@@ -58,7 +58,8 @@ static silt_status add(session *s, attachment *a, silt_error *err) {
     if (earlier)
         return error_set(err, SILT_EXISTS, "DETACH it first, or choose another alias.",
                          "\"%s\" is already attached", a->alias.ptr);
-    TRY(engine_exec(s->engine, str_format(a->mem, "ATTACH ':memory:' AS %s", sql_name(a->mem, a->alias)), err));
+    TRY(engine_exec(
+        s->engine, str_format(a->mem, "ATTACH ':memory:' AS %s", sql_name(a->mem, a->alias)), err));
     VEC_PUSH(s->mem, &s->attachments, a);
     return SILT_OK;
 }
@@ -73,14 +74,14 @@ silt_status names_attach(session *s, attachment *a, silt_error *err) {
 silt_status session_attach(session *s, str alias, catalog *c, bool read_only, silt_error *err) {
     arena *mem = arena_new();
     attachment *a = NEW(mem, attachment);
-    *a = (attachment){.mem = mem, .alias = str_copy(mem, alias), .catalog = c, .read_only = read_only};
+    *a = (attachment){
+        .mem = mem, .alias = str_copy(mem, alias), .catalog = c, .read_only = read_only};
     return names_attach(s, a, err);
 }
 
 silt_status names_detach(session *s, attachment *a, silt_error *err) {
     size_t at = position_of(s, a);
-    if (at == 0)
-        return error_set(err, SILT_INVALID, NULL, "the warehouse cannot be detached");
+    if (at == 0) return error_set(err, SILT_INVALID, NULL, "the warehouse cannot be detached");
     TRY(check_changeable(s, a, err));
     TRY(engine_exec(s->engine, str_format(a->mem, "DETACH %s", sql_name(a->mem, a->alias)), err));
     s->attachments.count--;

@@ -98,5 +98,6 @@ silt_status settings_set(session *s, str name, str value, silt_error *err) {
     if (!taken.ptr || !it->apply(s, taken))
         return error_set(err, SILT_INVALID, NULL, "%s must be %s, not '%.*s'", it->name,
                          it->expected, STR_ARG(value));
-    return engine_exec(s->engine, str_format(mem, "SET %s = %s", it->name, sql_text(mem, taken)), err);
+    return engine_exec(s->engine, str_format(mem, "SET %s = %s", it->name, sql_text(mem, taken)),
+                       err);
 }

@@ -25,8 +25,9 @@ enum {
 #define FUNCTIONS(X)                                                                               \
     X(curl_global_init)                                                                            \
     X(curl_easy_init)                                                                              \
-    X(curl_easy_cleanup) X(curl_easy_reset) X(curl_easy_setopt) X(curl_easy_getinfo)               \
-        X(curl_easy_perform) X(curl_easy_strerror)
+    X(curl_easy_cleanup)                                                                           \
+    X(curl_easy_reset)                                                                             \
+    X(curl_easy_setopt) X(curl_easy_getinfo) X(curl_easy_perform) X(curl_easy_strerror)
 
 static struct { FUNCTIONS(LIBRARY_SLOT) } curl;
 
