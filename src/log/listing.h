@@ -11,7 +11,7 @@
 
 /* Clean-up may remove files between our listing them and reading them; the work then starts again.
  */
-enum { LISTING_ATTEMPTS = 5 };
+enum { LISTING_ATTEMPTS = 50 };
 
 typedef struct {
     int64_t version;

@@ -205,13 +205,20 @@ static silt_status explain_failure(const search *s, int64_t version, silt_error 
 
 silt_status load_snapshot(delta_log *log, int64_t version, bool with_files, snapshot **out,
                           silt_error *err) {
-    for (int attempt = 1;; attempt++) {
+    int64_t seen_first = INT64_MIN, seen_last = INT64_MIN;
+    for (int attempt = 1, unchanged = 0;; attempt++) {
         arena *mem = arena_new();
         search s = {.log = log, .with_files = with_files};
         silt_status status = search_log(&s, version, mem, err);
-        /* A listing that races with a clean-up can miss both the old start and the new one. */
-        bool retry = status == SILT_NOT_FOUND || (status == SILT_OK && !s.found && s.missing >= 0 &&
-                                                  s.damage == SILT_OK && attempt < 3);
+        /* A listing that races with a clean-up can miss both the old start and the new one. That is
+         * worth another try for as long as the log keeps moving. */
+        const log_files *commits = &s.listing.commits;
+        int64_t first = commits->count ? commits->items[0].version : -1,
+                last = listing_latest(&s.listing);
+        unchanged = first == seen_first && last == seen_last ? unchanged + 1 : 0;
+        seen_first = first, seen_last = last;
+        bool has_gap = status == SILT_OK && !s.found && s.missing >= 0 && s.damage == SILT_OK;
+        bool retry = (status == SILT_NOT_FOUND || has_gap) && unchanged < 2;
         if (status == SILT_NOT_FOUND)
             status = error_prefix(err, SILT_IO, "the log of table \"%.*s\" kept changing",
                                   STR_ARG(log->root));

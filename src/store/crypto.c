@@ -9,8 +9,15 @@
     X(EVP_Q_digest)                                                                                \
     X(EVP_Q_mac)                                                                                   \
     X(EVP_EncodeBlock)                                                                             \
-    X(EVP_DecodeBlock) X(BIO_new_mem_buf) X(BIO_free) X(PEM_read_bio_PrivateKey) X(EVP_PKEY_free)  \
-        X(EVP_MD_CTX_new) X(EVP_MD_CTX_free) X(EVP_DigestSignInit_ex) X(EVP_DigestSign)
+    X(EVP_DecodeBlock)                                                                             \
+    X(BIO_new_mem_buf)                                                                             \
+    X(BIO_free)                                                                                    \
+    X(PEM_read_bio_PrivateKey)                                                                     \
+    X(EVP_PKEY_free)                                                                               \
+    X(EVP_MD_CTX_new)                                                                              \
+    X(EVP_MD_CTX_free)                                                                             \
+    X(EVP_DigestSignInit_ex)                                                                       \
+    X(EVP_DigestSign)
 
 static struct { FUNCTIONS(LIBRARY_SLOT) } ssl;
 
