@@ -34,7 +34,8 @@ int str_order(const void *a, const void *b) {
 }
 
 bool str_has_prefix(str s, str prefix) {
-    return s.len >= prefix.len && str_eq((str){s.ptr, prefix.len}, prefix);
+    if (!s.ptr) return prefix.len == 0;
+    return s.len >= prefix.len && str_eq(str_slice(s, 0, prefix.len), prefix);
 }
 
 bool str_has_prefix_nocase(str s, str prefix) {
@@ -43,7 +44,7 @@ bool str_has_prefix_nocase(str s, str prefix) {
 
 bool str_has_suffix(str s, str suffix) {
     if (!s.ptr) return suffix.len == 0;
-    return s.len >= suffix.len && str_eq(str_skip(s, s.len - suffix.len), suffix);
+    return s.len >= suffix.len && str_eq((str){s.ptr + s.len - suffix.len, suffix.len}, suffix);
 }
 
 ptrdiff_t str_find(str s, str needle) {
