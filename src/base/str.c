@@ -35,7 +35,7 @@ int str_order(const void *a, const void *b) {
 
 bool str_has_prefix(str s, str prefix) {
     if (!s.ptr) return prefix.len == 0;
-    return s.len >= prefix.len && str_eq(str_slice(s, 0, prefix.len), prefix);
+    return s.len >= prefix.len && str_eq((str){s.ptr, prefix.len}, prefix);
 }
 
 bool str_has_prefix_nocase(str s, str prefix) {
