@@ -273,7 +273,7 @@ silt_status command_copy_into(command *c, const sql_statement *statement, silt_e
     /* The winner of a race may have loaded some of the files, or all: look again. */
     for (int retries = session_settings(c->session)->commit_retries;; retries--) {
         TRY(load_new_files(c, &statement->copy, &table, err));
-        silt_status status = session_commit_now(c->session, &table, err);
+        silt_status status = session_commit_last(c->session, &table, err);
         if (status != SILT_CONFLICT || retries <= 0) return status;
     }
 }

@@ -195,7 +195,7 @@ silt_status insertion_stage(writing *w, const insertion *how, silt_error *err) {
     session *s = w->command->session;
     TRY(writing_stage(w, err));
     if (!how->app_id.ptr || session_in_transaction(s)) return SILT_OK;
-    silt_status status = session_commit_now(s, w->table, err);
+    silt_status status = session_commit_last(s, w->table, err);
     bool is_replay = false;
     if (status == SILT_CONFLICT) TRY(insertion_is_replay(w->table, how, &is_replay, err));
     return is_replay ? SILT_OK : status;

@@ -46,6 +46,8 @@ MUST_CHECK silt_status session_check_upkeep(const session_table *table, catalog_
 /* Commits what is staged on `table` at once, and opens it again for writing at its latest version.
  * It is opened again after SILT_CONFLICT too. Not for use inside BEGIN ... COMMIT. */
 MUST_CHECK silt_status session_commit_now(session *s, session_table *table, silt_error *err);
+/* The same for a statement's last step: the table is opened again only after SILT_CONFLICT. */
+MUST_CHECK silt_status session_commit_last(session *s, session_table *table, silt_error *err);
 /* Counts rows towards the commit's notice and the statement's result. */
 void session_count_rows(session *s, const session_table *table, int64_t rows);
 

@@ -250,13 +250,17 @@ silt_status session_check_upkeep(const session_table *table, catalog_upkeep upke
                      statement);
 }
 
-silt_status session_commit_now(session *s, session_table *table, silt_error *err) {
+static silt_status commit_early(session *s, session_table *table, bool is_last, silt_error *err) {
     open_table *opened = table->handle;
     named_table *writer = opened->writer;
     silt_error failure;
     silt_status outcome = work_commit_table(s, opened, &failure);
     if (outcome != SILT_OK) *err = failure;
     if (outcome != SILT_OK && outcome != SILT_CONFLICT) return outcome;
+    if (outcome == SILT_OK && is_last) { /* a failure to open it again would hide the commit */
+        *opened = (open_table){.log = opened->log, .rows = -1};
+        return SILT_OK;
+    }
     if (outcome == SILT_CONFLICT) s->rows_changed = -1;
     committer *ratifier = writer->access.committer;
     if (ratifier) TRY(ratifier->tail(ratifier, s->work.mem, &writer->access.tail, err));
@@ -264,6 +268,14 @@ silt_status session_commit_now(session *s, session_table *table, silt_error *err
     TRY(tables_write(s, writer, false, table, err));
     if (outcome != SILT_OK) *err = failure;
     return outcome;
+}
+
+silt_status session_commit_now(session *s, session_table *table, silt_error *err) {
+    return commit_early(s, table, false, err);
+}
+
+silt_status session_commit_last(session *s, session_table *table, silt_error *err) {
+    return commit_early(s, table, true, err);
 }
 
 void session_count_rows(session *s, const session_table *table, int64_t rows) {

@@ -190,6 +190,11 @@ def test_every_step_of_an_insert(tmp_path):
 
 
 @pytest.mark.slow
+def test_every_step_of_a_statement_that_commits_by_itself(tmp_path):
+    assert injected_faults(tmp_path, ["copy into"]) > 40
+
+
+@pytest.mark.slow
 def test_some_steps_of_each_statement(tmp_path):
     assert injected_faults(tmp_path, list(CASES), stride=25) > 2 * len(CASES)
 
