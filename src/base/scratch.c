@@ -3,6 +3,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { OPEN_FOLDERS = 16 };
 
@@ -28,4 +29,13 @@ silt_status scratch_folder_new(arena *mem, str *out, silt_error *err) {
                          "could not make a temporary folder in \"%s\": %m", parent);
     arena_defer(mem, remove_folder, (char *)out->ptr);
     return SILT_OK;
+}
+
+silt_status scratch_link_new(arena *mem, str target, str *out, silt_error *err) {
+    str folder;
+    TRY(scratch_folder_new(mem, &folder, err));
+    *out = str_format(mem, "%s/link", folder.ptr);
+    if (symlink(str_cstr(mem, target), out->ptr) == 0) return SILT_OK;
+    return error_set(err, SILT_IO, "Set TMPDIR to a folder that silt may write to.",
+                     "could not make the link \"%s\": %m", out->ptr);
 }

@@ -179,6 +179,7 @@ static silt_status read_rows(checkpoint_reader *reader, bool is_large, silt_erro
     const char *everything = OTHER_ACTIONS "|add|remove";
     const char *wanted = reader->sink->with_files ? everything : OTHER_ACTIONS;
     TRY(open_stream(reader, is_large ? everything : wanted, is_large ? "LIMIT 0" : "", err));
+    if (is_large) TRY(visit_stream(reader, err)); /* a connection has one stream at a time */
     bool has_timestamps = reader->sink->with_files &&
                           mark_wall_clocks(reader->add.stats_parsed, &reader->wall_clocks);
     bool adds_apart = is_large && reader->add.size;

@@ -46,6 +46,9 @@ MUST_CHECK silt_status convert_install(engine *e, silt_error *err);
 MUST_CHECK silt_status arrow_source_install(engine *e, silt_error *err);
 void cursor_install(engine *e);
 
+/* Whether the library is DuckDB 2, whose differences docs/duckdb-2.md lists. */
+bool duck_is_version_2(void);
+
 /* Tells the scans which text the main connection is binding; absent once it is done. */
 void scan_set_running(engine *e, str sql);
 /* And whether that is only to prepare it, which DuckDB follows with a second binding. */

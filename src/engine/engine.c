@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "engine/cloud.h"
+#include "sql/lexer.h"
 #include "sql/quote.h"
 
 #include <stdlib.h>
@@ -14,12 +15,20 @@ static const char *spill_folder(arena *mem) {
         .ptr;
 }
 
+/* Some queries are tried only to see whether they bind, which must not end the transaction. */
+static bool survive_binder_errors(duckdb_config config) {
+    return !duck_is_version_2() ||
+           duckdb_set_config(config, "default_transaction_invalidation_policy",
+                             "SYNTACTIC_ERRORS_DO_NOT_INVALIDATE") == DuckDBSuccess;
+}
+
 static silt_status start_database(engine *e, silt_error *err) {
     duckdb_config config;
     char *failure = NULL;
     bool started =
         duckdb_create_config(&config) == DuckDBSuccess &&
         duckdb_set_config(config, "temp_directory", spill_folder(e->mem)) == DuckDBSuccess &&
+        survive_binder_errors(config) &&
         duckdb_open_ext(NULL, &e->database, config, &failure) == DuckDBSuccess &&
         duckdb_connect(e->database, &e->main) == DuckDBSuccess &&
         duckdb_connect(e->database, &e->side) == DuckDBSuccess;
@@ -31,6 +40,7 @@ static silt_status start_database(engine *e, silt_error *err) {
 
 static silt_status start(engine *e, silt_error *err) {
     TRY(start_database(e, err));
+    sql_set_escapes_continue(!duck_is_version_2());
     cloud_install(e);
     TRY(scan_install(e, err));
     TRY(write_install(e, err));

@@ -120,6 +120,16 @@ static bool is_spelled(token_span s, const char *name) {
     return span_take(&s, name) && s.count == 0;
 }
 
+/* Such as BIGINT or DECIMAL(9, 2), with nothing after it. */
+static bool is_type_name(token_span s) {
+    type_kind kind;
+    token_span arguments;
+    if (span_time_type(s, &kind)) return true;
+    if (s.count == 0 || s.at->token.kind != TOKEN_WORD) return false;
+    s = span_skip(s, 1);
+    return s.count == 0 || (span_take_group(&s, &arguments) && s.count == 0);
+}
+
 /* '...', or '...'::TYPE. */
 static bool quoted_constant(arena *mem, token_span s, const data_type *type, scalar *out) {
     str text = sql_token_value(mem, s.at->token);
@@ -139,7 +149,8 @@ bool span_constant(arena *mem, token_span s, const data_type *type, scalar *out)
     if (s.count == 0) return false;
     if (s.at->token.kind == TOKEN_STRING)
         return s.at->token.text.ptr[0] == '\'' && quoted_constant(mem, s, type, out);
-    if (is_spelled(s, "NULL")) {
+    token_span cast = s;
+    if (is_spelled(s, "NULL") || (span_take(&cast, "NULL ::") && is_type_name(cast))) {
         *out = scalar_null(type);
         return true;
     }

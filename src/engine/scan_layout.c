@@ -295,6 +295,11 @@ static bool filter_may_round(const schema_field *field) {
            (kind == TYPE_DOUBLE || kind == TYPE_DECIMAL || kind == TYPE_TIMESTAMP_NTZ);
 }
 
+/* The same value, which the optimizer cannot see through. */
+static const char *opaque(converter *c, const char *value) {
+    return SQL(c, "coalesce(%s, %s)", value, value);
+}
+
 stored_column scan_stored_column(const scan *s, const file_layout *layout,
                                  const schema_field *field, const char *source) {
     converter c = {.scan = s, .mem = s->mem, .layout = layout};
@@ -303,8 +308,12 @@ stored_column scan_stored_column(const scan *s, const file_layout *layout,
                      !scan_session_is_utc(s->engine);
     bool is_hidden = !fields_find(&s->schema->fields, field->name);
     str name = stored_name(&c, field, s->schema->mapping == MAPPING_ID && !is_hidden);
+    /* DuckDB 2.0 reads a lone field by its position, which in an older file is another field's. */
+    if (duck_is_version_2() &&
+        (field->type->kind == TYPE_STRUCT || field->type->kind == TYPE_VARIANT))
+        source = opaque(&c, source);
     conversion made =
         convert(&c, field->type, layout ? stored_field(&c, layout->columns, name) : NULL, source);
-    if (filter_may_round(field)) made.value = SQL(&c, "coalesce(%s, %s)", made.value, made.value);
+    if (filter_may_round(field)) made.value = opaque(&c, made.value);
     return (stored_column){name, made.type, made.value};
 }

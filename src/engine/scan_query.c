@@ -5,9 +5,6 @@
 
 #include <inttypes.h>
 
-/* For the row estimate of a file without statistics. */
-enum { GUESSED_BYTES_PER_ROW = 32 };
-
 /* A probe is planned and never run, so any file that exists will do. */
 #define PROBE_FILE "/proc/self/exe"
 #define PROBE_ROWS "100000"
@@ -104,17 +101,6 @@ static const char *column_value(part_query *q, const scan_column *column) {
         .ptr;
 }
 
-static int64_t estimate_rows(const scan_part *part) {
-    int64_t total = 1;
-    for (size_t i = 0; i < part->files.count; i++) {
-        int64_t rows = scan_file_live_rows(part->scan, part->files.items[i]);
-        if (rows < 0)
-            rows = scan_file_size(part->scan, part->files.items[i]) / GUESSED_BYTES_PER_ROW;
-        if (rows > 0 && rows < INT64_MAX / 2 - total) total += rows;
-    }
-    return total > 1 ? total - 1 : 1; /* DuckDB takes 0 for no estimate */
-}
-
 /* Some writers leave strings unmarked. Where no column is binary, every binary value is one. */
 static bool binary_means_string(const scan *s) {
     const data_type row = {.kind = TYPE_STRUCT, .fields = s->schema->fields};
@@ -136,7 +122,7 @@ static silt_status add_part_query(const scan *s, const layout_group *group, strb
                   "%s FROM read_parquet(%s, schema = MAP {%s}, hive_partitioning = false, "
                   "can_have_nan = true, binary_as_string = %s, explicit_cardinality = %" PRId64 ")",
                   strbuf_str(&q.select).ptr, scan_paths_sql(q.part), strbuf_str(&q.schema).ptr,
-                  binary_means_string(s) ? "true" : "false", estimate_rows(q.part));
+                  binary_means_string(s) ? "true" : "false", scan_estimate_rows(s, &group->files));
     if (q.part->deleted || q.part->only) strbuf_format(out, " WHERE %s", scan_live_sql(q.part));
     return SILT_OK;
 }
@@ -159,6 +145,11 @@ silt_status scan_query(scan *s, const scan_choice *choice, str *out, silt_error 
     for (size_t i = 0; i < groups.count; i++) {
         if (i) strbuf_text(&sql, " UNION ALL ");
         TRY(add_part_query(s, &groups.items[i], &sql, err));
+    }
+    /* DuckDB 2.0 ignores explicit_cardinality, and expects one row of each part. */
+    if (duck_is_version_2()) {
+        int64_t others = scan_estimate_rows(s, &choice->files) - (int64_t)groups.count;
+        strbuf_format(&sql, " UNION ALL %s", scan_estimate_query(s, others).ptr);
     }
     *out = strbuf_str(&sql);
     return SILT_OK;

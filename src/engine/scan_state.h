@@ -147,6 +147,12 @@ const scan_lookup *scan_find_lookup(engine *e, uint64_t number); /* NULL if ther
 MUST_CHECK silt_status scan_install_log_rows(engine *e, silt_error *err);
 str scan_log_rows_query(const scan_part *part);
 
+/* scan_estimate.c. The query has the scan's columns and no rows, but is planned as having `rows`.
+ */
+MUST_CHECK silt_status scan_install_estimate(engine *e, silt_error *err);
+int64_t scan_estimate_rows(const scan *s, const position_list *files);
+str scan_estimate_query(const scan *s, int64_t rows);
+
 /* scan_vectors.c */
 MUST_CHECK silt_status scan_load_vectors(scan_part *part, silt_error *err);
 /* Whether each of `rows`, which ascend, is wanted from the file at `index` in the part. */

@@ -28,6 +28,7 @@ typedef struct {
     bool by_partition; /* DuckDB makes the partitions' folders */
     str folder;        /* a location */
     str staging;       /* a local folder that DuckDB writes to in its place; or absent */
+    str link;          /* another name for `folder`, that DuckDB is given; or absent */
     str name_prefix;   /* of every file that it writes, and of no other */
     const char *codec;
     copy_notes notes;
@@ -152,7 +153,7 @@ static str copy_sql(const copy_job *job, str query) {
     if (job->by_partition && !job->options->small)
         strbuf_format(&sql, " ORDER BY %s", partition_keys(job));
 
-    str target = job->staging.ptr ? job->staging : job->folder;
+    str target = job->staging.ptr ? job->staging : job->link.ptr ? job->link : job->folder;
     str extension = str_format(mem, "%s.parquet", job->codec);
     bool one_file = !job->by_partition && (job->options->one_file || job->options->small);
     if (one_file)
@@ -279,6 +280,9 @@ static silt_status take_file(const copy_job *job, const copied_file *file, writt
 static silt_status copy_rows(copy_job *job, str query, written_files *out, silt_error *err) {
     const writer *w = job->writer;
     engine *e = w->engine;
+    /* DuckDB 2.0 takes a backslash for a slash when it names files in a folder. */
+    if (location_is_local(job->folder) && str_find(job->folder, STR("\\")) >= 0)
+        TRY(scratch_link_new(job->mem, job->folder, &job->link, err));
     str sql = copy_sql(job, query);
     if (!job->options->binds_once && !job->options->small) TRY(scan_plan(e, sql.ptr, err));
 

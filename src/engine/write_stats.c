@@ -55,7 +55,7 @@ static str file_stats(const stats_reader *r, map_value leaves, int64_t rows) {
     memset(r->values, 0, columns->count * sizeof *r->values);
     for (size_t at = leaves.from; at < leaves.to; at++) {
         const column_ref *column = map_get(&r->columns, duck_text_at(leaves.keys, at));
-        if (!column) continue;
+        if (!column || type_is_nested(column->type)) continue;
         size_t index = (size_t)(column - columns->items);
         map_value facts = map_at(leaves.values, at);
         r->values[index] = stats_from_text(column, map_text(&facts, "min"), map_text(&facts, "max"),

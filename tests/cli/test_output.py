@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -90,7 +91,7 @@ def test_only_queries_and_reports_print(cli):
 
 
 def test_a_plan_prints_as_text_in_every_mode(cli):
-    assert "DUMMY_SCAN" in cli.sql("EXPLAIN SELECT 1", "-csv")
+    assert re.search("│ +(PROJECTION|Projections: 1) +│\n", cli.sql("EXPLAIN SELECT 1", "-csv"))
     assert "\\n" not in cli.sql("EXPLAIN SELECT 1", "-json")
 
 

@@ -227,5 +227,5 @@ def test_showing_a_result_escapes_it_and_consumes_nothing(db):
 
 def test_a_plan_is_shown_as_its_lines(db):
     plan = db.execute("EXPLAIN SELECT 1")
-    assert repr(plan).startswith("┌─") and repr(plan).count("\n") > 3
+    assert repr(plan).startswith(("┌─", "╭─")) and repr(plan).count("\n") > 3
     assert plan._repr_html_() is None

@@ -1,5 +1,6 @@
 """A query opens only the files that it needs."""
 
+import json
 import re
 from pathlib import Path
 
@@ -192,5 +193,6 @@ def test_explain_writes_nothing(keys):
 
 
 def test_the_planner_is_told_how_many_rows_there_are(keys):
-    plan = dict(keys.rows("EXPLAIN (FORMAT json) SELECT name FROM t"))["physical_plan"]
-    assert set(re.findall(r'"Estimated Cardinality": "(\d+)"', plan)) == {"100"}
+    plan = dict(keys.rows("EXPLAIN (FORMAT json) SELECT upper(name) FROM t"))["physical_plan"]
+    [root] = json.loads(plan)
+    assert root["extra_info"]["Estimated Cardinality"] == "100"
