@@ -2,6 +2,7 @@
  * of a spent stream pass as an empty table. It is only asked for the column types. */
 #include "engine/arrow_source.h"
 
+#include "engine/arrow_plain.h"
 #include "engine/duck.h"
 #include "sql/quote.h"
 
@@ -18,10 +19,9 @@ typedef struct source {
     duckdb_result *columns; /* with no rows */
     duckdb_selection_vector selection;
     bool scanned;
-    /* The batch being handed out; `chunk` points into it. */
-    struct ArrowArray batch;
-    duckdb_data_chunk chunk;
-    size_t next_row;
+    struct ArrowArray batch; /* being handed out, a vector of rows at a time */
+    int64_t next_row;
+    arena *scratch;
 } source;
 
 struct arrow_state {
@@ -30,7 +30,6 @@ struct arrow_state {
 };
 
 static void release_batch(source *s) {
-    duckdb_destroy_data_chunk(&s->chunk);
     if (s->batch.release) s->batch.release(&s->batch);
     s->batch = (struct ArrowArray){0};
     s->next_row = 0;
@@ -51,44 +50,48 @@ static silt_status stream_failure(source *s, silt_error *err) {
                      s->name.ptr, reason ? reason : "it gave no reason");
 }
 
-static void mark_released(struct ArrowArray *array) {
-    array->release = NULL;
-}
-
-/* Leaves `s->chunk` NULL at the end of the stream. */
-static silt_status read_batch(engine *e, source *s, silt_error *err) {
+/* Leaves the batch empty only at the end of the stream. */
+static silt_status read_batch(source *s, silt_error *err) {
     do {
         release_batch(s);
         if (s->stream.get_next(&s->stream, &s->batch) != 0) return stream_failure(s, err);
-        if (!s->batch.release) return SILT_OK;
-    } while (s->batch.length == 0);
-    /* DuckDB would release the batch as soon as its first column no longer needed it. */
-    struct ArrowArray borrowed = s->batch;
-    borrowed.release = mark_released;
-    return duck_check(e, duckdb_data_chunk_from_arrow(e->side, &borrowed, s->layout, &s->chunk),
-                      err);
+    } while (s->batch.release && s->batch.length == 0);
+    if (!s->batch.release) release_batch(s);
+    return SILT_OK;
+}
+
+static silt_status copy_rows(engine *e, source *s, duckdb_data_chunk output, silt_error *err) {
+    if (s->next_row == s->batch.length) TRY(read_batch(s, err));
+    int64_t rows = s->batch.length - s->next_row;
+    if (rows == 0) return SILT_OK;
+    if (rows > (int64_t)duckdb_vector_size()) rows = (int64_t)duckdb_vector_size();
+    arena_reset(s->scratch);
+    struct ArrowArray plain;
+    duckdb_data_chunk chunk = NULL;
+    silt_status status =
+        arrow_plain_rows(s->scratch, &s->schema, &s->batch, s->next_row, rows, &plain, err);
+    if (status == SILT_OK)
+        status =
+            duck_check(e, duckdb_data_chunk_from_arrow(e->side, &plain, s->layout, &chunk), err);
+    if (status != SILT_OK)
+        return error_prefix(err, status, "could not read the Arrow stream \"%s\"", s->name.ptr);
+    for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(output); i++)
+        duckdb_vector_copy_sel(duckdb_data_chunk_get_vector(chunk, i),
+                               duckdb_data_chunk_get_vector(output, i), s->selection, (idx_t)rows,
+                               0, 0);
+    duckdb_destroy_data_chunk(&chunk);
+    duckdb_data_chunk_set_size(output, (idx_t)rows);
+    s->next_row += rows;
+    return SILT_OK;
 }
 
 static void produce_rows(duckdb_function_info info, duckdb_data_chunk output) {
     engine *e = duckdb_function_get_extra_info(info);
-    source *s = duckdb_function_get_bind_data(info);
-    if (s->next_row == (size_t)s->batch.length) {
-        silt_error failure;
-        silt_status status = read_batch(e, s, &failure);
-        if (status != SILT_OK) {
-            duck_remember_failure(e, status, &failure);
-            duckdb_function_set_error(info, failure.message);
-        }
-        if (status != SILT_OK || !s->chunk) return;
-    }
-    size_t rows = (size_t)s->batch.length - s->next_row;
-    if (rows > duckdb_vector_size()) rows = duckdb_vector_size();
-    sel_t *selected = duckdb_selection_vector_get_data_ptr(s->selection);
-    for (size_t i = 0; i < rows; i++) selected[i] = (sel_t)s->next_row++;
-    for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(output); i++)
-        duckdb_vector_copy_sel(duckdb_data_chunk_get_vector(s->chunk, i),
-                               duckdb_data_chunk_get_vector(output, i), s->selection, rows, 0, 0);
-    duckdb_data_chunk_set_size(output, rows);
+    silt_error failure;
+    silt_status status = copy_rows(e, duckdb_function_get_bind_data(info), output, &failure);
+    if (status == SILT_OK) return;
+    duck_remember_failure(e, status, &failure);
+    duckdb_function_set_error(info, failure.message);
 }
 
 static void bind_source(duckdb_bind_info info) {
@@ -136,14 +139,51 @@ silt_status arrow_source_install(engine *e, silt_error *err) {
     return duck_register(e, &rows, err);
 }
 
+/* Finds the column that DuckDB refused, since its own message does not say. */
+static silt_status refuse_type(engine *e, const source *s, silt_error *err) {
+    struct ArrowSchema one = *arrow_plain_type(s->mem, &s->schema);
+    one.n_children = 1;
+    for (int64_t i = 0; i + 1 < s->schema.n_children; i++, one.children++) {
+        duckdb_arrow_converted_schema layout = NULL;
+        silt_status status = duck_check(e, duckdb_schema_from_arrow(e->side, &one, &layout), err);
+        duckdb_destroy_arrow_converted_schema(&layout);
+        if (status != SILT_OK) break;
+    }
+    const struct ArrowSchema *column = *one.children;
+    return error_set(
+        err, SILT_UNSUPPORTED,
+        "Cast it first: half floats and 256-bit decimals have no type in DuckDB.",
+        "cannot read the type of column \"%s\" (format \"%s\") of the Arrow stream \"%s\"",
+        column->name ? column->name : "", column->format, s->name.ptr);
+}
+
+/* A stream of no rows that has the source's plain type, so both views of the columns agree. */
+static int give_plain_type(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
+    const source *s = stream->private_data;
+    *out = *arrow_plain_type(s->mem, &s->schema);
+    return 0;
+}
+
+static int give_no_rows(struct ArrowArrayStream *stream, struct ArrowArray *out) {
+    (void)stream;
+    *out = (struct ArrowArray){0};
+    return 0;
+}
+
+static void mark_released(struct ArrowArrayStream *stream) {
+    stream->release = NULL;
+}
+
 static silt_status learn_columns(engine *e, source *s, silt_error *err) {
     if (s->stream.get_schema(&s->stream, &s->schema) != 0) return stream_failure(s, err);
     if (strcmp(s->schema.format, "+s") != 0 || s->schema.n_children == 0)
         return error_set(err, SILT_INVALID, "Register a table or a stream of record batches.",
                          "the Arrow stream \"%s\" has no columns", s->name.ptr);
-    TRY(duck_check(e, duckdb_schema_from_arrow(e->side, &s->schema, &s->layout), err));
-    if (duckdb_arrow_scan(e->side, "silt_columns", (duckdb_arrow_stream)&s->stream) !=
-        DuckDBSuccess)
+    struct ArrowSchema *plain = arrow_plain_type(s->mem, &s->schema);
+    if (duck_check(e, duckdb_schema_from_arrow(e->side, plain, &s->layout), err) != SILT_OK)
+        return refuse_type(e, s, err);
+    struct ArrowArrayStream empty = {give_plain_type, give_no_rows, NULL, mark_released, s};
+    if (duckdb_arrow_scan(e->side, "silt_columns", (duckdb_arrow_stream)&empty) != DuckDBSuccess)
         return error_set(err, SILT_UNSUPPORTED, NULL,
                          "DuckDB cannot read the types of the Arrow stream \"%s\"", s->name.ptr);
     silt_status status =
@@ -185,7 +225,10 @@ silt_status arrow_source_set(engine *e, str name, struct ArrowArrayStream *strea
                   .number = state->numbers_used++,
                   .name = str_copy(mem, name),
                   .stream = *stream,
-                  .selection = duckdb_create_selection_vector(duckdb_vector_size())};
+                  .selection = duckdb_create_selection_vector(duckdb_vector_size()),
+                  .scratch = arena_child(mem)};
+    sel_t *every_row = duckdb_selection_vector_get_data_ptr(s->selection);
+    for (sel_t i = 0; i < duckdb_vector_size(); i++) every_row[i] = i;
     stream->release = NULL;
     arena_defer(mem, release_source, s);
     state->sources = s;

@@ -1,11 +1,14 @@
 """Results as Arrow, and Arrow as a source."""
 
+import datetime as dt
 import gc
+from decimal import Decimal
 
 import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import silt
@@ -98,3 +101,70 @@ def test_a_result_is_a_source_on_its_own_connection_and_on_another(db, connect):
 def test_what_is_not_arrow_is_refused(db):
     with pytest.raises(silt.ProgrammingError, match="__arrow_c_stream__"):
         db.register("x", [1, 2])
+
+
+ROWS = 4500  # over two of DuckDB's vectors
+
+
+def column(value, kind=None):
+    return pa.array([None if i % 7 == 3 else value(i) for i in range(ROWS)], kind)
+
+
+def coded(values):
+    return pa.DictionaryArray.from_arrays(column(lambda i: i * 31 % 100, pa.int8()), values)
+
+
+def layouts():
+    text = column(lambda i: "s" * (i % 20) + str(i))
+    leaves = {
+        "bool": column(lambda i: i % 3 == 0),
+        "short": column(int, pa.int16()),
+        "double": column(float),
+        "decimal": column(lambda i: Decimal(i) / 100, pa.decimal128(9, 2)),
+        "decimal32": column(lambda i: Decimal(i) / 100, pa.decimal32(9, 2)),
+        "date": column(lambda i: dt.date(1960, 1, 1) + dt.timedelta(i)),
+        "time": column(int, pa.timestamp("ms", "UTC")),
+        "fixed": column(lambda i: b"%05d" % i, pa.binary(5)),
+        "text": text,
+        "large": text.cast(pa.large_string()),
+        "view": text.cast(pa.string_view()),
+        "null": pa.nulls(ROWS),
+    }
+    runs = pc.run_end_encode(pa.array([i // 9 if i // 9 % 4 else None for i in range(ROWS)]))
+    codes, mask = coded(text), pa.array([i % 5 == 0 for i in range(ROWS)])
+    starts = pa.array([i * 37 % 1000 for i in range(ROWS)], pa.int32())
+    nested = {
+        "lists": column(lambda i: [[str(i)], None] * (i % 3)),
+        "structs": column(lambda i: {"l": [{"a": i}] * (i % 3), "s": {"x": i % 2 == 0}}),
+        "map": column(lambda i: [("k", i), (str(i), None)], pa.map_(pa.string(), pa.int64())),
+        "array": column(lambda i: [i, None], pa.list_(pa.int64(), 2)),
+        "list view": pa.ListViewArray.from_arrays(starts, [i % 3 for i in range(ROWS)], text),
+        "runs": runs,
+        "list of codes": pa.LargeListArray.from_arrays([0] * ROWS + [ROWS], codes),
+        "struct of codes": pa.StructArray.from_arrays([codes, runs], ["c", "r"], mask=mask),
+        "union": pa.UnionArray.from_sparse(
+            pa.array([i % 2 for i in range(ROWS)], pa.int8()), [text, leaves["double"]], ["t", "d"]
+        ),
+    }
+    plain = leaves | nested
+    return plain | {f"coded {name}": coded(values) for name, values in plain.items()}
+
+
+def test_every_layout_of_arrow_data_is_read_as_it_is(db):
+    batch = pa.record_batch(layouts())
+    expected = {name: batch[name].to_pylist() for name in batch.schema.names}
+    for start, source in [
+        (0, batch),
+        (13, pa.Table.from_batches([batch.slice(13, 777), batch.slice(790)])),
+        (11, pa.chunked_array([batch.to_struct_array().slice(11)])),
+    ]:
+        db.register("source", source)
+        found = db.execute("FROM source").to_arrow()
+        for name, values in expected.items():
+            assert found[name].to_pylist() == values[start:], name
+
+
+def test_a_column_of_a_type_that_duckdb_lacks_is_named(db):
+    halves = pa.array([1.0], pa.float32()).cast(pa.float16())
+    with pytest.raises(silt.NotSupportedError, match='column "half"'):
+        db.register("x", pa.table({"a": [1], "half": halves, "z": [2]}))
