@@ -17,6 +17,9 @@ Location: TypeAlias = str | os.PathLike[str]
 
 _WARNING = 0  # silt_notice_kind
 _NATIVE_VALUES = 0  # silt_values
+_ALWAYS_IN_TRANSACTION = (
+    "With autocommit=False every statement is in a transaction. Use a connection without it."
+)
 
 
 def arrow_stream(data: Any) -> object:
@@ -26,9 +29,13 @@ def arrow_stream(data: Any) -> object:
             f"a {type(data).__name__} is not Arrow data: it has no __arrow_c_stream__ method",
             "Pass a frame, table or reader from pyarrow, Polars, pandas or DuckDB.",
         )
-    # A filtered pandas frame would bring its leftover row labels along as a column.
-    if getattr(getattr(data, "index", None), "names", None) == [None]:
+    index: Any = getattr(data, "index", None)
+    if getattr(index, "names", None) == [None]:
+        # A filtered pandas frame would bring its leftover row labels along as a column.
         data = data.reset_index(drop=True)
+    elif hasattr(index, "step") and index.name not in data:
+        # pandas holds evenly spaced keys as a range, which Arrow would leave out.
+        data = data.set_axis(index.to_numpy()).rename_axis(index.name)
     return data.__arrow_c_stream__()
 
 
@@ -50,7 +57,12 @@ class Connection:
             self._control("BEGIN")
         with self._reporting():
             self._renew_sources(sql)
-            return self._session.run(sql, params, _NATIVE_VALUES)
+            try:
+                return self._session.run(sql, params, _NATIVE_VALUES)
+            except _errors.ProgrammingError as error:
+                if self._autocommit or "cannot run inside a transaction" not in error.message:
+                    raise
+                raise _errors.misuse(error.message, _ALWAYS_IN_TRANSACTION) from None
 
     def _control(self, sql: str) -> None:
         with self._reporting():
@@ -69,8 +81,9 @@ class Connection:
             warnings.warn(message.decode(errors="replace"), _errors.Warning, stacklevel=2)
 
     def _renew_sources(self, sql: str) -> None:
+        text = sql.lower() if self._sources else ""
         for name, data in self._sources.items():
-            if name in sql.lower():
+            if name.replace('"', '""') in text or name in text:
                 self._session.register(name, arrow_stream(data))
 
     def cursor(self) -> Cursor:

@@ -20,8 +20,12 @@ if TYPE_CHECKING:
 Row: TypeAlias = tuple[Any, ...]
 Description: TypeAlias = tuple[str, str, None, None, None, None, None]
 
-# Types that Arrow carries as another: HUGEINT as a decimal, UUID as text.
-_RESTORE: dict[str, Callable[[Any], Any]] = {"HUGEINT": int, "UHUGEINT": int, "UUID": uuid.UUID}
+# Types that Arrow carries as another: 128-bit integers as signed decimals, UUID as text.
+_RESTORE: dict[str, Callable[[Any], Any]] = {
+    "HUGEINT": int,
+    "UHUGEINT": lambda signed: int(signed) % 2**128,
+    "UUID": uuid.UUID,
+}
 
 
 class Cursor:

@@ -5,7 +5,7 @@ import decimal
 import numbers
 import os
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from silt._errors import misuse
@@ -31,7 +31,7 @@ def encode(parameters: Parameters | None) -> "list[Param]":
         return []
     if isinstance(parameters, Mapping):
         return [_param(str(name), value) for name, value in parameters.items()]
-    if isinstance(parameters, str | bytes):
+    if isinstance(parameters, str | bytes) or not isinstance(parameters, Iterable):
         raise misuse("parameters must be a sequence or a mapping", "Put a single one in a list.")
     return [_param(None, value) for value in parameters]
 
@@ -61,7 +61,7 @@ def _plain(value: Any) -> Any:
         return os.fspath(value)
     if isinstance(value, tuple):
         return list(value)
-    if isinstance(value, dt.datetime) and value != value:  # noqa: PLR0124 - pandas.NaT
+    if type(value).__name__ in ("NaTType", "NAType"):  # pandas.NaT and pandas.NA
         return None
     if getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m"):
         value = value.astype(f"{value.dtype.kind}8[us]")  # nanoseconds would come as integers
@@ -84,7 +84,7 @@ def _type(values: list[Any]) -> str:
     """The SQL type that holds all of `values` exactly."""
     values = [value for value in map(_plain, values) if value is not None]
     if not values:
-        return "INTEGER"
+        return '"NULL"'  # which casts to any type, so an empty list suits any column
     if all(isinstance(value, list) for value in values):
         return _type([item for value in values for item in value]) + "[]"
     if all(isinstance(value, Mapping) and value for value in values):

@@ -21,6 +21,8 @@ Columns: TypeAlias = str | Sequence[str]
 
 _NAME_PART = r'"(?:[^"]|"")+"|\w+'
 _NAME = re.compile(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART})){{0,2}}")
+# In a type's text. A field's name is quoted, or has a space after it.
+_NANOSECONDS = re.compile(r'(?P<quoted>"[^"]*")|\bTIMESTAMP_NS(?![\w ])')
 
 
 def table_sql(table: Location, connection: Connection | None) -> str:
@@ -58,6 +60,8 @@ def select_sql(
 
 
 def where_sql(where: str | None) -> str:
+    if isinstance(where, list | tuple):
+        raise misuse("where is a SQL condition, not a list of filters", 'Write where="a > 1".')
     return "" if where is None else f" WHERE ({where}\n)"  # it may end in a comment
 
 
@@ -116,16 +120,17 @@ def must_create(
     return False
 
 
+def _in_microseconds(name: str, kind: str) -> str:
+    """Nanoseconds are the default of pandas, and Delta has only microseconds."""
+    stored = _NANOSECONDS.sub(lambda found: found["quoted"] or "TIMESTAMP", kind)
+    column = quote_name(name)
+    return column if stored == kind else f"{column}::{stored} AS {column}"
+
+
 def create_sql(
     connection: Connection, table: str, partition_by: Columns | None, source: str
 ) -> str:
-    # Nanoseconds are the default of pandas, and Delta has only microseconds.
-    values = (
-        f"{quote_name(name)}::TIMESTAMP AS {quote_name(name)}"
-        if kind == "TIMESTAMP_NS"
-        else quote_name(name)
-        for name, kind, *_ in connection.execute(f"DESCRIBE {source}")
-    )
+    values = (_in_microseconds(*column[:2]) for column in connection.execute(f"DESCRIBE {source}"))
     partitions = f" PARTITIONED BY ({column_list(partition_by)})" if partition_by else ""
     return f"CREATE TABLE {table}{partitions} AS SELECT {', '.join(values)} FROM {source}"
 

@@ -72,6 +72,11 @@ def test_a_frame_is_a_source_again_and_again(db, kind):
     db.fails("FROM frame", "frame", "NOT_FOUND")
 
 
+def test_a_frame_with_a_quote_in_its_name_is_read_again(db):
+    db.register('a"b', pa.table(COLUMNS))
+    assert [db.value('SELECT count(*) FROM "a""b"') for _ in range(2)] == [3, 3]
+
+
 def test_a_stream_is_read_once_and_then_refused(db):
     db.register("stream", pa.table(COLUMNS).to_reader(max_chunksize=1))
     db.run("CREATE TABLE t AS FROM stream")

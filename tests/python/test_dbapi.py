@@ -64,14 +64,16 @@ def test_numpy_and_pandas_values_are_parameters(db):
         np.datetime64("2020-01-02T03:04:05", "ns"),
         pd.Timestamp(0, tz="UTC"),
         pd.NaT,
+        pd.NA,
     ]
-    assert db.rows("SELECT ?, ?, ?, ?, ?, ?", given) == [
+    assert db.rows("SELECT ?, ?, ?, ?, ?, ?, ?", given) == [
         (
             3,
             True,
             [1.5],
             dt.datetime(2020, 1, 2, 3, 4, 5),
             dt.datetime(1970, 1, 1, tzinfo=UTC),
+            None,
             None,
         )
     ]
@@ -81,9 +83,12 @@ def test_each_style_of_parameter(db):
     assert db.rows("SELECT $2, $1, '?'", (1, "b")) == [("b", 1, "?")]
     assert db.rows("SELECT $b, $a + $a", {"a": 1, "b": None}) == [(None, 2)]
     assert db.column("SELECT i FROM range(5) t(i) WHERE i IN ?", [[1, 3]]) == [1, 3]
+    assert db.rows("SELECT 'a'::TEXT IN ?, current_date = ANY (?)", [[], []]) == [(False, False)]
 
 
-@pytest.mark.parametrize("parameters", [[], [1, 2], "a", [object()], [[1, "a"]], [Decimal("1e50")]])
+@pytest.mark.parametrize(
+    "parameters", [[], [1, 2], "a", 1, [object()], [[1, "a"]], [Decimal("1e50")]]
+)
 def test_bad_parameters_are_programming_errors(db, parameters):
     with pytest.raises(silt.ProgrammingError):
         db.execute("SELECT ?", parameters)
@@ -94,6 +99,7 @@ def test_duckdbs_other_types_have_python_forms(db):
         "'b'::ENUM('a', 'b')": "b",
         "NULL::ENUM('a')": None,
         "255::UTINYINT": 255,
+        f"'{2**128 - 1}'::UHUGEINT": 2**128 - 1,
         "0.5::FLOAT": 0.5,
         "MAP {'k': [1]}": {"k": [1]},
         "MAP {[1]: 2}": [([1], 2)],
@@ -177,6 +183,12 @@ def test_without_autocommit_nothing_lands_before_commit(con, warehouse):
         manual.execute("INSERT INTO t VALUES (4)")
         raise KeyError
     assert con.execute("FROM t ORDER BY i").fetchall() == [(2,), (3,)]
+
+
+def test_without_autocommit_upkeep_is_refused_with_a_way_out_that_works(con, warehouse):
+    manual = silt.connect(warehouse, autocommit=False)
+    with pytest.raises(silt.ProgrammingError, match="Hint: With autocommit=False"):
+        manual.execute("OPTIMIZE t")
 
 
 def test_a_conflict_has_a_class_of_its_own(con, db):

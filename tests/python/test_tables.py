@@ -70,6 +70,26 @@ def test_a_typical_pandas_frame_goes_there_and_back():
     ]
 
 
+@pytest.mark.parametrize("index", [pd.RangeIndex(7, 9, name="id"), pd.Index([7, 8], name="id")])
+def test_a_named_pandas_index_is_a_column(index):
+    silt.write("t", pd.DataFrame({"x": ["a", "b"]}, index=index))
+    assert silt.read("t").to_arrow().to_pydict() == {"x": ["a", "b"], "id": [7, 8]}
+
+
+@pytest.mark.filterwarnings("ignore:.*column mapping")
+def test_nested_nanoseconds_become_microseconds():
+    fields = [(name, pa.timestamp("ns")) for name in ("TIMESTAMP_NS", "a TIMESTAMP_NS)")]
+    value = [{name: 1000 for name, _ in fields}]
+    silt.write("t", pa.table({"l": pa.array([value], pa.list_(pa.struct(fields)))}))
+    micro = dt.datetime(1970, 1, 1, 0, 0, 0, 1)
+    assert silt.read("t").fetchall() == [([{name: micro for name, _ in fields}],)]
+
+
+def test_delta_rs_filters_are_explained():
+    with pytest.raises(silt.ProgrammingError, match="SQL condition"):
+        silt.read("t", where=[("i", ">", 1)])
+
+
 def test_reading_some_columns_and_rows_as_of_a_time():
     silt.write("t", rows(1, 2, 3))
     [commit] = silt.Table("t").history()
