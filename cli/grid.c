@@ -8,10 +8,23 @@
 /* A block bounds memory. Only a result longer than one can change its widths on the way. */
 enum { BLOCK_BYTES = 8 << 20 };
 
+/* What stands for a character that would end the cell, or begin a tag or a link; else NULL. */
+static const char *markdown_spelling(text_value value, size_t at) {
+    const char *text = value.ptr;
+    switch (text[at]) {
+    case '\n': return "<br>";
+    case '|': return "\\|";
+    case '\\': return at + 1 < value.len && strchr("\n|\\<(", text[at + 1]) ? "\\\\" : NULL;
+    case '<': return "\\<";
+    case '(': return at > 0 && text[at - 1] == ']' ? "\\(" : NULL;
+    default: return NULL;
+    }
+}
+
 static void escape_markdown(buffer *out, text_value value) {
     size_t copied = 0;
     for (size_t at = 0; at < value.len; at++) {
-        const char *escape = value.ptr[at] == '|' ? "\\|" : value.ptr[at] == '\n' ? "<br>" : NULL;
+        const char *escape = markdown_spelling(value, at);
         if (!escape) continue;
         terminal_escape(out, value.ptr + copied, at - copied);
         buffer_add(out, escape, strlen(escape));

@@ -2,10 +2,12 @@
 #include "cli/prompt.h"
 #include "cli/script.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { EXIT_INTERRUPTED = 130 };
@@ -76,6 +78,18 @@ static silt_status read_arguments(shell *sh, char **arguments, options *o, silt_
     return SILT_OK;
 }
 
+/* Either would pass for an empty warehouse, and leave the user wondering. */
+static void check_warehouse(const char *path) {
+    struct stat found;
+    char log[PATH_MAX];
+    snprintf(log, sizeof log, "%s/_delta_log", path);
+    if (stat(path, &found) == 0 && S_ISREG(found.st_mode))
+        shell_warn("the warehouse is a file, not a folder of tables; run a script with -f FILE");
+    else if (stat(log, &found) == 0)
+        shell_warn("the warehouse is one table, not a folder of tables; "
+                   "open a table with ATTACH 'path' AS name (TYPE delta)");
+}
+
 static silt_status run(shell *sh, const options *o) {
     silt_status status = SILT_OK;
     for (size_t i = 0; i < o->job_count && status == SILT_OK && !sh->quitting; i++)
@@ -97,6 +111,7 @@ int main(int argc, char **argv) {
         status = shell_open(&sh, o.warehouse, o.open_flags, &error);
     if (status != SILT_OK) shell_report(&error, NULL, 0);
     if (sh.session) {
+        if (o.warehouse) check_warehouse(o.warehouse);
         status = run(&sh, &o);
         shell_close(&sh);
     }

@@ -34,10 +34,14 @@ static void print_message(const char *label, const char *text) {
     fputc('\n', stderr);
 }
 
+void shell_warn(const char *message) {
+    print_message("Warning: ", message);
+}
+
 static void on_notice(void *context, const silt_notice *notice) {
     (void)context;
     progress_pause();
-    if (notice->kind == SILT_NOTICE_WARNING) print_message("Warning: ", notice->message);
+    if (notice->kind == SILT_NOTICE_WARNING) shell_warn(notice->message);
     if (notice->kind == SILT_NOTICE_COMMIT && isatty(STDERR_FILENO))
         print_message("", notice->message);
     progress_resume();
@@ -57,8 +61,7 @@ silt_status shell_open(shell *sh, const char *warehouse, unsigned flags, silt_er
 }
 
 void shell_close(shell *sh) {
-    if (silt_in_transaction(sh->session))
-        print_message("Warning: ", "the open transaction was rolled back");
+    if (silt_in_transaction(sh->session)) shell_warn("the open transaction was rolled back");
     interruptible = NULL;
     silt_close(sh->session);
 }

@@ -25,5 +25,6 @@ void shell_clear_interrupt(void);
 /* Fills `error` and returns `status`. An empty message means that there is nothing more to say. */
 silt_status shell_fail(silt_error *error, silt_status status, const char *hint, const char *format,
                        ...) __attribute__((format(printf, 4, 5)));
+void shell_warn(const char *message);
 /* Prints an error, and empties it. `file` is NULL, or the script whose `line` caused it. */
 void shell_report(silt_error *error, const char *file, size_t line);

@@ -89,6 +89,8 @@ silt_status timeline_read(silt_session *session, const char *table, timeline *ou
         *error = (silt_error){.message = "a timeline takes the name of one table"};
     else status = silt_run(session, sql, NULL, 0, &result, error);
     free(sql);
+    if (status == SILT_INVALID && !*error->hint)
+        snprintf(error->hint, sizeof error->hint, "Give a table's name, or its path in quotes.");
     if (status == SILT_OK) status = read_versions(result, out, error);
     silt_result_free(result);
     if (status != SILT_OK) return status;

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -37,6 +39,13 @@ def arrow_stream(data: Any) -> object:
         # pandas holds evenly spaced keys as a range, which Arrow would leave out.
         data = data.set_axis(index.to_numpy()).rename_axis(index.name)
     return data.__arrow_c_stream__()
+
+
+def _caller_level() -> int:
+    """The `stacklevel` that makes a warning point at the user's own line."""
+    ours = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next((level for level, file in enumerate(files, 1) if not file.startswith(ours)), 1)
 
 
 class Connection:
@@ -78,7 +87,9 @@ class Connection:
 
     def _report(self, kind: int, message: bytes, *details: object) -> None:
         if kind == _WARNING:
-            warnings.warn(message.decode(errors="replace"), _errors.Warning, stacklevel=2)
+            warnings.warn(
+                message.decode(errors="replace"), _errors.Warning, stacklevel=_caller_level()
+            )
 
     def _renew_sources(self, sql: str) -> None:
         text = sql.lower() if self._sources else ""

@@ -20,6 +20,7 @@ except ImportError as missing:
 from silt import _table
 from silt._connection import Connection, Location, connect
 from silt._cursor import Cursor
+from silt._errors import misuse
 from silt._table import Columns, Mode, Version
 
 __all__ = ["optimize", "read", "write"]
@@ -105,6 +106,18 @@ def _run_and_commit(driver: Connection, tasks: list[Any]) -> None:
     _commit(driver, list(dask.compute(*tasks)))
 
 
+def _sample(frame: Any) -> Any:
+    """Made-up rows of the frame's types, for a new table to take its own from."""
+    sample = meta_nonempty(frame._meta)
+    for name, column in pd.DataFrame(sample).items():
+        if type(column.iloc[0]) is object:
+            raise misuse(
+                f"column {name!r} holds Python objects, so its type in a new table is unknown",
+                "Give it a pd.ArrowDtype with astype, or CREATE the table first and append.",
+            )
+    return sample
+
+
 def write(
     frame: Any,
     table: Location,
@@ -117,7 +130,7 @@ def write(
     name = _table.table_sql(table, connection)
     with _table.borrowed(connection) as driver, driver._atomic():
         if _table.must_create(driver, name, mode, partition_by):
-            with _table.registered(driver, meta_nonempty(frame._meta)) as sample:
+            with _table.registered(driver, _sample(frame)) as sample:
                 driver.execute(_table.create_sql(driver, name, partition_by, sample) + " LIMIT 0")
         elif mode == "ignore":
             return

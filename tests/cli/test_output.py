@@ -53,6 +53,11 @@ def test_markdown_keeps_each_row_on_one_line(cli):
     ]
 
 
+def test_markdown_makes_no_tag_or_link_of_a_value(cli):
+    printed = cli("-markdown", "-c", r"SELECT '<b> ![a](b) \| [1] (2)' AS v").stdout
+    assert printed.splitlines()[2] == r"| \<b> ![a]\(b) \\\| [1] (2) |"
+
+
 def test_the_default_box_has_types_and_lines_up_wide_characters(cli):
     assert cli.sql("FROM (VALUES (1, '漢字'), (200, NULL)) t(n, s)").splitlines() == [
         "┌─────────┬─────────┐",

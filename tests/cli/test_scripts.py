@@ -62,12 +62,20 @@ def test_a_transaction_left_open_is_rolled_back_with_a_warning(cli, warehouse):
         (["-c", ".timer maybe"], "expected on or off"),
         (["-c", ".timeline t a b c d"], "usage: .timeline"),
         (["-c", ".timeline t t.png"], "ends in .svg"),
+        (["-c", ".timeline lake/t"], "path in quotes"),
     ],
 )
 def test_misuse_is_explained(cli, arguments, message):
     done = cli(*arguments, status=1)
     assert message in done.stderr
     assert done.stdout == ""
+
+
+def test_a_script_or_a_table_given_as_the_warehouse_gets_a_warning(cli):
+    Path("load.sql").write_text("CREATE TABLE t (i INT)")
+    assert "-f FILE" in cli("load.sql").stderr
+    assert cli("lake", "-f", "load.sql").stderr == ""
+    assert "ATTACH" in cli("lake/main/t").stderr
 
 
 def test_help_and_version(cli):

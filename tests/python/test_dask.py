@@ -74,6 +74,17 @@ def test_a_write_equals_the_local_one_in_one_commit(cluster):
     assert all('"minValues"' in add["stats"] for add in delta.actions("t", 0, "add"))
 
 
+def test_a_column_of_python_objects_needs_a_table_that_gives_its_type(cluster, db):
+    frame = frame_of(2, 2).map_partitions(
+        lambda part: pd.DataFrame({"l": [[i, 7] for i in part.i]}), meta={"l": object}
+    )
+    with pytest.raises(silt.ProgrammingError, match="column 'l' holds Python objects"):
+        silt.dask.write(frame, "lists", connection=db)
+    db.run("CREATE TABLE lists (l INT[])")
+    silt.dask.write(frame, "lists", mode="append", connection=db)
+    assert db.column("FROM lists ORDER BY l") == [[0, 7], [1, 7]]
+
+
 def test_a_table_can_be_overwritten_from_itself(cluster):
     silt.dask.write(frame_of(100), "t")
     frame = silt.dask.read("t")

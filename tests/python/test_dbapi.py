@@ -191,6 +191,12 @@ def test_without_autocommit_upkeep_is_refused_with_a_way_out_that_works(con, war
         manual.execute("OPTIMIZE t")
 
 
+def test_a_warning_points_at_the_callers_line(con):
+    with pytest.warns(silt.Warning, match="version 0 already") as caught:
+        con.execute("RESTORE t TO VERSION AS OF 0")
+    assert caught[0].filename == __file__
+
+
 def test_a_conflict_has_a_class_of_its_own(con, db):
     con.execute("INSERT INTO t VALUES (1)")
     with pytest.raises(silt.ConflictError) as caught, con.transaction():
