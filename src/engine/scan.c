@@ -134,6 +134,23 @@ void scan_set_running(engine *e, str sql) {
     if (sql.ptr) sql_definitions_note(&e->scan->definitions, sql);
 }
 
+bool scan_definitions_are_stale(const engine *e) {
+    enum { SLACK = 128 };
+    return e->scan->definitions.count >= 2 * e->scan->live_definitions + SLACK;
+}
+
+bool scan_has_macros(const engine *e) {
+    return e->scan->definitions.has_macros || e->scan->definitions.incomplete;
+}
+
+void scan_renew_definitions(engine *e, const str_list *live) {
+    sql_definitions *known = &e->scan->definitions;
+    arena_reset(known->by_name.mem);
+    *known = (sql_definitions){.by_name.mem = known->by_name.mem, .incomplete = known->incomplete};
+    for (size_t i = 0; i < live->count; i++) sql_definitions_note(known, live->items[i]);
+    e->scan->live_definitions = known->count;
+}
+
 void scan_set_preparing(engine *e, bool on) {
     if (e->scan) e->scan->preparing = on;
 }
@@ -298,8 +315,8 @@ silt_status scan_install(engine *e, silt_error *err) {
                                            .result = DUCKDB_TYPE_VARCHAR,
                                            .function = scan_sql_function};
     e->scan = NEW(e->mem, scan_state);
-    *e->scan =
-        (scan_state){.skipping = true, .definitions.by_name.mem = e->mem, .thread = pthread_self()};
+    *e->scan = (scan_state){
+        .skipping = true, .definitions.by_name.mem = arena_child(e->mem), .thread = pthread_self()};
     TRY(scan_register(e, &function, err));
     TRY(scan_install_functions(e, err));
     TRY(scan_install_log_rows(e, err));

@@ -66,6 +66,12 @@ MUST_CHECK silt_status scan_plan(engine *e, const char *sql, silt_error *err);
 /* Off, scan_plan rules nothing out. It starts on. */
 void scan_set_skipping(engine *e, bool on);
 
+/* The probe knows the text of each view and macro that was ever made. Once these have piled up, the
+ * session gives it the CREATE statements of those that are still there. */
+bool scan_definitions_are_stale(const engine *e);
+bool scan_has_macros(const engine *e); /* false only if there are none */
+void scan_renew_definitions(engine *e, const str_list *live);
+
 /* For EXPLAIN: a line for each table of the statement that was last planned and then bound, with
  * the files and bytes kept, of how many. */
 str_list scan_summary(engine *e, arena *mem);

@@ -72,7 +72,8 @@ typedef struct {
 struct scan_state {
     bool skipping;
     sql_definitions definitions;
-    str running; /* the SQL that the main connection is binding */
+    size_t live_definitions; /* when they were last renewed */
+    str running;             /* the SQL that the main connection is binding */
     bool preparing;
     pthread_t thread;
 

@@ -54,7 +54,9 @@ static bool brings_unseen_definitions(str sql) {
 
 void sql_definitions_note(sql_definitions *known, str sql) {
     if (brings_unseen_definitions(sql)) known->incomplete = true;
-    if (!sql_token_in(take_created_kind(&sql), "VIEW MACRO FUNCTION")) return;
+    sql_token kind = take_created_kind(&sql);
+    if (!sql_token_in(kind, "VIEW MACRO FUNCTION")) return;
+    if (!sql_token_is(kind, "VIEW")) known->has_macros = true;
 
     sql_token name = sql_next_token(&sql);
     while (peek(sql).kind != TOKEN_END && !sql_token_in(peek(sql), "AS ("))
@@ -73,6 +75,7 @@ void sql_definitions_note(sql_definitions *known, str sql) {
     for (size_t i = 0; i < texts->count; i++)
         if (str_eq(texts->items[i], sql)) return;
     VEC_PUSH(mem, texts, str_copy(mem, sql));
+    known->count++;
 }
 
 typedef struct {

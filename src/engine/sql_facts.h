@@ -7,6 +7,8 @@
 /* The views and macros that a session has made: `{.by_name.mem = mem}`. */
 typedef struct {
     map by_name;
+    size_t count; /* of texts, those of replaced and dropped definitions included */
+    bool has_macros;
     bool incomplete; /* there may be others, as in an attached database file */
 } sql_definitions;
 

@@ -17,8 +17,11 @@ struct log_cache {
 log_cache *log_cache_new(store *files, log_parquet *parquet, const monitor *watch) {
     arena *mem = arena_new();
     log_cache *cache = NEW(mem, log_cache);
-    *cache = (log_cache){
-        .mem = mem, .files = files, .parquet = parquet, .watch = watch, .logs = {.mem = mem}};
+    *cache = (log_cache){.mem = mem,
+                         .files = files,
+                         .parquet = parquet,
+                         .watch = watch,
+                         .logs = {.mem = arena_child(mem)}};
     return cache;
 }
 
@@ -27,14 +30,35 @@ static void forget_all(delta_log *log) {
     log->newest_seen.is_fresh = false;
 }
 
+static void log_free(delta_log *log) {
+    forget_all(log);
+    cache_set_tail(log, NULL);
+    arena_free(log->mem);
+}
+
 void log_cache_free(log_cache *cache) {
     if (!cache) return;
     const map_entry *entry;
-    for (size_t at = 0; (entry = map_next(&cache->logs, &at));) {
-        forget_all(entry->value);
-        cache_set_tail(entry->value, NULL);
-    }
+    for (size_t at = 0; (entry = map_next(&cache->logs, &at));) log_free(entry->value);
     arena_free(cache->mem);
+}
+
+void log_cache_trim(log_cache *cache, delta_log *const *held, size_t held_count) {
+    if (cache->logs.count <= 2 * (CACHED_TABLES + held_count)) return;
+    arena *scratch = arena_new();
+    map kept = {.mem = scratch};
+    for (size_t i = 0; i < held_count; i++) map_put(&kept, held[i]->root, held[i]);
+    for (size_t i = 0; i < CACHED_TABLES && cache->warm[i]; i++)
+        map_put(&kept, cache->warm[i]->root, cache->warm[i]);
+
+    const map_entry *entry;
+    for (size_t at = 0; (entry = map_next(&cache->logs, &at));)
+        if (!map_get(&kept, entry->key)) log_free(entry->value);
+    arena_reset(cache->logs.mem);
+    cache->logs = (map){.mem = cache->logs.mem};
+    for (size_t at = 0; (entry = map_next(&kept, &at));)
+        map_put(&cache->logs, entry->key, entry->value);
+    arena_free(scratch);
 }
 
 void log_cache_end_statement(log_cache *cache) {
@@ -45,13 +69,15 @@ void log_cache_end_statement(log_cache *cache) {
 delta_log *log_open(log_cache *cache, str root) {
     delta_log *log = map_get(&cache->logs, root);
     if (log) return log;
-    log = NEW(cache->mem, delta_log);
-    *log = (delta_log){.cache = cache,
+    arena *mem = arena_new();
+    log = NEW(mem, delta_log);
+    *log = (delta_log){.mem = mem,
+                       .cache = cache,
                        .files = cache->files,
                        .parquet = cache->parquet,
                        .watch = cache->watch,
-                       .root = str_copy(cache->mem, root),
-                       .folder = location_join(cache->mem, root, STR("_delta_log"))};
+                       .root = str_copy(mem, root),
+                       .folder = location_join(mem, root, STR("_delta_log"))};
     map_put(&cache->logs, log->root, log);
     return log;
 }

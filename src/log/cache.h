@@ -13,6 +13,7 @@ typedef struct {
 } expiry_watch;
 
 struct delta_log {
+    arena *mem;
     log_cache *cache;
     store *files;
     log_parquet *parquet;

@@ -3,8 +3,9 @@
  * what the cache lacks, so no answer is stale: not after a clean-up, nor after the table was
  * deleted and made again.
  *
- * Ownership: the cache borrows the store, the Parquet seam and the monitor. A log lives as long as
- * its cache. Release every snapshot before freeing the cache. One thread at a time uses a cache. */
+ * Ownership: the cache borrows the store, the Parquet seam and the monitor. A log lives until the
+ * cache is trimmed. Release every snapshot before freeing the cache. One thread at a time uses a
+ * cache. */
 #pragma once
 
 #include "base/monitor.h"
@@ -32,6 +33,9 @@ log_cache *log_cache_new(store *files, log_parquet *parquet, const monitor *watc
 void log_cache_free(log_cache *cache); /* accepts NULL */
 /* Call between statements: what storage said during the last one no longer counts as fresh. */
 void log_cache_end_statement(log_cache *cache);
+/* May free the logs that were not used lately, but for `held`: those of all unreleased snapshots.
+ */
+void log_cache_trim(log_cache *cache, delta_log *const *held, size_t held_count);
 /* Does no I/O: the table need not exist. `root` is a location (base/uri.h), and is copied. */
 delta_log *log_open(log_cache *cache, str root);
 

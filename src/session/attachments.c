@@ -65,7 +65,7 @@ static silt_status add(session *s, attachment *a, silt_error *err) {
 }
 
 silt_status names_attach(session *s, attachment *a, silt_error *err) {
-    a->mirrors.mem = a->mem;
+    a->mirrors.mem = arena_child(a->mem);
     silt_status status = add(s, a, err);
     if (status != SILT_OK) attachment_free(a);
     return status;

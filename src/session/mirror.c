@@ -6,10 +6,9 @@
 
 #include <inttypes.h>
 
-/* An attachment's `mirrors` holds these, by name_key. A schema has an absent name. */
+/* An attachment's `mirrors` holds those that DuckDB has, by name_key. A schema has no name. */
 typedef struct {
     str schema, name;
-    bool is_there;
 } mirror;
 
 static str key_for(arena *mem, const attachment *in, const catalog_table *entry, table_moment at) {
@@ -55,86 +54,139 @@ str mirror_scan_sql(arena *mem, str key) {
     return str_format(mem, "query(silt_scan_sql(%s))", sql_text(mem, key));
 }
 
-static mirror *find(session *s, attachment *in, str schema, str name) {
-    str key = name_key(engine_statement_memory(s->engine), schema, name, STR(""));
-    mirror *m = map_get(&in->mirrors, key);
-    if (m) return m;
-    m = NEW(in->mem, mirror);
-    *m = (mirror){.schema = str_copy(in->mem, schema), .name = str_copy(in->mem, name)};
-    map_put(&in->mirrors, str_copy(in->mem, key), m);
-    return m;
+static str key_of(arena *mem, mirror m) {
+    return name_key(mem, m.schema, m.name, STR(""));
 }
 
-static const char *full_name(arena *mem, const attachment *in, const mirror *m) {
-    const str parts[] = {in->alias, m->schema, m->name};
+static bool is_there(session *s, const attachment *in, mirror m) {
+    return map_get(&in->mirrors, key_of(engine_statement_memory(s->engine), m));
+}
+
+static void put(map *mirrors, mirror m) {
+    mirror *copy = NEW(mirrors->mem, mirror);
+    *copy = (mirror){str_copy(mirrors->mem, m.schema), str_copy(mirrors->mem, m.name)};
+    map_put(mirrors, key_of(mirrors->mem, m), copy);
+}
+
+typedef VEC(mirror) mirror_list;
+
+static mirror_list list(arena *mem, const attachment *in) {
+    mirror_list all = {0};
+    const map_entry *entry;
+    for (size_t at = 0; (entry = map_next(&in->mirrors, &at));) {
+        const mirror *m = entry->value;
+        VEC_PUSH(mem, &all, (mirror){str_copy(mem, m->schema), str_copy(mem, m->name)});
+    }
+    return all;
+}
+
+/* Frees the memory of the mirrors that were removed. */
+static void compact(arena *mem, attachment *in) {
+    mirror_list all = list(mem, in);
+    arena_reset(in->mirrors.mem);
+    in->mirrors = (map){.mem = in->mirrors.mem};
+    for (size_t i = 0; i < all.count; i++) put(&in->mirrors, all.items[i]);
+}
+
+static const char *full_name(arena *mem, const attachment *in, mirror m) {
+    const str parts[] = {in->alias, m.schema, m.name};
     strbuf out = {.mem = mem};
-    sql_quote_names(&out, parts, m->name.ptr ? 3 : 2);
+    sql_quote_names(&out, parts, m.name.ptr ? 3 : 2);
     return strbuf_str(&out).ptr;
 }
 
 silt_status mirror_schema(session *s, const schema_name *place, silt_error *err) {
     arena *mem = engine_statement_memory(s->engine);
-    mirror *m = find(s, place->in, place->schema, STR_NULL);
-    if (m->is_there || str_is_nocase(place->schema, "main")) return SILT_OK;
+    mirror m = {.schema = place->schema};
+    if (str_is_nocase(place->schema, "main") || is_there(s, place->in, m)) return SILT_OK;
     TRY(engine_exec(s->engine,
                     str_format(mem, "CREATE SCHEMA IF NOT EXISTS %s", full_name(mem, place->in, m)),
                     err));
-    m->is_there = engine_can_make_views(s->engine); /* or else a rollback may take it away */
+    /* Otherwise a rollback may take it away. */
+    if (engine_can_make_views(s->engine)) put(&place->in->mirrors, m);
     return SILT_OK;
 }
 
-static silt_status make_view(session *s, attachment *in, const catalog_table *entry, mirror *m,
-                             silt_error *err) {
+/* Only a temporary view is found by its `bare` name whatever the current schema is. */
+static str view_sql(arena *mem, const attachment *in, mirror m, bool bare) {
+    catalog_table entry = {.schema = m.schema, .name = m.name};
+    return str_format(mem, "CREATE OR REPLACE %sVIEW %s AS FROM %s AS silt_mirror",
+                      bare ? "TEMP " : "", bare ? sql_name(mem, in->alias) : full_name(mem, in, m),
+                      mirror_scan_sql(mem, key_for(mem, in, &entry, (table_moment){0})).ptr);
+}
+
+static silt_status make_view(session *s, attachment *in, mirror m, silt_error *err) {
     arena *mem = engine_statement_memory(s->engine);
-    TRY(mirror_schema(s, &(schema_name){in, in->alias, entry->schema}, err));
-    const char *scan = mirror_scan_sql(mem, key_for(mem, in, entry, (table_moment){0})).ptr;
-    TRY(engine_exec(s->engine,
-                    str_format(mem, "CREATE OR REPLACE VIEW %s AS FROM %s AS silt_mirror",
-                               full_name(mem, in, m), scan),
-                    err));
-    /* Only a temporary view is found by its bare name whatever the current schema is. */
+    TRY(mirror_schema(s, &(schema_name){in, in->alias, m.schema}, err));
+    TRY(engine_exec(s->engine, view_sql(mem, in, m, false), err));
     bool is_view;
     if (in->is_table &&
         !natives_have(s, &(schema_name){NULL, STR("temp"), STR("main")}, in->alias, &is_view))
-        TRY(engine_exec(s->engine,
-                        str_format(mem, "CREATE OR REPLACE TEMP VIEW %s AS FROM %s AS silt_mirror",
-                                   sql_name(mem, in->alias), scan),
-                        err));
-    m->is_there = true;
+        TRY(engine_exec(s->engine, view_sql(mem, in, m, true), err));
+    if (!is_there(s, in, m)) put(&in->mirrors, m);
     return SILT_OK;
 }
 
 silt_status mirror_table(session *s, const named_table *table, bool *mirrored, silt_error *err) {
-    mirror *m = find(s, table->in, table->entry.schema, table->entry.name);
-    if (!m->is_there && engine_can_make_views(s->engine))
-        TRY(make_view(s, table->in, &table->entry, m, err));
-    *mirrored = m->is_there && !engine_is_resolving(s->engine);
+    mirror m = {table->entry.schema, table->entry.name};
+    if (!is_there(s, table->in, m) && engine_can_make_views(s->engine))
+        TRY(make_view(s, table->in, m, err));
+    *mirrored = is_there(s, table->in, m) && !engine_is_resolving(s->engine);
     return SILT_OK;
 }
 
-static silt_status drop(session *s, const attachment *in, mirror *m, silt_error *err) {
-    if (!m->is_there) return SILT_OK;
+static silt_status drop(session *s, attachment *in, mirror m, silt_error *err) {
     arena *mem = engine_statement_memory(s->engine);
-    m->is_there = false;
-    return engine_exec(s->engine, str_format(mem, "DROP VIEW IF EXISTS %s", full_name(mem, in, m)),
-                       err);
+    if (!is_there(s, in, m)) return SILT_OK;
+    TRY(engine_exec(s->engine, str_format(mem, "DROP VIEW IF EXISTS %s", full_name(mem, in, m)),
+                    err));
+    map_remove(&in->mirrors, key_of(mem, m));
+    return SILT_OK;
 }
 
 silt_status mirror_drop(session *s, const schema_name *place, str name, silt_error *err) {
-    return drop(s, place->in, find(s, place->in, place->schema, name), err);
+    return drop(s, place->in, (mirror){place->schema, name}, err);
 }
 
 silt_status mirror_drop_schema(session *s, const schema_name *place, silt_error *err) {
     arena *mem = engine_statement_memory(s->engine);
-    const char *name = full_name(mem, place->in, find(s, place->in, place->schema, STR_NULL));
-    const map_entry *entry;
-    for (size_t at = 0; (entry = map_next(&place->in->mirrors, &at));) {
-        mirror *m = entry->value;
-        if (str_eq_nocase(m->schema, place->schema)) m->is_there = false;
-    }
+    mirror_list all = list(mem, place->in);
     names_changed(s);
-    if (str_is_nocase(place->schema, "main")) return SILT_OK; /* DuckDB keeps its own */
+    bool is_main = str_is_nocase(place->schema, "main"); /* DuckDB keeps its own */
+    for (size_t i = 0; i < all.count; i++) {
+        if (!str_eq_nocase(all.items[i].schema, place->schema)) continue;
+        if (is_main) TRY(drop(s, place->in, all.items[i], err));
+        else map_remove(&place->in->mirrors, key_of(mem, all.items[i]));
+    }
+    compact(mem, place->in);
+    if (is_main) return SILT_OK;
+    const char *name = full_name(mem, place->in, (mirror){.schema = place->schema});
     return engine_exec(s->engine, str_format(mem, "DROP SCHEMA IF EXISTS %s CASCADE", name), err);
+}
+
+silt_status mirror_keep_only(session *s, const map *names, silt_error *err) {
+    arena *mem = engine_statement_memory(s->engine);
+    for (size_t i = 0; i < s->attachments.count; i++) {
+        attachment *in = s->attachments.items[i];
+        mirror_list all = list(mem, in);
+        for (size_t k = 0; k < all.count && !in->is_table; k++)
+            if (all.items[k].name.ptr && !map_get(names, str_lower(mem, all.items[k].name)))
+                TRY(drop(s, in, all.items[k], err));
+        compact(mem, in);
+    }
+    return SILT_OK;
+}
+
+void mirror_list_definitions(session *s, arena *mem, str_list *out) {
+    for (size_t i = 0; i < s->attachments.count; i++) {
+        const attachment *in = s->attachments.items[i];
+        mirror_list all = list(mem, in);
+        for (size_t k = 0; k < all.count; k++) {
+            if (!all.items[k].name.ptr) continue;
+            VEC_PUSH(mem, out, view_sql(mem, in, all.items[k], false));
+            if (in->is_table) VEC_PUSH(mem, out, view_sql(mem, in, all.items[k], true));
+        }
+    }
 }
 
 silt_status mirror_drop_bare(session *s, const attachment *a, silt_error *err) {
@@ -155,15 +207,14 @@ static silt_status mirror_tables_of(session *s, const schema_name *place, map *l
     TRY(mirror_schema(s, place, err));
     TRY(tables_list(s, place, mem, &tables, err));
     for (size_t i = 0; i < tables.count; i++) {
-        catalog_table entry = {.schema = place->schema, .name = tables.items[i].name};
+        mirror m = {place->schema, tables.items[i].name};
         bool is_view;
-        if (natives_have(s, place, entry.name, &is_view)) continue;
-        mirror *m = find(s, place->in, entry.schema, entry.name);
-        map_put(live, name_key(mem, entry.schema, entry.name, STR("")), m);
-        silt_status status = make_view(s, place->in, &entry, m, err);
+        if (natives_have(s, place, m.name, &is_view)) continue;
+        map_put(live, key_of(mem, m), live);
+        silt_status status = make_view(s, place->in, m, err);
         if (status == SILT_INTERRUPTED) return status;
         if (status != SILT_OK)
-            monitor_warn(&s->watch, "table \"%.*s\" is left out: %s", STR_ARG(entry.name),
+            monitor_warn(&s->watch, "table \"%.*s\" is left out: %s", STR_ARG(m.name),
                          err->message);
     }
     return SILT_OK;
@@ -182,11 +233,10 @@ silt_status mirror_everything(session *s, silt_error *err) {
             if (!str_is_nocase(schemas.items[k], "information_schema"))
                 TRY(mirror_tables_of(s, &(schema_name){in, in->alias, schemas.items[k]}, &live,
                                      err));
-        const map_entry *entry;
-        for (size_t at = 0; (entry = map_next(&in->mirrors, &at));) {
-            mirror *m = entry->value;
-            if (m->name.ptr && !map_get(&live, entry->key)) TRY(drop(s, in, m, err));
-        }
+        mirror_list all = list(mem, in);
+        for (size_t k = 0; k < all.count; k++)
+            if (all.items[k].name.ptr && !map_get(&live, key_of(mem, all.items[k])))
+                TRY(drop(s, in, all.items[k], err));
     }
     return SILT_OK;
 }

@@ -1,6 +1,6 @@
 /* mirror.h: Delta tables in DuckDB's catalog. A mirror is a view that asks for the table's scan
  * each time it is bound, so joins, users' views and DESCRIBE need no rewriting. It is made when
- * the table is first named. */
+ * the table is named, and stays for a while, or for as long as a view or macro names it too. */
 #pragma once
 
 #include "session/tables.h"
@@ -28,3 +28,7 @@ MUST_CHECK silt_status mirror_drop(session *s, const schema_name *place, str nam
 MUST_CHECK silt_status mirror_drop_schema(session *s, const schema_name *place, silt_error *err);
 /* Drops the mirror that gives an attached table its bare alias. */
 MUST_CHECK silt_status mirror_drop_bare(session *s, const attachment *a, silt_error *err);
+/* Drops the mirrors whose tables are not among `names`, which are in lower case. */
+MUST_CHECK silt_status mirror_keep_only(session *s, const map *names, silt_error *err);
+/* Adds the statements that made the mirrors. */
+void mirror_list_definitions(session *s, arena *mem, str_list *out);

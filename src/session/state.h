@@ -63,6 +63,7 @@ struct session {
 
     VEC(attachment *) attachments; /* the warehouse first */
     natives natives;
+    int commits_since_flush; /* see sweep.c */
     work work;
 
     map sources; /* the current statement's answers to the engine's resolver */
@@ -83,6 +84,9 @@ str name_key(arena *mem, str first, str second, str third);
 /* Records what a new instance holds, which saves asking it. */
 void natives_start(session *s);
 bool natives_have(session *s, const schema_name *place, str name, bool *is_view);
+
+/* Only between transactions. */
+void session_sweep(session *s);
 
 void work_reset(work *w);
 /* Puts off an interrupt until the statement has ended. */

@@ -132,7 +132,10 @@ silt_status session_end_statement(session *s, silt_status status, int64_t *rows_
     s->sources = (map){.mem = engine_statement_memory(s->engine)};
     /* Deleting the files of a rolled-back write must not itself be cancelled. */
     work_defer_interrupt(s);
-    if (is_over) work_reset(&s->work);
+    if (is_over) {
+        work_reset(&s->work);
+        session_sweep(s);
+    }
     log_cache_end_statement(s->logs);
     if (s->interrupt_deferred) atomic_store(&s->watch.interrupted, true);
     s->interrupt_deferred = false;

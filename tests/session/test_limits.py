@@ -160,3 +160,29 @@ def test_a_long_session_holds_steady(cli, warehouse, statements):
     print(json.dumps({"descriptors, kB after a quarter": early, "at the end": late}))
     assert late[0] == early[0]
     assert late[1] - early[1] < 16 * 1024
+
+
+def test_what_a_session_keeps_does_not_grow_with_the_tables_and_views_it_has_seen(db):
+    db.run("""CREATE TABLE viewed AS FROM range(3); CREATE VIEW old AS FROM viewed;
+              CREATE TABLE called AS FROM range(4); CREATE MACRO calls() AS TABLE FROM called;
+              CREATE TABLE parts PARTITIONED BY (a) AS FROM (VALUES (1, 2), (2, 1)) v(a, b);
+              CREATE VIEW swapped AS SELECT b AS a, a AS b FROM parts""")
+    db.run(f"ATTACH '{db.warehouse}/main/viewed' AS pinned (TYPE delta, VERSION 0); FROM pinned")
+    db.run("DROP TABLE called")
+    for i in range(140):
+        db.run(f"""CREATE TABLE brief{i} (id INT); INSERT INTO brief{i} VALUES (1);
+                   FROM brief{i}; DROP TABLE brief{i}""")
+    assert db.value("SELECT count(DISTINCT path) FROM duckdb_external_file_cache()") < 50
+
+    # Named in this way, the list of views is not brought up to date first.
+    db.run("CREATE MACRO views() AS TABLE FROM json_execute_serialized_sql("
+           "json_serialize_sql('FROM duckdb_views() WHERE NOT internal'))")  # fmt: skip
+    assert db.value("SELECT count(*) FROM views()") < 50
+    db.run("CREATE TABLE called AS FROM range(5)")
+    assert [db.value(f"SELECT count(*) FROM {t}") for t in ("old", "calls()", "pinned")] == [
+        3,
+        5,
+        3,
+    ]
+    assert db.rows("FROM swapped WHERE a = 2") == [(2, 1)]
+    assert "kept 1 of 2 files" in db.rows("EXPLAIN FROM parts WHERE a = 2")[-1][1]
