@@ -53,8 +53,19 @@ def test_python_examples_run(page):
     subprocess.run([sys.executable, "example.py"], check=True, timeout=TIMEOUT)
 
 
+def prose(page):
+    return BLOCK.sub("", page.read_text())
+
+
+def exists(page, target, anchor):
+    path = page.parent / target if target else page
+    if not anchor or not path.exists():
+        return path.exists()
+    headings = re.findall(r"^#+ (.*)", prose(path), re.M)
+    return anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-").lower() for text in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = BLOCK.sub("", page.read_text())
-    targets = re.findall(r"\]\((?![a-z]+:)([^)#\s]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?![a-z]+:)([^)#\s]*)#?([^)\s]*)", prose(page))
+    assert [link for link in links if not exists(page, *link)] == []
