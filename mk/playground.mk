@@ -5,7 +5,7 @@ PLAYGROUND = SILT_BUILD=$(BUILD) PYTHONPATH=tests $(VENV)/python -m harness.play
 # The playground says so if it has to do without the server's jars.
 setup-playground: setup-test all
 	@scripts/install-packages servers
-	@scripts/fetch-jars unity || scripts/install-requirements unity
+	@test -n "$$SILT_UNITY_JARS" || scripts/fetch-jars unity || scripts/install-requirements unity
 
 playground: setup-playground
 	@$(PLAYGROUND)

@@ -22,6 +22,11 @@ silt_status unity_new_name(arena *mem, str name, str *out, silt_error *err) {
     return SILT_OK;
 }
 
+silt_status unity_name_failure(silt_status status, const char *verb, str name, silt_error *err) {
+    if (status == SILT_OK) return SILT_OK;
+    return error_prefix(err, status, "could not %s \"%.*s\"", verb, STR_ARG(name));
+}
+
 /* Schemas. */
 
 static str schema_path(arena *mem, const unity_catalog *c, str schema) {
@@ -53,7 +58,8 @@ static silt_status look_up_schema(unity_catalog *c, str schema, arena *mem, str 
         silt_status status = unity_get(c->client, schema_path(mem, c, schema), mem, &json, err);
         if (status == SILT_OK)
             *out = json_get_str(json, "name").len ? json_get_str(json, "name") : schema;
-        if (status != SILT_NOT_FOUND) return status;
+        if (status != SILT_NOT_FOUND)
+            return unity_name_failure(status, "look up schema", schema, err);
         /* The open-source server tells case apart, and SQL does not. */
         str_list all = {0};
         TRY(list_schemas(&c->base, mem, &all, err));
@@ -86,8 +92,10 @@ static silt_status create_schema_in(unity_catalog *c, str schema, arena *mem, si
                          STR_ARG(existing), c->name.ptr);
     str body =
         unity_object(mem, (str_pair[]){{STR("name"), name}, {STR("catalog_name"), c->name}}, 2);
-    return unity_change(c->client, (unity_request){"POST", STR("/schemas"), .body = body},
-                        &(unity_evidence){.path = schema_path(mem, c, name)}, mem, err);
+    silt_status status =
+        unity_change(c->client, (unity_request){"POST", STR("/schemas"), .body = body},
+                     &(unity_evidence){.path = schema_path(mem, c, name)}, mem, err);
+    return unity_name_failure(status, "create schema", name, err);
 }
 
 static silt_status create_schema(catalog *base, str schema, silt_error *err) {
@@ -110,8 +118,10 @@ static silt_status drop_schema(catalog *base, str schema, bool cascade, silt_err
     unity_catalog *c = (unity_catalog *)base;
     arena *mem = arena_new();
     silt_status status = unity_find_schema(base, schema, mem, &schema, err);
-    if (status == SILT_OK)
+    if (status == SILT_OK) {
         status = delete_container(c->client, schema_path(mem, c, schema), cascade, mem, err);
+        status = unity_name_failure(status, "drop schema", schema, err);
+    }
     arena_free(mem);
     return status;
 }
@@ -233,14 +243,19 @@ silt_status unity_create_catalog(arena *mem, store *files, const monitor *watch,
     const str_pair members[] = {
         {STR("name"), name}, {STR("comment"), comment}, {STR("storage_root"), storage_root}};
     str body = unity_object(mem, members, COUNT_OF(members));
-    return unity_change(client, (unity_request){"POST", STR("/catalogs"), .body = body},
-                        &(unity_evidence){.path = catalog_path(mem, name)}, mem, err);
+    silt_status status =
+        unity_change(client, (unity_request){"POST", STR("/catalogs"), .body = body},
+                     &(unity_evidence){.path = catalog_path(mem, name)}, mem, err);
+    return unity_name_failure(status, "create catalog", name, err);
 }
 
 silt_status unity_drop_catalog(arena *mem, store *files, const monitor *watch, str name,
                                bool cascade, silt_error *err) {
     unity_client *client;
     TRY(unity_client_open(mem, files, watch, STR_NULL, &client, err));
-    TRY(find_catalog(client, name, mem, &name, err));
-    return delete_container(client, catalog_path(mem, name), cascade, mem, err);
+    silt_status status = find_catalog(client, name, mem, &name, err);
+    if (status == SILT_NOT_FOUND) return status;
+    if (status == SILT_OK)
+        status = delete_container(client, catalog_path(mem, name), cascade, mem, err);
+    return unity_name_failure(status, "drop catalog", name, err);
 }

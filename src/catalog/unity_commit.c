@@ -6,6 +6,7 @@
  * looking at who holds the version does. */
 #include "base/clock.h"
 #include "base/random.h"
+#include "base/uri.h"
 #include "catalog/unity_body.h"
 #include "catalog/unity_table.h"
 #include "protocol/property.h"
@@ -202,9 +203,9 @@ static silt_status stage(commit_run *run, silt_error *err) {
     const commit_attempt *attempt = run->attempt;
     str name =
         str_format(run->mem, "%020" PRId64 ".%s.json", attempt->version, uuid_new(run->mem).ptr);
-    run->staged = (ratified_commit){
-        attempt->version, unity_staged_location(run->mem, run->table->state.location, name),
-        (int64_t)attempt->lines.len, attempt->timestamp_ms};
+    str folder = unity_staged_folder(run->mem, run->table->state.location);
+    run->staged = (ratified_commit){attempt->version, location_join(run->mem, folder, name),
+                                    (int64_t)attempt->lines.len, attempt->timestamp_ms};
     run->request = (unity_request){"POST", unity_delta_table_path(run->mem, run->table),
                                    describe_commit(run), .once = true};
     silt_status status =
@@ -235,17 +236,23 @@ static silt_status commit_staged(commit_run *run, upkeep_options *upkeep, silt_e
     return SILT_OK;
 }
 
+/* Version 0 goes straight into the log, and registering the table ratifies it. */
+static silt_status commit_first(unity_table *table, const commit_attempt *attempt,
+                                silt_error *err) {
+    /* Spark expects a table's creator to have made this folder, and cannot commit without it. */
+    TRY(store_make_folder(log_store(attempt->log),
+                          unity_staged_folder(table->mem, table->state.location), err));
+    TRY(log_put_commit(attempt->log, NULL, attempt->lines, err));
+    table->state.tail.latest_version = 0;
+    return SILT_OK;
+}
+
 static silt_status commit(committer *base, const commit_attempt *attempt, upkeep_options *upkeep,
                           silt_error *err) {
     unity_table *table = (unity_table *)base;
     if (table->state.forbidden & UPKEEP_CLEAN_LOG) upkeep->schedule = CLEANUP_NEVER;
     TRY(check_identity(table, attempt->metadata, err));
-    if (!attempt->previous) {
-        /* Version 0 goes straight into the log, and registering the table ratifies it. */
-        TRY(log_put_commit(attempt->log, NULL, attempt->lines, err));
-        table->state.tail.latest_version = 0;
-        return SILT_OK;
-    }
+    if (!attempt->previous) return commit_first(table, attempt, err);
     unity_client_reread_secret(table->catalog->client);
     commit_run run = {.table = table, .attempt = attempt, .mem = arena_new()};
     silt_status status = commit_staged(&run, upkeep, err);

@@ -63,14 +63,13 @@ static silt_status parse_commit(arena *mem, yyjson_val *json, unity_state *out, 
     if (!str_has_suffix(name, STR(".json")) || memchr(name.ptr, '/', name.len) ||
         memchr(name.ptr, '\0', name.len))
         return BAD_REPLY(err, "lists a commit that is not a file among the staged commits");
-    commit.location = unity_staged_location(mem, out->location, name);
+    commit.location = location_join(mem, unity_staged_folder(mem, out->location), name);
     VEC_PUSH(mem, &out->tail.commits, commit);
     return SILT_OK;
 }
 
-str unity_staged_location(arena *mem, str root, str name) {
-    return location_join(mem, root,
-                         str_format(mem, "_delta_log/_staged_commits/%.*s", STR_ARG(name)));
+str unity_staged_folder(arena *mem, str root) {
+    return location_join(mem, root, STR("_delta_log/_staged_commits"));
 }
 
 static silt_status parse_tail(arena *mem, yyjson_val *json, unity_state *out, silt_error *err) {

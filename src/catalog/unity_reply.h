@@ -21,7 +21,7 @@ typedef struct {
     unsigned forbidden;    /* catalog_upkeep flags */
 } unity_state;
 
-str unity_staged_location(arena *mem, str root, str name); /* of a commit file */
+str unity_staged_folder(arena *mem, str root); /* of a commit file */
 
 /* The Delta interface's reply to loading, creating or updating a table. */
 MUST_CHECK silt_status unity_parse_loaded(arena *mem, yyjson_val *json, unity_state *out,

@@ -8,6 +8,8 @@
 
 #define OLD_SERVER_HINT "This needs Unity Catalog's Delta API, in release 0.5 and later."
 
+enum { PROPERTY_BYTES_ALWAYS_HELD = 255 }; /* release 0.6 fails a request with a longer value */
+
 str unity_delta_path(arena *mem, const unity_catalog *c, str schema, const char *rest) {
     return str_format(mem, "/delta/v1/catalogs/%s/schemas/%s/%s", unity_escape(mem, c->name),
                       unity_escape(mem, schema), rest);
@@ -93,8 +95,7 @@ silt_status unity_find_table(catalog *c, str schema, str name, bool certain, are
     }
     if (status == SILT_NOT_FOUND)
         return error_set(err, status, NULL, "table \"%s\" does not exist", full_name(table));
-    if (status != SILT_OK)
-        return error_prefix(err, status, "could not look up \"%s\"", full_name(table));
+    TRY(unity_name_failure(status, "look up", str_from(full_name(table)), err));
     if (!table->state.is_delta)
         return error_set(err, SILT_UNSUPPORTED, NULL,
                          "\"%s\" is a view or is not stored as Delta, so silt cannot open it",
@@ -129,7 +130,8 @@ silt_status unity_open_table(catalog *c, const catalog_table *handle, bool writi
     TRY(check_access(table, writing, err));
     silt_status status = unity_vend(table, writing, err);
     if (status != SILT_OK)
-        return error_prefix(err, status, "cannot write \"%s\"", full_name(table));
+        return error_prefix(err, status, "cannot %s \"%s\"", writing ? "write" : "read",
+                            full_name(table));
     *out = (catalog_access){0};
     if (table->state.is_catalog_managed)
         *out = (catalog_access){&table->state.tail, &table->base, table->state.forbidden};
@@ -189,8 +191,7 @@ silt_status unity_reserve_table(catalog *c, str schema, str name, str location, 
     silt_status status = SILT_OK;
     if (location.ptr) table->state.location_uri = location_to_uri(mem, location);
     else status = stage_managed(table, err);
-    if (status != SILT_OK)
-        return error_prefix(err, status, "could not create \"%s\"", full_name(table));
+    TRY(unity_name_failure(status, "create", str_from(full_name(table)), err));
     *out = table_handle(table);
     out->required_properties = table->state.properties;
     return SILT_OK;
@@ -211,8 +212,12 @@ silt_status unity_register_table(catalog *base, const catalog_table *handle, sna
     unity_evidence evidence = {core_path(table), .table_id = table->state.id,
                                .location = table->state.location};
     silt_status status = unity_change(c->client, request, &evidence, mem, err);
-    if (status != SILT_OK)
-        return error_prefix(err, status, "could not register \"%s\"", full_name(table));
+    if (status == SILT_DENIED && !table->state.is_managed)
+        status = error_set(err, status,
+                           "This needs the CREATE TABLE privilege, and a location that overlaps "
+                           "no other table's.",
+                           "%s", err->message);
+    TRY(unity_name_failure(status, "register", str_from(full_name(table)), err));
     table->is_registered = true;
     return SILT_OK;
 }
@@ -242,6 +247,11 @@ static table_metadata metadata_in_catalog(const unity_table *table, const snapsh
             str_pairs_get(&snapshot_metadata(after)->configuration, property.key).ptr)
             VEC_PUSH(table->mem, &known.configuration, property);
     }
+    /* A long value is sent only when it changes, or it could sink every later update. */
+    for (size_t i = 0; i < logged.count; i++)
+        if (logged.items[i].value.len > PROPERTY_BYTES_ALWAYS_HELD)
+            str_pairs_set(table->mem, &known.configuration, logged.items[i].key,
+                          logged.items[i].value);
     return known;
 }
 
@@ -280,8 +290,10 @@ silt_status unity_drop_table(catalog *c, const catalog_table *handle, silt_error
     (void)c;
     const unity_table *table = handle->detail;
     unity_evidence evidence = {core_path(table), .gone = true, .table_id = table->state.id};
-    return unity_change(table->catalog->client, (unity_request){"DELETE", .path = evidence.path},
-                        &evidence, table->mem, err);
+    silt_status status =
+        unity_change(table->catalog->client, (unity_request){"DELETE", .path = evidence.path},
+                     &evidence, table->mem, err);
+    return unity_name_failure(status, "drop", str_from(full_name(table)), err);
 }
 
 silt_status unity_rename_table(catalog *c, const catalog_table *handle, str schema, str name,
@@ -299,7 +311,8 @@ silt_status unity_rename_table(catalog *c, const catalog_table *handle, str sche
     unity_evidence evidence = {unity_core_table_path(mem, table->catalog, table->schema, name),
                                .table_id = table->state.id};
     silt_status status = unity_change(table->catalog->client, request, &evidence, mem, err);
-    if (status != SILT_NOT_FOUND) return status;
+    if (status != SILT_NOT_FOUND)
+        return unity_name_failure(status, "rename", str_from(full_name(table)), err);
     return error_set(err, status, "Renaming needs Unity Catalog 0.6 or later.",
                      "could not rename \"%s\": %s", full_name(table), err->message);
 }

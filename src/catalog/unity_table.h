@@ -63,6 +63,10 @@ bool unity_name_is_valid(str name);
 MUST_CHECK silt_status unity_new_name(arena *mem, str name, str *out, silt_error *err);
 MUST_CHECK silt_status unity_find_schema(catalog *c, str schema, arena *mem, str *out,
                                          silt_error *err);
+/* Passes `status` on. The server's refusals name nothing, so a failure gains `could not <verb>
+ * "<name>"`. */
+MUST_CHECK silt_status unity_name_failure(silt_status status, const char *verb, str name,
+                                          silt_error *err);
 
 /* unity_commit.c */
 extern const committer unity_committer;

@@ -68,16 +68,23 @@ static vendor *vendor_for(const unity_table *table, bool writing) {
     return source;
 }
 
+/* A local disk needs no credentials, but asking for them is how the catalog gets to say no. A yes
+ * is kept, as credentials are, except for writing an external table, whose commits it never sees.
+ */
+static silt_status ask_leave(const unity_table *table, bool writing, silt_error *err) {
+    if (!table->is_registered) return SILT_OK;
+    vendor *source = vendor_for(table, writing);
+    bool is_kept = !writing || table->state.is_catalog_managed;
+    if (is_kept && atomic_load(&source->was_granted)) return SILT_OK;
+    unity_reply reply;
+    TRY(unity_call(source->client, &source->request, table->mem, &reply, err));
+    atomic_store(&source->was_granted, true);
+    return SILT_OK;
+}
+
 silt_status unity_vend(const unity_table *table, bool writing, silt_error *err) {
     unity_catalog *c = table->catalog;
-    if (location_is_local(table->state.location)) {
-        /* A local disk needs no credentials, and the commits of an external table do not pass the
-         * catalog, so this is its only chance to say no. */
-        if (!writing || !table->is_registered || table->state.is_catalog_managed) return SILT_OK;
-        unity_request request = request_for(table, true);
-        unity_reply reply;
-        return unity_call(c->client, &request, table->mem, &reply, err);
-    }
+    if (location_is_local(table->state.location)) return ask_leave(table, writing, err);
     /* A write starts as a read, so going back each time would fetch twice for every statement. */
     vendor *source = vendor_for(table, true);
     if (!writing && !atomic_load(&source->was_granted)) source = vendor_for(table, false);

@@ -69,6 +69,7 @@ def main(mode="shell"):
     with tempfile.TemporaryDirectory(prefix="silt-playground-") as name:
         folder = Path(name)
         with unity.run_server(folder) as server:
+            print(f"It answers at http://127.0.0.1:{server.port}, with authorization off.")
             cli, attach = Cli(folder / "warehouse"), server.secret() + ATTACH
             cli.sql(server.secret() + TABLES.format(folder=folder))
             return show_races(cli, attach) if mode == "race" else open_shell(cli, attach)

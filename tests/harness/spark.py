@@ -1,11 +1,13 @@
 """Real Spark with Delta, as a second engine. `scripts/fetch-jars spark` gets its jars.
 
 One process serves a whole test run. To keep one between runs, start `python -m harness.spark` in
-tests/ and set SILT_SPARK to the socket that it prints.
+tests/ and set SILT_SPARK to the socket that it prints. The Unity Catalog connector comes from
+`scripts/fetch-jars unity-spark`, or from the folder that SILT_UNITY_SPARK_JARS names.
 """
 
 import contextlib
 import importlib.util
+import os
 import re
 import signal
 import sys
@@ -17,6 +19,9 @@ import pytest
 
 from harness import DEPS, require
 from harness.service import running
+
+CONNECTOR = Path(os.environ.get("SILT_UNITY_SPARK_JARS", DEPS / "unity-spark"))
+HAS_CONNECTOR = any(CONNECTOR.glob("unitycatalog-spark*.jar"))
 
 
 class SparkError(Exception):
@@ -80,7 +85,8 @@ def spark_process():
     require(importlib.util.find_spec("pyspark"), "pyspark")
     require((DEPS / "spark").is_dir(), "Delta's jars (scripts/fetch-jars spark)")
     # pyspark has its own, newer copies of the libraries that these depend on.
-    jars = [*DEPS.glob("spark/delta-*.jar"), *DEPS.glob("*spark/unitycatalog-*.jar")]
+    unity = CONNECTOR if HAS_CONNECTOR else DEPS / "spark"
+    jars = [*DEPS.glob("spark/delta-*.jar"), *unity.glob("unitycatalog-*.jar")]
     with tempfile.TemporaryDirectory(prefix="silt-spark-") as folder:
         socket = Path(folder) / "socket"
         command = [sys.executable, "-m", "harness.spark_server", socket, *jars]

@@ -9,15 +9,29 @@ import socket
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
+
+import pytest
 
 from harness import DEPS, ROOT
+from harness.identity import AUDIENCE, IdentityProvider
 from harness.proxy import ALWAYS, Proxy
 from harness.service import running
 
 API = "/api/2.1/unity-catalog"
+CONTROL_API = "/api/1.0/unity-control"
 JARS = Path(os.environ.get("SILT_UNITY_JARS", DEPS / "unity"))
 IS_REAL = any(JARS.glob("unitycatalog-server-*.jar"))
+
+
+def needs_jars(found):
+    """Marks for tests that the stand-in cannot serve. Without their jars they are left to
+    `make test-long`, where `require` says what is missing."""
+    return [
+        pytest.mark.unity,
+        pytest.mark.xdist_group("unity"),
+        *([] if found else [pytest.mark.long]),
+    ]
 
 
 class RefusalError(Exception):
@@ -28,17 +42,35 @@ class RefusalError(Exception):
 class Server:
     port: int
     token: str
+    identities: IdentityProvider | None = None  # for the real server, with authorization on
 
-    def call(self, method, path, body=None):
-        """One request, made without silt. `path` is below the API's root."""
-        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+    def _send(self, method, path, body, content_type):
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": content_type}
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
-            connection.request(method, API + path, body and json.dumps(body), headers)
+            connection.request(method, path, body, headers)
             reply = connection.getresponse()
             text = reply.read()
         if reply.status >= 300:
             raise RefusalError(f"{reply.status}: {text.decode()}")
         return json.loads(text) if text.startswith(b"{") else None
+
+    def call(self, method, path, body=None, api=API):
+        """One request, made without silt. `path` is below the API's root."""
+        return self._send(method, api + path, body and json.dumps(body), "application/json")
+
+    def add_user(self, email):
+        """Makes a user who has no privileges, and returns the server as that user reaches it."""
+        user = {"displayName": email, "emails": [{"value": email, "primary": True}]}
+        self.call("POST", "/scim2/Users", user, CONTROL_API)
+        exchange = {
+            "grant_type": "urn:ietf:params:oauth:grant-type:token-exchange",
+            "requested_token_type": "urn:ietf:params:oauth:token-type:access_token",
+            "subject_token_type": "urn:ietf:params:oauth:token-type:id_token",
+            "subject_token": self.identities.token_for(email),
+        }
+        form = "application/x-www-form-urlencoded"
+        granted = self._send("POST", f"{CONTROL_API}/auth/tokens", urlencode(exchange), form)
+        return Server(self.port, granted["access_token"])
 
     def secret(self, endpoint=None):
         endpoint = endpoint or f"http://127.0.0.1:{self.port}"
@@ -59,9 +91,12 @@ def _answers(port):
 
 
 @contextlib.contextmanager
-def _real_server(folder, authorization, bucket_keys):
+def _real_server(folder, authorization, bucket_keys, listener):
+    identities = IdentityProvider(folder, listener) if authorization else None
     settings = {
         "server.authorization": "enable" if authorization else "disable",
+        "server.allowed-issuers": listener.url,
+        "server.audiences": AUDIENCE,
         "server.managed-table.enabled": "true",
         "server.managed-table.use-delta-api-only": "true",
         "storage-root.tables": (folder / "tables").as_uri(),
@@ -72,30 +107,32 @@ def _real_server(folder, authorization, bucket_keys):
     conf = folder / "etc/conf"
     conf.mkdir(parents=True)
     (conf / "server.properties").write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    with socket.create_server(("127.0.0.1", 0)) as vacancy:
+        port = vacancy.getsockname()[1]
     command = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g", "-cp", JARS / "*"]
     command += [ROOT / "tests/services/unity/Launcher.java", port]
     with running("Unity Catalog", command, folder, lambda: _answers(port)):
         token = (conf / "token.txt").read_text().strip() if authorization else "not-checked"
-        yield Server(port, token)
+        yield Server(port, token, identities)
 
 
 @contextlib.contextmanager
-def _stand_in(folder, authorization, bucket_keys):
+def _stand_in(folder, authorization, bucket_keys, listener):
     from harness.unity_stand_in import StandIn  # noqa: PLC0415 - its models are slow to import
 
     token = uuid.uuid4().hex
     catalog = StandIn((folder / "tables").as_uri(), token if authorization else None, bucket_keys)
-    with Proxy() as listener:
-        listener.on("", "", lambda request, _forward: catalog.serve(request), times=ALWAYS)
-        yield Server(listener.port, token)
+    listener.on("", "", lambda request, _forward: catalog.serve(request), times=ALWAYS)
+    yield Server(listener.port, token)
     assert not catalog.violations, "\n".join(catalog.violations)
 
 
+@contextlib.contextmanager
 def run_server(folder, authorization=False, bucket_keys=()):
     """`bucket_keys` is an S3 bucket's URL, and the key id, secret and session token to vend."""
-    return (_real_server if IS_REAL else _stand_in)(folder, authorization, bucket_keys)
+    start = _real_server if IS_REAL else _stand_in
+    with Proxy() as listener, start(folder, authorization, bucket_keys, listener) as server:
+        yield server
 
 
 class Catalog:
@@ -116,6 +153,13 @@ class Catalog:
 
     def load(self, table):
         return self.server.call("GET", f"/delta/v1/catalogs/{self.name}/schemas/s/tables/{table}")
+
+    def grant(self, user, name, *privileges):
+        """`name` is "", "s" or "s.table": the catalog, a schema or a table."""
+        parts = [self.name, *filter(None, name.split("."))]
+        kind = ("catalog", "schema", "table")[len(parts) - 1]
+        change = {"principal": user, "add": privileges, "remove": []}
+        self.server.call("PATCH", f"/permissions/{kind}/{'.'.join(parts)}", {"changes": [change]})
 
     def folder(self, table):
         return Path(unquote(urlsplit(self.describe(table)["storage_location"]).path))

@@ -10,8 +10,16 @@ import pytest
 
 from harness import delta, playground
 from harness.proxy import ALWAYS, Reply, answer, answer_after, cut_reply, lose_reply, reset
+from harness.unity import IS_REAL
 
-pytestmark = [pytest.mark.unity, pytest.mark.xdist_group("unity")]
+# Without authorization the real server takes other paths, and the stand-in only skips a check.
+pytestmark = [
+    pytest.mark.unity,
+    pytest.mark.xdist_group("unity"),
+    pytest.mark.parametrize(
+        "unity", ["open", "guarded"] if IS_REAL else ["guarded"], indirect=True
+    ),
+]
 
 TABLE = "/tables/t$"
 # The requests of one INSERT, as a method and how many of its kind come first.
@@ -48,7 +56,7 @@ def ids(session):
 def test_a_commit_is_staged_ratified_published_and_reported(unity, writer):
     unity.proxy.clear()
     writer.run("INSERT INTO c.t VALUES (1)")
-    assert [request.method for request in unity.proxy.requests] == ["GET", "POST", "POST"]
+    assert [request.method for request in unity.proxy.seen("", TABLE)] == ["GET", "POST", "POST"]
     ratify, report = (json.loads(r.body)["updates"] for r in unity.proxy.seen("POST"))
     folder = unity.folder("t")
     staged = folder / "_delta_log/_staged_commits" / ratify[0]["commit"]["file-name"]
@@ -57,6 +65,14 @@ def test_a_commit_is_staged_ratified_published_and_reported(unity, writer):
     assert first["txnId"] and first["inCommitTimestamp"] == ratify[0]["commit"]["timestamp"]
     assert report[0]["latest-published-version"] == 1
     assert not unity.load("t").get("commits")
+
+    unity.proxy.clear()
+    writer.run("INSERT INTO c.t VALUES (2)")
+    assert [request.method for request in unity.proxy.requests] == ["GET", "POST", "POST"]
+
+
+def test_a_new_table_has_the_folder_that_spark_stages_its_commits_in(unity, writer):
+    assert (unity.folder("t") / "_delta_log/_staged_commits").is_dir()
 
 
 @pytest.mark.parametrize("step", STEPS)
@@ -216,7 +232,6 @@ def test_an_error_names_the_tables_of_a_transaction_that_landed(unity, writer):
     assert (writer.column("FROM c.first"), ids(writer)) == ([1], [0])
 
 
-@pytest.mark.parametrize("unity", ["open", "guarded"], indirect=True)
 def test_twenty_racing_writers_all_land(unity, cli):
     outcomes, count = playground.race(cli, unity.attach, "c.t")
     assert [done.stderr for done in outcomes if done.returncode] == []

@@ -159,6 +159,22 @@ def test_listings_follow_every_page_and_a_query_lists_nothing(unity, uc, tmp_pat
     assert unity.proxy.seen("GET", r"/tables\?") == []
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("unity", ["open"], indirect=True)
+def test_ten_thousand_tables_are_listed_and_a_query_asks_for_one(unity, uc, tmp_path):
+    names = [f"t{i:04}" for i in range(10_000)]
+    for name in names:
+        unity.register(name, tmp_path / name, {"id": "long"})
+    assert uc.column("SHOW TABLES FROM c.s") == names
+    assert [row[2] for row in uc.rows("SHOW ALL TABLES")] == names
+
+    unity.proxy.clear()
+    uc.run("INSERT INTO c.t9999 VALUES (1)")
+    assert uc.value("FROM c.t9999") == 1
+    assert [row[0] for row in uc.rows("DESCRIBE c.t9999")] == ["id"]
+    assert unity.proxy.seen("", "t9999") == unity.proxy.requests
+
+
 def test_an_empty_page_is_not_the_last_and_a_circle_is_an_error(unity, uc):
     pages = [{"next_page_token": "a b"}, {"tables": [{"name": "late"}], "next_page_token": ""}]
     for page in pages:

@@ -5,17 +5,11 @@ import json
 import pytest
 
 from harness import delta
-from harness.proxy import ALWAYS, answer, answer_after, lose_reply, reset
+from harness.proxy import ALWAYS, Reply, answer, answer_after, lose_reply, reset
 from harness.unity import RefusalError
 
 pytestmark = [pytest.mark.unity, pytest.mark.xdist_group("unity")]
 either_server = pytest.mark.parametrize("unity", ["open", "guarded"], indirect=True)
-
-
-@pytest.fixture(params=["managed", "external"])
-def place(request, tmp_path):
-    """The LOCATION clause of a table of either kind."""
-    return f"LOCATION '{tmp_path}/my table'" if request.param == "external" else ""
 
 
 def columns_of(entry):
@@ -96,6 +90,24 @@ def test_an_entry_that_missed_a_change_is_mended_by_the_next_write(unity, uc, tm
     assert "catalog was not updated" in uc.warnings[0]
     uc.run("INSERT INTO c.t VALUES (1, 'a')")
     assert [column["name"] for column in columns_of(unity.describe("t"))] == ["id", "v"]
+
+
+def test_a_long_property_that_the_catalog_cannot_hold_does_not_stop_the_mending(
+    unity, uc, tmp_path
+):
+    uc.run(f"CREATE TABLE c.t (id INT) LOCATION '{tmp_path}/t'")
+    long = "x" * 256
+
+    def refuse_it(request, forward):
+        return Reply(400) if long.encode() in request.body else forward(request)
+
+    unity.proxy.on("POST", "/tables/t$", refuse_it, times=ALWAYS)
+    uc.run(f"ALTER TABLE c.t SET TBLPROPERTIES ('long' = '{long}', 'short' = 'y')")
+    uc.run("ALTER TABLE c.t ADD COLUMN v STRING")
+    assert len(uc.warnings) == 1
+    entry = unity.describe("t")
+    assert [column["name"] for column in columns_of(entry)] == ["id", "v"]
+    assert entry["properties"]["short"] == "y"
 
 
 def test_a_table_registered_before_it_had_a_log_takes_its_first_insert(unity, uc, tmp_path):
@@ -183,6 +195,18 @@ def test_a_lost_drop_is_not_repeated_on_the_tables_successor(unity, attach):
     assert first.value("FROM c.t") == 2
 
 
+def test_clones_and_the_change_feed_work_on_a_managed_table(unity, uc):
+    uc.run("""
+        CREATE TABLE c.t TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true') AS SELECT 1 AS id;
+        CREATE TABLE c.shallow SHALLOW CLONE c.t; CREATE TABLE outside DEEP CLONE c.t;
+        UPDATE c.t SET id = 2; INSERT INTO c.shallow VALUES (3); INSERT INTO outside VALUES (4)""")
+    changes = uc.rows("SELECT id, _change_type FROM table_changes('c.t', 1) ORDER BY id")
+    assert changes == [(1, "update_preimage"), (2, "update_postimage")]
+    assert uc.column("FROM c.shallow ORDER BY id") == [1, 3]
+    assert uc.column("FROM outside ORDER BY id") == [1, 4]
+    assert unity.load("shallow")["latest-table-version"] == 1
+
+
 def test_a_managed_table_is_refused_by_path(unity, uc):
     uc.run("CREATE TABLE c.t AS SELECT 1 AS id; FROM c.t")
     folder = unity.folder("t")
@@ -223,12 +247,20 @@ def test_the_log_of_a_managed_table_is_never_cleaned(unity, uc):
     assert list(unity.folder("t").glob("_delta_log/*4.checkpoint.*"))
 
 
-def test_a_write_that_the_catalog_forbids_touches_nothing(unity, uc, tmp_path):
-    uc.run(f"CREATE TABLE c.t LOCATION '{tmp_path}/t' AS SELECT 1 AS id")
+def test_a_write_that_the_catalog_forbids_touches_nothing(unity, uc, place):
+    uc.run(f"CREATE TABLE c.t {place} AS SELECT 1 AS id")
+    files = sorted(unity.folder("t").rglob("*"))
     denial = '{"error_code": "PERMISSION_DENIED", "message": "Access denied."}'
-    unity.proxy.on("GET", "operation=READ_WRITE", answer(403, denial))
-    uc.fails("INSERT INTO c.t VALUES (2)", "Access denied", "DENIED")
-    assert delta.versions(tmp_path / "t") == [0]
+    unity.proxy.on("GET", "operation=READ_WRITE", answer(403, denial), times=ALWAYS)
+    for sql in ("INSERT INTO c.t VALUES (2)", "CHECKPOINT c.t"):
+        uc.fails(sql, "cannot write.*Access denied", "DENIED")
+    assert sorted(unity.folder("t").rglob("*")) == files
+
+
+def test_a_read_that_the_catalog_forbids_is_refused_on_a_local_disk_too(unity, attach, place):
+    attach().run(f"CREATE TABLE c.t {place} AS SELECT 1 AS id")
+    unity.proxy.on("GET", "operation=READ$", answer(403))
+    attach().fails("FROM c.t", "cannot read", "DENIED")
 
 
 def test_a_server_without_the_delta_api_serves_external_tables(unity, attach, tmp_path):
