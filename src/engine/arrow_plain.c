@@ -253,7 +253,7 @@ static int64_t find_run(const rows *in, int64_t at) {
 }
 
 static silt_status decode(arena *mem, const rows *in, struct ArrowArray *out, silt_error *err) {
-    bool runs = has_runs(in->type);
+    bool runs = !in->type->dictionary;
     int64_t *picks = new_integers(mem, in->count);
     const rows values = {.type = runs ? in->type->children[1] : in->type->dictionary,
                          .array = runs ? in->array->children[1] : in->array->dictionary,

@@ -63,6 +63,8 @@ static bool add_cast(strbuf *sql, size_t i, duckdb_logical_type type, silt_value
     const char *column = str_format(sql->mem, "c%zu", i).ptr;
     const char *value =
         has_variant ? str_format(sql->mem, "CAST(%s AS %s)", column, portable.ptr).ptr : column;
+    if (str_is(name, "VARIANT")) /* the cast alone turns NULL into JSON's null */
+        value = str_format(sql->mem, "if(%s IS NULL, NULL, %s)", column, value).ptr;
     if (form == SILT_VALUES_NATIVE) {
         strbuf_text(sql, value);
         return has_variant;
