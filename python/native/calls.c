@@ -88,6 +88,7 @@ PyObject *session_register(session *self, PyObject *args) {
     if (!session_enter(self, &call)) return NULL;
     silt_status status = silt_register(self->handle, name, stream, &call.error);
     if (stream) stream->release = NULL;
+    self->has_sources = true;
     return session_leave(self, &call, status) ? Py_NewRef(Py_None) : NULL;
 }
 

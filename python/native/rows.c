@@ -26,6 +26,7 @@ struct rows {
     struct ArrowArrayStream source; /* kept past its end, since it still gives the schema */
     pthread_mutex_t lock;           /* guards all that follows */
     silt_session *session;
+    bool owns_session;
     silt_result *result; /* NULL once the source has ended */
     batch *first, **last;
     int64_t queued_rows;
@@ -121,7 +122,21 @@ void rows_release(rows *self) {
     }
     if (self->schema.release) self->schema.release(&self->schema);
     if (self->source.release) self->source.release(&self->source);
+    if (self->owns_session) {
+        bool watching = guard_enter(NULL);
+        end_source(self);
+        silt_close(self->session);
+        guard_leave(watching);
+    }
     free(self);
+}
+
+void rows_adopt_session(rows *self) {
+    pthread_mutex_lock(&self->lock);
+    silt_on_notice(self->session, NULL, NULL);
+    self->owns_session = true;
+    pthread_mutex_unlock(&self->lock);
+    rows_release(self);
 }
 
 void rows_detach(rows *self) {

@@ -18,6 +18,9 @@ rows *rows_retain(rows *self);
 void rows_release(rows *self);
 /* Ends the use of the session, and drops the session's reference. Accepts NULL. */
 void rows_detach(rows *self);
+/* In place of rows_detach: takes the session over, to close it when the last reference goes. That
+ * may happen under the GIL, so the session must have no work that needs it. */
+void rows_adopt_session(rows *self);
 
 const struct ArrowSchema *rows_schema(const rows *self);
 /* Moves the next batch into `out`, whose `release` is NULL at the end. */

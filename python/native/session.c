@@ -101,7 +101,19 @@ static PyObject *session_close(session *self, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+/* An Arrow consumer may still be reading a result whose cursor and connection are gone. */
+static void leave_to_result(session *self) {
+    if (!self->streaming || self->in_transaction || self->has_sources || self->process != getpid())
+        return;
+    PyThreadState *thread = PyEval_SaveThread();
+    rows_adopt_session(self->streaming);
+    PyEval_RestoreThread(thread);
+    self->streaming = NULL;
+    self->handle = NULL;
+}
+
 static void session_dealloc(session *self) {
+    leave_to_result(self);
     Py_XDECREF(session_close(self, NULL));
     Py_DECREF(self->notices);
     module_free_object(&self->base);

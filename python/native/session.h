@@ -13,6 +13,7 @@ typedef struct {
     silt_session *handle; /* NULL once closed, which takes both the lock and the GIL */
     rows *streaming;      /* the result that may still be reading from the session */
     bool in_transaction;
+    bool has_sources; /* a stream was registered, and reading one may need the GIL */
 } session;
 
 typedef struct {

@@ -17,11 +17,11 @@ try:
 except ImportError as missing:
     raise ImportError("silt.dask needs Dask: install silt-delta[dask]") from missing
 
-from silt import _table
+from silt import _statements
 from silt._connection import Connection, Location, connect
 from silt._cursor import Cursor
 from silt._errors import misuse
-from silt._table import Columns, Mode, Version
+from silt._statements import Columns, Mode, Version
 
 __all__ = ["optimize", "read", "write"]
 
@@ -92,10 +92,10 @@ def read(
     connection: Connection | None = None,
 ) -> Any:
     """A Dask DataFrame of one snapshot, with Arrow-backed columns. `where` is a SQL condition."""
-    sql = _table.select_sql(_table.table_sql(table, connection), version, columns, where)
+    sql = _statements.select_sql(_statements.table_sql(table, connection), version, columns, where)
     client = _client()
     threads = sum(client.nthreads().values()) if client else dask.system.CPU_COUNT
-    with _table.borrowed(connection) as driver, driver._atomic():
+    with _statements.borrowed(connection) as driver, driver._atomic():
         pieces = _plan(driver, sql, max(threads, 1))
         meta = _to_pandas(driver.execute(f"{sql} LIMIT 0"))
     return dd.from_map(_read_piece, pieces, meta=meta, label="silt-read", enforce_metadata=False)
@@ -127,14 +127,15 @@ def write(
     connection: Connection | None = None,
 ) -> None:
     """Writes a Dask DataFrame in one commit, as `silt.write` would."""
-    name = _table.table_sql(table, connection)
-    with _table.borrowed(connection) as driver, driver._atomic():
-        if _table.must_create(driver, name, mode, partition_by):
-            with _table.registered(driver, _sample(frame)) as sample:
-                driver.execute(_table.create_sql(driver, name, partition_by, sample) + " LIMIT 0")
+    name = _statements.table_sql(table, connection)
+    with _statements.borrowed(connection) as driver, driver._atomic():
+        if _statements.must_create(driver, name, mode, partition_by):
+            with _statements.registered(driver, _sample(frame)) as sample:
+                create = _statements.create_sql(driver, name, partition_by, sample)
+                driver.execute(f"{create} LIMIT 0")
         elif mode == "ignore":
             return
-        [piece] = _plan(driver, _table.insert_sql(name, mode, _SOURCE))
+        [piece] = _plan(driver, _statements.insert_sql(name, mode, _SOURCE))
         shared = dask.delayed(piece, traverse=False)
         _run_and_commit(driver, [dask.delayed(_write_piece)(shared, p) for p in frame.to_delayed()])
 
@@ -147,6 +148,6 @@ def optimize(
     connection: Connection | None = None,
 ) -> None:
     """`Table.optimize`, with each group of files rewritten by a worker, in one commit."""
-    sql = _table.optimize_sql(_table.table_sql(table, connection), where, zorder_by)
-    with _table.borrowed(connection) as driver:
+    sql = _statements.optimize_sql(_statements.table_sql(table, connection), where, zorder_by)
+    with _statements.borrowed(connection) as driver:
         _run_and_commit(driver, [dask.delayed(_write_piece)(p) for p in _plan(driver, sql)])

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import gc
+import os
 from decimal import Decimal
 
 import duckdb
@@ -42,6 +43,21 @@ def test_a_result_comes_in_batches_that_outlive_the_connection():
     del con
     gc.collect()
     assert first.column(0).to_pylist() == list(range(first.num_rows))
+
+
+def test_a_stream_keeps_a_forgotten_connection_open_until_it_is_dropped():
+    def threads():
+        return len(os.listdir("/proc/self/task"))
+
+    con = silt.connect()
+    con.execute("SET threads = 40")
+    reader = pa.RecordBatchReader.from_stream(con.execute("FROM range(3000000)"))
+    del con
+    gc.collect()
+    assert sum(batch.num_rows for batch in reader) == 3000000
+    while_open = threads()
+    del reader
+    assert threads() < while_open - 20
 
 
 def test_an_empty_result_keeps_its_types(db):
