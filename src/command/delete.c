@@ -33,7 +33,9 @@ static silt_status delete_where(writing *w, const statement_spans *spans, str la
 
 silt_status delete_rows(writing *w, str label, str condition, delete_counts *out, silt_error *err) {
     row_edit edit;
-    TRY(delete_where(w, &(statement_spans){0}, label, condition, &edit, err));
+    statement_spans spans = {0};
+    VEC_PUSH(w->command->mem, &spans.expressions, &condition);
+    TRY(delete_where(w, &spans, label, condition, &edit, err));
     *out = (delete_counts){.deleted = edit.deleted, .copied = edit.copied};
     return SILT_OK;
 }

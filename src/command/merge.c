@@ -5,12 +5,14 @@
 
 #include "base/clock.h"
 #include "command/commands.h"
+#include "command/whole_row.h"
 #include "sql/quote.h"
 #include "sql/statement.h"
 
 typedef struct {
     command *command;
     str label;
+    const field_list *target_columns;
     sql_merge bound;
     statement_spans spans;
     bool clauses_bind_once;
@@ -49,10 +51,23 @@ static const char *numbered_rows(arena *mem, str table, const merge_source *sour
                       sql_name(mem, source->rows.columns.items[i].name));
         strbuf_format(&aliases, "%sc%zu", i ? ", " : "", i);
     }
-    return str_format(mem, "(SELECT kept.rowid AS " SOURCE_ROW "%s FROM %s AS kept(%s)) AS %s",
-                      strbuf_str(&columns).ptr, table.ptr, strbuf_str(&aliases).ptr,
-                      sql_name(mem, source->label))
+    return str_format(mem, "(SELECT kept.rowid AS " SOURCE_ROW "%s FROM %s AS kept(%s))",
+                      strbuf_str(&columns).ptr, table.ptr, strbuf_str(&aliases).ptr)
         .ptr;
+}
+
+static const char *labelled_source(const merge_run *m, const char *rows) {
+    arena *mem = m->command->mem;
+    const merge_source *source = &m->source;
+    if (!merge_source_column(source, source->label) &&
+        !fields_find(m->target_columns, source->label) &&
+        whole_row_is_named(mem, &m->spans, source->label)) {
+        str_list names = {0};
+        for (size_t i = 0; i < source->rows.columns.count; i++)
+            VEC_PUSH(mem, &names, source->rows.columns.items[i].name);
+        rows = whole_row_added(mem, rows, &names, source->label);
+    }
+    return str_format(mem, "%s AS %s", rows, sql_name(mem, source->label)).ptr;
 }
 
 static silt_status read_source(merge_run *m, silt_error *err) {
@@ -67,7 +82,8 @@ static silt_status read_source(merge_run *m, silt_error *err) {
     c->binds_once = m->clauses_bind_once;
     TRY(source_describe(c->engine, str_format(c->mem, "FROM %s", table.ptr), &source->rows, err));
     source->label = m->bound.source_label.ptr ? m->bound.source_label : STR("unnamed_source");
-    source->from = numbered_rows(c->mem, table, source);
+    source->from = labelled_source(m, numbered_rows(c->mem, table, source));
+    m->spans.from_rows = &source->rows;
     return SILT_OK;
 }
 
@@ -124,7 +140,7 @@ static silt_status merge_unmatched_targets(merge_run *m, silt_error *err) {
     arena *mem = m->command->mem;
     row_pass *pass = &m->not_matched_by_source;
     if (pass->clauses.count == 0) return SILT_OK;
-    statement_spans spans = {.with = m->spans.with};
+    statement_spans spans = {.with = m->spans.with, .expressions = m->spans.expressions};
     row_target target;
     TRY(row_target_open(&m->edit, &spans, m->label, NULL, &target, err));
     str condition = any_condition(mem, pass), where = row_target_where(&target, condition);
@@ -186,6 +202,7 @@ silt_status command_merge(command *c, const sql_statement *statement, silt_error
     session_table table;
     merge_run m = {.command = c, .label = sql_table_label(&statement->target)};
     TRY(command_write_table(c, &statement->target, &table, err));
+    m.target_columns = &snapshot_schema(table.snapshot)->fields;
     TRY(bind_merge(&m, statement, err));
     int64_t started = clock_steady_ms();
     TRY(read_source(&m, err));

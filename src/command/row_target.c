@@ -1,14 +1,56 @@
 #include "command/row_target.h"
 
+#include "command/whole_row.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
 
 /* Searching. */
 
+static silt_status from_has_column(command *c, const statement_spans *spans, str name, bool *out,
+                                   silt_error *err) {
+    row_source rows = spans->from_rows ? *spans->from_rows : (row_source){0};
+    if (!spans->from_rows && spans->from.ptr && !c->binds_once) {
+        str query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(spans->with),
+                               STR_ARG(spans->from));
+        TRY(source_describe(c->engine, query, &rows, err));
+    }
+    *out = false;
+    for (size_t i = 0; i < rows.columns.count; i++)
+        *out = *out || str_eq_nocase(rows.columns.items[i].name, name);
+    return SILT_OK;
+}
+
+/* A label that stands alone means the row, unless it is also the name of a column. */
+static silt_status note_whole_row(row_target *target, silt_error *err) {
+    const writing *w = target->edit->writing;
+    command *c = w->command;
+    TRY(whole_row_check_stars(target->spans, err));
+    if (fields_find(&snapshot_schema(w->table->snapshot)->fields, target->label) ||
+        !whole_row_is_named(c->mem, target->spans, target->label))
+        return SILT_OK;
+    bool is_column = false;
+    TRY(from_has_column(c, target->spans, target->label, &is_column, err));
+    target->with_whole_row = !is_column;
+    return SILT_OK;
+}
+
+static const char *labelled(arena *mem, const scan *rows, const snapshot *table, str label,
+                            bool with_whole_row) {
+    const char *sql = scan_sql(rows);
+    if (with_whole_row) {
+        const field_list *fields = &snapshot_schema(table)->fields;
+        str_list names = {0};
+        for (size_t i = 0; i < fields->count; i++) VEC_PUSH(mem, &names, fields->items[i].name);
+        sql = whole_row_added(mem, sql, &names, label);
+    }
+    return str_format(mem, "%s AS %s", sql, sql_name(mem, label)).ptr;
+}
+
 silt_status row_target_open(row_edit *edit, const statement_spans *spans, str label,
                             const predicate *filter, row_target *out, silt_error *err) {
     const writing *w = edit->writing;
-    *out = (row_target){.edit = edit, .spans = spans, .label = sql_name(w->command->mem, label)};
+    *out = (row_target){.edit = edit, .spans = spans, .label = label};
+    TRY(note_whole_row(out, err));
     scan_options options = {.with_position = true,
                             .with_row_tracking = edit->tracks_rows,
                             .unlisted = true,
@@ -17,8 +59,11 @@ silt_status row_target_open(row_edit *edit, const statement_spans *spans, str la
 }
 
 str row_target_from(const row_target *target, str rest) {
-    return str_format(target->edit->writing->command->mem, "%s AS %s %.*s", scan_sql(target->scan),
-                      target->label, STR_ARG(rest));
+    const writing *w = target->edit->writing;
+    arena *mem = w->command->mem;
+    const char *table =
+        labelled(mem, target->scan, w->table->snapshot, target->label, target->with_whole_row);
+    return str_format(mem, "%s %.*s", table, STR_ARG(rest));
 }
 
 str row_target_where(const row_target *target, str condition) {
@@ -66,8 +111,8 @@ str row_target_lasting_where(const row_target *target, str condition) {
 typedef struct {
     engine *engine;
     snapshot *table;
-    str with, rest;
-    const char *label;
+    str with, label, rest;
+    bool with_whole_row;
 } kept_search;
 
 typedef struct {
@@ -97,9 +142,9 @@ static silt_status search_again(void *context, const add_list *files, arena *mem
     scan_options options = {.files = copies, .file_count = files->count, .with_position = true};
     scan *theirs = NULL;
     TRY(scan_add(search->engine, search->table, &options, &theirs, err));
-    str sql =
-        str_format(mem, "%.*s SELECT " SCAN_FILE ", " SCAN_ROW " FROM %s AS %s %.*s",
-                   STR_ARG(search->with), scan_sql(theirs), search->label, STR_ARG(search->rest));
+    const char *table = labelled(mem, theirs, search->table, search->label, search->with_whole_row);
+    str sql = str_format(mem, "%.*s SELECT " SCAN_FILE ", " SCAN_ROW " FROM %s %.*s",
+                         STR_ARG(search->with), table, STR_ARG(search->rest));
     return engine_each_int(search->engine, sql, note_found, &(found_rows){mem, rows}, err);
 }
 
@@ -114,7 +159,8 @@ void row_target_declare(const row_target *target, str rest) {
                                 .table = snapshot_keep(snapshot_retain(w->table->snapshot), mem),
                                 .with = str_copy(mem, target->spans->with),
                                 .rest = str_copy(mem, rest),
-                                .label = str_cstr(mem, str_from(target->label))};
+                                .label = str_copy(mem, target->label),
+                                .with_whole_row = target->with_whole_row};
         finder = (row_finder){search_again, search};
     }
     txn_read_rows(t, scan_condition(target->scan), finder);

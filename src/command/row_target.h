@@ -11,7 +11,8 @@
 typedef struct {
     row_edit *edit;
     const statement_spans *spans;
-    const char *label; /* quoted */
+    str label;
+    bool with_whole_row; /* see whole_row.h */
     scan *scan;
 } row_target;
 
