@@ -8,7 +8,7 @@
 #define OTHER_ACTIONS "protocol|metaData|txn|domainMetadata|sidecar"
 #define ADDS_FUNCTION "silt_checkpoint_adds"
 
-enum { LARGE_BYTES = 512 << 10, ROW_NUMBER_BITS = 40 };
+enum { LARGE_BYTES = 2 << 20, ROW_NUMBER_BITS = 40 };
 
 typedef struct checkpoint_reader {
     checkpoint_seam *seam;
@@ -58,8 +58,8 @@ static silt_status open_stream(checkpoint_reader *reader, const char *pattern, c
     arena *mem = reader->mem;
     str sql =
         str_format(mem, "SELECT COLUMNS('^(%s)$') FROM %s %s", pattern, reader->source, clause);
-    TRY(duck_stream(reader->seam->engine, reader->seam->connection, sql, mem, &reader->result,
-                    err));
+    TRY(duck_stream_once(reader->seam->engine, reader->seam->connection, sql, mem, &reader->result,
+                         err));
     size_t count = duckdb_column_count(reader->result);
     reader->row = (checkpoint_column){.type = DUCKDB_TYPE_STRUCT,
                                       .children = NEW_ARRAY(mem, checkpoint_column, count),

@@ -11,6 +11,8 @@
 
 /* A local segment this small is read whole at once: putting its files off would save nothing. */
 enum { SMALL_SEGMENT_BYTES = 256 << 10 };
+/* Up to this size, a checkpoint that is read for its head gives its files at little more cost. */
+enum { ONE_PASS_CHECKPOINT_BYTES = 2 << 20 };
 
 static silt_status replay_named(const delta_log *log, const log_files *commits, arena *mem,
                                 log_replay *out, silt_error *err) {
@@ -101,7 +103,9 @@ static silt_status build(delta_log *log, const log_listing *listing, const log_s
         from_checksum(log, segment, &checksum, out, &ignored) == SILT_OK)
         return SILT_OK;
     /* A remote checkpoint comes whole, so coming back for its files would fetch it twice. */
-    TRY(from_segment(log, segment, with_files || !local, mem, out, err));
+    bool at_once = !local || log_files_bytes(checkpoint->parts, checkpoint->part_count) <
+                                 ONE_PASS_CHECKPOINT_BYTES;
+    TRY(from_segment(log, segment, with_files || at_once, mem, out, err));
     compare_totals(*out, checksum.totals);
     return SILT_OK;
 }

@@ -279,7 +279,7 @@ def test_a_large_checkpoint_gives_the_files_that_its_commits_do(db, connect, for
     rarities = [{}, {}, {"tags": {"k": None}}, {"deletionVector": vector}]
     files = [
         add(rng.randbytes(60).hex(), size=n, stats=f'{{"numRecords":{n + 1}}}', **rarities[n % 4])
-        for n in range(7000)
+        for n in range(20_000)
     ]
     write_commit("t", 1, [*files, remove("gone", deletionTimestamp=2**50)])
     query = "FROM delta_list_files('t')"
@@ -288,7 +288,7 @@ def test_a_large_checkpoint_gives_the_files_that_its_commits_do(db, connect, for
     if form == "parts":
         split_checkpoint("t", 1, 2)
     remove_before("t", 1)
-    assert sum(path.stat().st_size for path in Path("t").rglob("*.parquet")) > 600_000
+    assert sum(path.stat().st_size for path in Path("t").rglob("*.parquet")) > 2 << 20
 
     found = connect().rows(query)
 

@@ -1,7 +1,6 @@
 """A query opens only the files that it needs."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
