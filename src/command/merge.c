@@ -51,29 +51,9 @@ static const char *numbered_rows(arena *mem, str table, const merge_source *sour
                       sql_name(mem, source->rows.columns.items[i].name));
         strbuf_format(&aliases, "%sc%zu", i ? ", " : "", i);
     }
-<<<<<<< Updated upstream
     return str_format(mem, "(SELECT kept.rowid AS " SOURCE_ROW "%s FROM %s AS kept(%s))",
                       strbuf_str(&columns).ptr, table.ptr, strbuf_str(&aliases).ptr)
         .ptr;
-=======
-    return str_format(mem, "(SELECT kept.rowid AS " SOURCE_ROW "%s FROM %s AS kept(%s))",
-                      strbuf_str(&columns).ptr, table.ptr, strbuf_str(&aliases).ptr)
-        .ptr;
-}
-
-static const char *labelled_source(const merge_run *m, const char *rows) {
-    arena *mem = m->command->mem;
-    const merge_source *source = &m->source;
-    if (!merge_source_column(source, source->label) &&
-        !fields_find(m->target_columns, source->label) &&
-        whole_row_is_named(mem, &m->spans, source->label)) {
-        str_list names = {0};
-        for (size_t i = 0; i < source->rows.columns.count; i++)
-            VEC_PUSH(mem, &names, source->rows.columns.items[i].name);
-        rows = whole_row_added(mem, rows, &names, source->label);
-    }
-    return str_format(mem, "%s AS %s", rows, sql_name(mem, source->label)).ptr;
->>>>>>> Stashed changes
 }
 
 static const char *labelled_source(const merge_run *m, const char *rows) {

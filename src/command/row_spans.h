@@ -8,13 +8,8 @@
 
 typedef struct {
     const sql_table_ref *target;
-<<<<<<< Updated upstream
     str with;                    /* once bound, never absent, and fit to stand before SELECT */
     str from;                    /* what follows FROM or USING, if anything */
-=======
-    str with; /* once bound, never absent, and fit to stand before SELECT */
-    str from; /* what follows FROM or USING, if anything */
->>>>>>> Stashed changes
     const row_source *from_rows; /* its columns, if they are known */
     VEC(str *) expressions;
 } statement_spans;

@@ -10,13 +10,8 @@ static silt_status from_has_column(command *c, const statement_spans *spans, str
                                    silt_error *err) {
     row_source rows = spans->from_rows ? *spans->from_rows : (row_source){0};
     if (!spans->from_rows && spans->from.ptr && !c->binds_once) {
-<<<<<<< Updated upstream
         str query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(spans->with),
                                STR_ARG(spans->from));
-=======
-        str query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(spans->with),
-                               STR_ARG(spans->from));
->>>>>>> Stashed changes
         TRY(source_describe(c->engine, query, &rows, err));
     }
     *out = false;
@@ -66,13 +61,8 @@ silt_status row_target_open(row_edit *edit, const statement_spans *spans, str la
 str row_target_from(const row_target *target, str rest) {
     const writing *w = target->edit->writing;
     arena *mem = w->command->mem;
-<<<<<<< Updated upstream
     const char *table =
         labelled(mem, target->scan, w->table->snapshot, target->label, target->with_whole_row);
-=======
-    const char *table =
-        labelled(mem, target->scan, w->table->snapshot, target->label, target->with_whole_row);
->>>>>>> Stashed changes
     return str_format(mem, "%s %.*s", table, STR_ARG(rest));
 }
 
@@ -153,13 +143,8 @@ static silt_status search_again(void *context, const add_list *files, arena *mem
     scan *theirs = NULL;
     TRY(scan_add(search->engine, search->table, &options, &theirs, err));
     const char *table = labelled(mem, theirs, search->table, search->label, search->with_whole_row);
-<<<<<<< Updated upstream
     str sql = str_format(mem, "%.*s SELECT " SCAN_FILE ", " SCAN_ROW " FROM %s %.*s",
                          STR_ARG(search->with), table, STR_ARG(search->rest));
-=======
-    str sql = str_format(mem, "%.*s SELECT " SCAN_FILE ", " SCAN_ROW " FROM %s %.*s",
-                         STR_ARG(search->with), table, STR_ARG(search->rest));
->>>>>>> Stashed changes
     return engine_each_int(search->engine, sql, note_found, &(found_rows){mem, rows}, err);
 }
 
@@ -174,13 +159,8 @@ void row_target_declare(const row_target *target, str rest) {
                                 .table = snapshot_keep(snapshot_retain(w->table->snapshot), mem),
                                 .with = str_copy(mem, target->spans->with),
                                 .rest = str_copy(mem, rest),
-<<<<<<< Updated upstream
                                 .label = str_copy(mem, target->label),
                                 .with_whole_row = target->with_whole_row};
-=======
-                                .label = str_copy(mem, target->label),
-                                .with_whole_row = target->with_whole_row};
->>>>>>> Stashed changes
         finder = (row_finder){search_again, search};
     }
     txn_read_rows(t, scan_condition(target->scan), finder);

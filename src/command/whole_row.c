@@ -47,15 +47,9 @@ silt_status whole_row_check_stars(const statement_spans *spans, silt_error *err)
         for (sql_token token; (token = sql_next_token(&rest)).kind != TOKEN_END; previous = token) {
             /* A subquery's star is about its own tables. */
             if (depth > 0) depth += sql_token_nesting(token);
-<<<<<<< Updated upstream
             else if (sql_token_is(token, "SELECT") ||
                      (sql_token_is(token, "FROM") && sql_token_is(previous, "(")))
                 depth = 1;
-=======
-            else if (sql_token_is(token, "SELECT") ||
-                     (sql_token_is(token, "FROM") && sql_token_is(previous, "(")))
-                depth = 1;
->>>>>>> Stashed changes
             else if (sql_token_is(token, "COLUMNS") && opens_star(rest))
                 return error_set(err, SILT_INVALID, "Name the columns.",
                                  "COLUMNS(*) cannot be used in UPDATE, DELETE or MERGE");
