@@ -78,9 +78,23 @@ static void paths_function(duckdb_function_info info, duckdb_data_chunk input,
 
 /* --- Deletion vectors --- */
 
-const char *scan_live_sql(const scan_part *part) {
-    return str_format(part->scan->mem, "silt_row_is_live(%s, file_row_number)", key_sql(part, NULL))
+/* DuckDB expects a filter on a scan to keep a fifth of the rows, and would order joins by that. It
+ * assumes nothing of a filter above a projection, where one that can fail, as "+" can, stays. */
+const char *scan_live_sql(const scan_part *part, const char *files) {
+    return str_format(part->scan->mem,
+                      "(SELECT *, file_index, file_row_number FROM %s) "
+                      "WHERE silt_row_is_live(file_index + %zu::UBIGINT, file_row_number)",
+                      files, scan_new_lookup(part, NULL) << INDEX_BITS)
         .ptr;
+}
+
+/* How many rows from the first on are of one file, and ascend. As a rule that is the whole batch.
+ */
+static size_t run_length(const uint64_t *keys, const int64_t *rows, size_t count) {
+    size_t end = 1;
+    while (end < count && keys[end] == keys[0] && (uint64_t)rows[end] > (uint64_t)rows[end - 1])
+        end++;
+    return end;
 }
 
 static void live_function(duckdb_function_info info, duckdb_data_chunk input,
@@ -90,10 +104,7 @@ static void live_function(duckdb_function_info info, duckdb_data_chunk input,
     bool *live = duckdb_vector_get_data(output);
     size_t count = duckdb_data_chunk_get_size(input);
     for (size_t start = 0, end; start < count; start = end) {
-        end = start + 1;
-        while (end < count && keys[end] == keys[start] &&
-               (uint64_t)rows[end] > (uint64_t)rows[end - 1])
-            end++;
+        end = start + run_length(keys + start, rows + start, count - start);
         size_t index;
         const scan_lookup *lookup = find_key(info, keys[start], &index);
         if (!lookup) return;

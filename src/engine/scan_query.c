@@ -118,12 +118,14 @@ static silt_status add_part_query(const scan *s, const layout_group *group, strb
                      s->columns.items[i].field->name);
     if (q.schema.len == 0) add_asked(&q.schema, STR("_silt_none"), STR("_silt_none"), "BOOLEAN");
     /* Without can_have_nan, a row group's bounds would hide its NaNs from "x > 5". */
-    strbuf_format(out,
-                  "%s FROM read_parquet(%s, schema = MAP {%s}, hive_partitioning = false, "
-                  "can_have_nan = true, binary_as_string = %s, explicit_cardinality = %" PRId64 ")",
-                  strbuf_str(&q.select).ptr, scan_paths_sql(q.part), strbuf_str(&q.schema).ptr,
-                  binary_means_string(s) ? "true" : "false", scan_estimate_rows(s, &group->files));
-    if (q.part->deleted || q.part->only) strbuf_format(out, " WHERE %s", scan_live_sql(q.part));
+    str files = str_format(
+        s->mem,
+        "read_parquet(%s, schema = MAP {%s}, hive_partitioning = false, "
+        "can_have_nan = true, binary_as_string = %s, explicit_cardinality = %" PRId64 ")",
+        scan_paths_sql(q.part), strbuf_str(&q.schema).ptr,
+        binary_means_string(s) ? "true" : "false", scan_estimate_rows(s, &group->files));
+    strbuf_format(out, "%s FROM %s", strbuf_str(&q.select).ptr,
+                  q.part->deleted || q.part->only ? scan_live_sql(q.part, files.ptr) : files.ptr);
     return SILT_OK;
 }
 

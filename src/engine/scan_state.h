@@ -129,10 +129,10 @@ typedef struct {
 } scan_function;
 MUST_CHECK silt_status scan_register(engine *e, const scan_function *function, silt_error *err);
 void scan_fail(duckdb_function_info info, silt_status status, const silt_error *err);
-/* Expressions for `part`: its files' paths, whether a row is live, and what the log says of
- * `column`. The last two use the columns file_index and file_row_number. */
+/* SQL for `part`: its files' paths; the live rows of `files`, to follow FROM; and what the log says
+ * of `column`, from the column file_index. */
 const char *scan_paths_sql(const scan_part *part);
-const char *scan_live_sql(const scan_part *part);
+const char *scan_live_sql(const scan_part *part, const char *files);
 const char *scan_logged_sql(const scan_part *part, const scan_column *column);
 /* The same value, from `carried`, which holds it as a scan_carrier. */
 const char *scan_from_carrier(arena *mem, const data_type *type, const char *carried);

@@ -36,6 +36,20 @@ def test_deletion_vectors_remove_their_rows(db, storage):
     assert db.column(f"FROM {t} WHERE x >= 0 ORDER BY x LIMIT 2") == [2, 3]
 
 
+def test_a_deleted_row_cannot_fail_a_query(db):
+    t = ForeignTable("t", field("x", "string"), features=["deletionVectors"])
+    t.add({"x": ["1", "not a number", "3"]}, vector=t.vector([1], "i"))
+    assert db.column(f"SELECT x::INT FROM {t} WHERE x::INT > 1") == [3]
+    assert db.column(f"SELECT n FROM {t} JOIN range(2) r(n) ON x::INT = n") == [1]
+
+
+def test_a_deletion_vector_does_not_shrink_the_planners_estimate(db):
+    t = ForeignTable("t", field("x", "long"), features=["deletionVectors"])
+    t.add({"x": range(101)}, stats={"numRecords": 101}, vector=t.vector([1], "i"))
+    plan = dict(db.rows(f"EXPLAIN (FORMAT json) SELECT x + 1 FROM {t}"))["physical_plan"]
+    assert json.loads(plan)[0]["extra_info"]["Estimated Cardinality"] == "100"
+
+
 def test_a_damaged_deletion_vector_is_refused(db):
     t = ForeignTable("t", field("x", "long"), features=["deletionVectors"])
     t.add({"x": [1, 2]}, vector=t.vector([1], "u"))
