@@ -88,11 +88,6 @@ str_pairs json_pairs(arena *mem, yyjson_val *object) {
     return pairs;
 }
 
-yyjson_mut_doc *json_new_doc(arena *mem) {
-    yyjson_alc alc = allocator(mem);
-    return yyjson_mut_doc_new(&alc);
-}
-
 str json_write(arena *mem, yyjson_val *value) {
     yyjson_alc alc = allocator(mem);
     str text = {0};
@@ -101,7 +96,7 @@ str json_write(arena *mem, yyjson_val *value) {
     return text;
 }
 
-str json_write_mut(arena *mem, yyjson_mut_val *value) {
+static str json_write_mut(arena *mem, yyjson_mut_val *value) {
     yyjson_alc alc = allocator(mem);
     str text = {0};
     text.ptr =

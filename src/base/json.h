@@ -17,10 +17,8 @@ bool json_get_bool(yyjson_val *object, const char *key, bool fallback);
 /* An object's members as text: null is absent, and other non-strings keep their JSON spelling. */
 str_pairs json_pairs(arena *mem, yyjson_val *object);
 
-/* Documents are built with yyjson's own calls, or written straight to a strbuf. */
-yyjson_mut_doc *json_new_doc(arena *mem);
+/* Documents are written straight to a strbuf. */
 str json_write(arena *mem, yyjson_val *value);
-str json_write_mut(arena *mem, yyjson_mut_val *value);
 void json_quote(strbuf *out, str text); /* absent becomes null */
 void json_quote_pairs(strbuf *out, const str_pairs *pairs);
 void json_quote_list(strbuf *out, const str *items, size_t count);

@@ -141,6 +141,13 @@ str location_join(arena *mem, str location, str relative) {
     return relative.len ? str_join(mem, parts, COUNT_OF(parts), "/") : str_copy(mem, location);
 }
 
+str location_real(arena *mem, str location) {
+    char *real = location_is_local(location) ? realpath(str_cstr(mem, location), NULL) : NULL;
+    if (real) location = str_copy(mem, str_from(real));
+    free(real);
+    return location;
+}
+
 bool location_is_local(str location) {
     return str_has_prefix(location, STR("/"));
 }

@@ -20,6 +20,8 @@ MUST_CHECK silt_status location_parse(arena *mem, str text, str *out, silt_error
 str location_resolve(arena *mem, str root, str uri);
 str location_to_uri(arena *mem, str location); /* "file:///data/a%20b" */
 str location_join(arena *mem, str location, str relative);
+/* With its symbolic links followed, if it is local and exists. */
+str location_real(arena *mem, str location);
 bool location_is_local(str location);
 str location_parent(str location);
 str location_name(str location); /* the last segment */

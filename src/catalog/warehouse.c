@@ -270,9 +270,27 @@ static silt_status check_really_inside(warehouse *w, str folder, silt_error *err
                      STR_ARG(folder));
 }
 
+/* A LOCATION may have put one there. */
+static silt_status check_no_table_inside(warehouse *w, str folder, arena *mem, silt_error *err) {
+    store_entry top = {0};
+    if (location_is_local(folder)) TRY(store_stat(w->files, folder, &top, err));
+    if (top.is_link) return SILT_OK; /* only the link goes */
+    store_entries below;
+    TRY(store_list(w->files, folder, &(store_listing){.recursive = true}, mem, &below, err));
+    for (size_t i = 0; i < below.count; i++) {
+        ptrdiff_t log = str_find(below.items[i].name, STR("/_delta_log/"));
+        if (log >= 0)
+            return error_set(err, SILT_DENIED, "Move or delete that table's folder first.",
+                             "\"%.*s\" is not dropped: it holds another table, in \"%.*s\"",
+                             STR_ARG(folder), (int)log, below.items[i].name.ptr);
+    }
+    return SILT_OK;
+}
+
 /* The table vanishes in the first step, since half a log would read as an older version. */
 static silt_status delete_table_files(warehouse *w, str folder, arena *mem, silt_error *err) {
     str remains = folder;
+    TRY(check_no_table_inside(w, folder, mem, err));
     if (location_is_local(folder)) {
         TRY(check_really_inside(w, folder, err));
         remains = location_join(mem, location_parent(folder),

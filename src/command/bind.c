@@ -1,7 +1,9 @@
 /* Makes the tables that a user's SQL names known to DuckDB. */
+#include "base/bounds.h"
 #include "command/open.h"
 #include "command/resolve.h"
 #include "engine/scan.h"
+#include "session/lifecycle.h"
 #include "session/mirror.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
@@ -25,13 +27,11 @@ static silt_status bind_moment(command *c, sql_reference *ref, const named_table
 }
 
 static bool lists_the_catalog(const sql_table_ref *name) {
-    static const char *const listings[] = {
-        "information_schema", "pg_catalog",    "duckdb_tables", "duckdb_views", "duckdb_columns",
-        "duckdb_schemas",     "sqlite_master", "sqlite_schema", "pg_tables",    "pg_views",
-        "pg_class",           "pg_attribute",  "pg_namespace"};
+    static const char listings[] =
+        "information_schema pg_catalog duckdb_tables duckdb_views duckdb_columns duckdb_schemas "
+        "sqlite_master sqlite_schema pg_tables pg_views pg_class pg_attribute pg_namespace";
     for (size_t part = 0; part < name->part_count; part++)
-        for (size_t i = 0; i < COUNT_OF(listings); i++)
-            if (str_is_nocase(name->parts[part], listings[i])) return true;
+        if (sql_word_in(name->parts[part], listings)) return true;
     return false;
 }
 
@@ -51,7 +51,8 @@ static silt_status bind_table(command *c, sql_reference *ref, silt_error *err) {
     if (table->in && !travels) TRY(mirror_table(c->session, table, &mirrored, err));
     if (!mirrored) return bind_moment(c, ref, table, &name->as_of, err);
     /* DuckDB takes a catalog's default schema to be "main". */
-    if (name->part_count == 2 && !str_eq_nocase(name->parts[0], table->entry.schema)) {
+    if (meaning.is_shadowed ||
+        (name->part_count == 2 && !str_eq_nocase(name->parts[0], table->entry.schema))) {
         const str parts[] = {table->in->alias, table->entry.schema, table->entry.name};
         strbuf full = {.mem = c->mem};
         sql_quote_names(&full, parts, COUNT_OF(parts));
@@ -115,7 +116,7 @@ static silt_status bind_quoted(command *c, sql_reference *ref, str function, sil
         return bind_table_info(c, ref, text, is_show, err);
     if (!is_query && !str_is_nocase(function, "query_table")) return SILT_OK;
     if (!text.ptr) return mirror_everything(c->session, err);
-    return (is_query ? command_bind : command_bind_source)(c, text, &unused, err);
+    return command_bind_argument(c, text, !is_query, &unused, err);
 }
 
 static silt_status bind_function(command *c, sql_reference *ref, silt_error *err) {
@@ -197,6 +198,19 @@ silt_status command_bind_source(command *c, str text, str *sql, silt_error *err)
     sql_references found;
     TRY(sql_find_source_references(c->mem, text, &found, err));
     return bind_all(c, text, &found, sql, err);
+}
+
+silt_status command_bind_argument(command *c, str text, bool is_source, str *sql, silt_error *err) {
+    int *depth = session_argument_depth(c->session);
+    if (*depth == LIMIT_ARGUMENT_DEPTH)
+        return error_set(
+            err, SILT_LIMIT, "Put the inner value in a variable with SET VARIABLE.",
+            "time travel and table functions lie inside each other past the limit of %d",
+            LIMIT_ARGUMENT_DEPTH);
+    ++*depth;
+    silt_status status = (is_source ? command_bind_source : command_bind)(c, text, sql, err);
+    --*depth;
+    return status;
 }
 
 silt_status command_plan(command *c, str sql, silt_error *err) {

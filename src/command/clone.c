@@ -77,7 +77,9 @@ static silt_status copy_one(void *context, size_t item, size_t worker, silt_erro
     (void)worker;
     const copying *job = context;
     TRY(monitor_check(job->c->watch, err));
-    return store_copy(job->c->files, job->from[item], job->to[item], err);
+    silt_status status = store_copy(job->c->files, job->from[item], job->to[item], err);
+    /* Whether this file landed says nothing of the commit, which has not been tried. */
+    return status == SILT_OUTCOME_UNKNOWN ? SILT_IO : status;
 }
 
 /* Copies get new names: the source's may lie anywhere, or be taken by a table that is replaced. */
@@ -113,9 +115,7 @@ static silt_status write_vectors(writing *w, delta_log *source, add_file **files
         TRY(dv_file_add(&out, rows[i], &files[i]->deletion_vector, err));
         *files[i] = add_file_copy(mem, files[i]);
     }
-    str location = location_join(mem, w->target.root, out.name);
-    txn_own_file(w->table->txn, location);
-    return store_put_new(w->command->files, location, strbuf_str(&out.content), NULL, err);
+    return txn_put_vectors(w->table->txn, &out, err);
 }
 
 static silt_status copy_vectors(writing *w, delta_log *source, silt_error *err) {

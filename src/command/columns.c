@@ -153,7 +153,10 @@ silt_status constraint_check(arena *mem, const sql_stored *stored, silt_error *e
 silt_status constraint_add(command *c, table_definition *definition, sql_check *check,
                            sql_stored *out, silt_error *err) {
     table_metadata *metadata = definition->metadata;
-    for (size_t n = 1; !check->name.ptr; n++) {
+    /* Counting from 1 would try every name again for each of many constraints. */
+    enum { MOST_TRIED_AGAIN = 100 };
+    size_t count = metadata->configuration.count;
+    for (size_t n = count > MOST_TRIED_AGAIN ? count : 1; !check->name.ptr; n++) {
         str name = str_format(c->mem, "check_%zu", n);
         if (!constraint_key(metadata, name).ptr) check->name = name;
     }

@@ -4,6 +4,7 @@
 #include "base/uri.h"
 #include "command/commands.h"
 #include "command/load.h"
+#include "command/options.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 /* COPY ... TO 'dir' (FORMAT delta): makes a table, or adds to or replaces the rows of one. */
 #include "command/commands.h"
+#include "command/defining.h"
 #include "command/insertion.h"
 #include "sql/lexer.h"
 
@@ -25,7 +26,8 @@ static silt_status begin_new_table(command *c, session_table *table, const row_s
     table_definition definition = definition_new(c->mem);
     TRY(source_fields(c->mem, source, &definition.schema->fields, err));
     definition.schema->partition_columns = *partition_by;
-    TRY(definition_finish(c->mem, &definition, err));
+    defining_allow_names(c, table, &definition);
+    TRY(defining_finish(c, table, &definition, err));
     return writing_begin(c, table, &definition, out, err);
 }
 
@@ -61,6 +63,7 @@ silt_status command_copy_to(command *c, const sql_statement *statement, silt_err
         return error_set(err, SILT_EXISTS, "Add the option APPEND or OVERWRITE.",
                          "there is already a table at \"%.*s\"", STR_ARG(table.location));
     if (table.snapshot) TRY(check_same_partitions(&table, &partition_by, err));
+    else TRY(defining_check_folder(c, &table, err));
 
     row_source source;
     row_mapping mapping = {.by_name = true};
@@ -71,5 +74,5 @@ silt_status command_copy_to(command *c, const sql_statement *statement, silt_err
     TRY(insertion_write(&w, &how, &source, &mapping, err));
     if (neither && !how.streaming)
         str_pairs_set(c->mem, &w.change.parameters, STR("mode"), STR("ErrorIfExists"));
-    return writing_stage(&w, err);
+    return table.snapshot ? insertion_stage(&w, &how, err) : writing_stage(&w, err);
 }

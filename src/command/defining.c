@@ -21,7 +21,7 @@ static bool is_leftover(str name) {
            str_cut(str_skip(file, strlen("part-")), '-', &job, &rest) && job.len == JOB_DIGITS;
 }
 
-static silt_status check_folder_is_free(command *c, const session_table *table, silt_error *err) {
+silt_status defining_check_folder(command *c, const session_table *table, silt_error *err) {
     store_entries entries = {0};
     store_listing how = {.recursive = true, .limit = FILES_TO_LOOK_AT};
     TRY(store_list(c->files, table->location, &how, c->mem, &entries, err));
@@ -47,6 +47,12 @@ silt_status defining_open(command *c, const sql_statement *s, session_table *tab
     if (table->registered && !create->replace)
         return error_set(err, SILT_EXISTS, "Use CREATE OR REPLACE TABLE, or IF NOT EXISTS.",
                          "table \"%.*s\" already exists", STR_ARG(table->name));
+    str location = table->location;
+    if (create->location.ptr) TRY(location_parse(c->mem, create->location, &location, err));
+    if (table->registered && !str_eq(location, table->location))
+        return error_set(err, SILT_INVALID, "Leave LOCATION out, or DROP the table first.",
+                         "cannot replace table \"%.*s\" at \"%.*s\": it is at \"%.*s\"",
+                         STR_ARG(table->name), STR_ARG(location), STR_ARG(table->location));
     if (!table->registered && !create->create)
         return error_set(err, SILT_NOT_FOUND, "Use CREATE OR REPLACE TABLE.",
                          "cannot replace table \"%.*s\": it does not exist", STR_ARG(table->name));
@@ -57,7 +63,7 @@ silt_status defining_open(command *c, const sql_statement *s, session_table *tab
             "Use CREATE OR REPLACE TABLE to replace it, or name only its LOCATION.",
             "could not create table \"%.*s\": a Delta table already exists at \"%.*s\"",
             STR_ARG(table->name), STR_ARG(table->location));
-    return table->snapshot ? SILT_OK : check_folder_is_free(c, table, err);
+    return table->snapshot ? SILT_OK : defining_check_folder(c, table, err);
 }
 
 table_definition defining_start(command *c, const session_table *table) {
@@ -124,6 +130,10 @@ silt_status defining_finish(command *c, const session_table *table, table_defini
                             silt_error *err) {
     for (size_t i = 0; i < table->required_properties.count; i++) {
         str_pair property = table->required_properties.items[i];
+        str given = str_pairs_get(&definition->metadata->configuration, property.key);
+        if (given.ptr && !str_eq_nocase(given, property.value))
+            monitor_warn(c->watch, "table \"%.*s\" gets %.*s = '%.*s', as its catalog requires",
+                         STR_ARG(table->name), STR_ARG(property.key), STR_ARG(property.value));
         property_set_named(c->mem, definition->metadata, property.key, property.value);
     }
     if (definition->schema->partition_columns.count > 0 &&

@@ -30,6 +30,25 @@ static bool object_name(arena *mem, const sql_statement *statement, sql_table_re
     return take_name(mem, &rest, out);
 }
 
+/* ALTER VIEW ... RENAME TO would hide a table of the new name. */
+static silt_status check_new_view_name(command *c, const sql_statement *statement,
+                                       const sql_table_ref *old, const schema_name *place,
+                                       silt_error *err) {
+    str rest =
+        str_skip(statement->text, (size_t)(old->text.ptr + old->text.len - statement->text.ptr));
+    sql_table_ref given;
+    if (!place->in || !sql_token_is(sql_next_token(&rest), "RENAME") ||
+        !sql_token_is(sql_next_token(&rest), "TO") || !take_name(c->mem, &rest, &given))
+        return SILT_OK;
+    sql_table_ref full = {.parts = {place->database, place->schema, given.parts[0]},
+                          .part_count = 3,
+                          .text = given.text};
+    name_meaning meaning;
+    TRY(names_lookup(c->session, &full, LOOKUP_CREATE, &meaning, err));
+    if (meaning.kind != NAME_DELTA) return mirror_drop(c->session, place, given.parts[0], err);
+    return error_set(err, SILT_EXISTS, NULL, "%.*s is a Delta table", STR_ARG(given.text));
+}
+
 /* A user's object needs its schema to be there in DuckDB too, and a view must not be taken for a
  * table's mirror, or the other way round. */
 static silt_status make_room(command *c, const sql_statement *statement, silt_error *err) {
@@ -49,16 +68,14 @@ static silt_status make_room(command *c, const sql_statement *statement, silt_er
     if (meaning.kind == NAME_DELTA && is_view)
         return error_set(err, creates ? SILT_EXISTS : SILT_INVALID, NULL,
                          "%.*s is a Delta table, not a view", STR_ARG(name.text));
+    if (is_view && meaning.is_view && !creates)
+        return check_new_view_name(c, statement, &name, &meaning.place, err);
     if (meaning.kind != NAME_FREE || !creates) return SILT_OK;
     catalog *owner = meaning.place.in->catalog;
     TRY(owner->ops->find_schema(owner, meaning.place.schema, c->mem, &meaning.place.schema, err));
     TRY(mirror_schema(c->session, &meaning.place, err));
     return is_view ? mirror_drop(c->session, &meaning.place, name.parts[name.part_count - 1], err)
                    : SILT_OK;
-}
-
-static bool is_one_of(str word, const char *choices) {
-    return sql_token_in((sql_token){TOKEN_WORD, word}, choices);
 }
 
 /* A PRAGMA that describes tables, as the query that it stands for; otherwise absent. */
@@ -76,7 +93,7 @@ static bool scans_tables(const sql_statement *statement) {
     if (statement->kind != SQL_OTHER) return true;
     const sql_other *other = &statement->other;
     if (other->object.ptr) return str_is_nocase(other->object, "TABLE");
-    return !is_one_of(other->verb, "DESCRIBE DESC SHOW PRAGMA SET CALL");
+    return !sql_word_in(other->verb, "DESCRIBE DESC SHOW PRAGMA SET CALL");
 }
 
 static bool changes_names(const sql_statement *statement) {
@@ -88,9 +105,9 @@ static bool changes_names(const sql_statement *statement) {
     case SQL_COPY_FROM: return false;
     case SQL_OTHER:
         if (statement->other.object.ptr)
-            return is_one_of(statement->other.object, "TABLE VIEW SCHEMA");
+            return sql_word_in(statement->other.object, "TABLE VIEW SCHEMA");
         /* A procedure such as dbgen makes tables, and so does COPY FROM DATABASE. */
-        return is_one_of(statement->other.verb, "IMPORT CALL PRAGMA") ||
+        return sql_word_in(statement->other.verb, "IMPORT CALL PRAGMA") ||
                export_copies_database(statement);
     default: return true;
     }
@@ -106,10 +123,10 @@ silt_status command_duckdb(command *c, const sql_statement *statement, silt_erro
     bool is_other = statement->kind == SQL_OTHER;
     sql_effect effect = is_other ? statement->other.effect : SQL_EFFECT_WRITE;
     if (is_other) TRY(make_room(c, statement, err));
-    if (is_other && is_one_of(statement->other.verb, "COPY EXPORT IMPORT"))
+    if (is_other && sql_word_in(statement->other.verb, "COPY EXPORT IMPORT"))
         TRY(export_check(c, statement, err));
     TRY(command_bind(c, statement->text, &c->answer, err));
-    if (is_other && is_one_of(statement->other.verb, "DESCRIBE DESC SHOW"))
+    if (is_other && sql_word_in(statement->other.verb, "DESCRIBE DESC SHOW"))
         return describe_add_constraints(c, statement, err);
     if (effect == SQL_EFFECT_WRITE) TRY(session_join_duckdb(c->session, err));
     if (scans_tables(statement)) TRY(command_plan(c, c->answer, err));

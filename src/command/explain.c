@@ -19,14 +19,16 @@ static silt_status bind_explained(command *c, const sql_statement *inner, str *s
         return error_set(err, SILT_UNSUPPORTED,
                          "Explain its query instead, or a SELECT with the same WHERE clause.",
                          "EXPLAIN cannot show a statement that changes or manages a Delta table");
-    return command_bind(c, inner->text, sql, err);
+    /* With ANALYZE it does run, so it gets the same checks, and its place in the transaction. */
+    TRY(command_duckdb(c, inner, err));
+    *sql = c->answer;
+    return SILT_OK;
 }
 
 silt_status command_explain(command *c, const sql_statement *statement, silt_error *err) {
     const sql_explain *explain = &statement->explain;
     str sql;
     TRY(bind_explained(c, explain->inner, &sql, err));
-    TRY(command_plan(c, sql, err));
     engine_rows plan;
     TRY(engine_query(c->engine,
                      str_format(c->mem, "%.*s %.*s", STR_ARG(explain->prefix), STR_ARG(sql)),

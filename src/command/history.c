@@ -1,5 +1,6 @@
 /* DESCRIBE HISTORY, with Spark's columns. */
 #include "log/history.h"
+#include "base/map.h"
 #include "command/commands.h"
 #include "engine/report.h"
 #include "sql/statement.h"
@@ -41,8 +42,12 @@ static void add_struct(report *r, arena *mem, yyjson_val *object, const char *co
 
 static void add_map(report *r, arena *mem, yyjson_val *object) {
     str_pairs found = json_pairs(mem, object), distinct = {0};
-    for (size_t i = 0; i < found.count; i++)
-        str_pairs_set(mem, &distinct, found.items[i].key, found.items[i].value);
+    map last = {.mem = mem};
+    for (size_t i = 0; i < found.count; i++) map_put(&last, found.items[i].key, &found.items[i]);
+    for (size_t i = 0; i < found.count; i++) {
+        const str_pair *pair = map_remove(&last, found.items[i].key);
+        if (pair) VEC_PUSH(mem, &distinct, *pair);
+    }
     if (yyjson_is_obj(object)) report_map(r, &distinct);
     else report_null(r);
 }

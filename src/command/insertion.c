@@ -1,40 +1,11 @@
 #include "command/insertion.h"
 
 #include "base/clock.h"
+#include "command/options.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 /* Options. */
-
-silt_status options_check(const sql_arguments *options, const char *known, silt_error *err) {
-    for (size_t i = 0; i < options->count; i++) {
-        str name = options->items[i].name, rest = str_from(known), choice;
-        bool found = false;
-        for (bool more = true; more && !found;) {
-            more = str_cut(rest, ' ', &choice, &rest);
-            found = choice.len > 0 && str_eq_nocase(name, choice);
-        }
-        if (found) continue;
-        char hint[sizeof err->hint];
-        (void)snprintf(hint, sizeof hint, "The options are: %s", known);
-        return error_set(err, SILT_INVALID, hint, "unknown option \"%.*s\"", STR_ARG(name));
-    }
-    return SILT_OK;
-}
-
-silt_status option_text(command *c, const sql_arguments *options, const char *name, str *out,
-                        silt_error *err) {
-    const sql_argument *option = sql_argument_find(options, name);
-    *out = STR_NULL;
-    if (!option) return SILT_OK;
-    bool is_null = str_is_nocase(option->expression, "NULL");
-    if (!is_null) *out = option->value;
-    if (!is_null && !out->ptr && option->expression.ptr)
-        TRY(command_evaluate(c, option->expression, "VARCHAR", out, err));
-    if (out->ptr) return SILT_OK;
-    return error_set(err, SILT_INVALID, NULL, "option %s needs a value", name);
-}
 
 /* An application's id and its version, which go together. */
 static silt_status read_batch(command *c, const sql_arguments *options, const char *id_name,

@@ -21,13 +21,6 @@ typedef struct {
  * caller reads itself, with spaces between them; any other is refused. */
 MUST_CHECK silt_status insertion_options(command *c, const sql_arguments *options, const char *also,
                                          insertion *how, silt_error *err);
-/* Refuses an option that is not among `known`, a list with spaces between the names. */
-MUST_CHECK silt_status options_check(const sql_arguments *options, const char *known,
-                                     silt_error *err);
-/* An option's value, which may be any constant expression, as text; absent if it is not given. */
-MUST_CHECK silt_status option_text(command *c, const sql_arguments *options, const char *name,
-                                   str *out, silt_error *err);
-
 /* Whether the table has this batch already, so that the statement must do nothing. */
 MUST_CHECK silt_status insertion_is_replay(const session_table *table, const insertion *how,
                                            bool *out, silt_error *err);

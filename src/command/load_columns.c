@@ -1,5 +1,6 @@
 /* What COPY INTO's formats share: matching a file's columns with the table's, and reading text. */
 #include "command/load.h"
+#include "command/options.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>

@@ -1,6 +1,7 @@
 /* COPY INTO from CSV. A file's first lines tell its separator, where its header is and how it
  * spells numbers and dates. DuckDB then parses it strictly, with nothing left to guess. */
 #include "command/load.h"
+#include "command/options.h"
 #include "sql/quote.h"
 
 enum { HEAD_LINES = 200, MOST_TITLE_LINES = 30 };

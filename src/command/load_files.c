@@ -1,11 +1,11 @@
 /* The files that COPY INTO names: one file, a folder or a pattern, narrowed by FILES or PATTERN. */
+#include "base/bounds.h"
 #include "base/uri.h"
 #include "command/load.h"
 #include "protocol/partition.h"
 #include "sql/quote.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 
 #define WILDCARDS "*?[{"
 
@@ -34,6 +34,12 @@ static const char *fnmatch_pattern(arena *mem, str pattern) {
         }
     }
     return strbuf_str(&out).ptr;
+}
+
+static size_t count_braces(str pattern) {
+    size_t count = 0;
+    for (str before; str_cut(pattern, '{', &before, &pattern);) count++;
+    return count;
 }
 
 static bool name_matches(const char *pattern, const char *name) {
@@ -90,14 +96,6 @@ static silt_status list_files(const search *s, load_files *out, silt_error *err)
     return SILT_OK;
 }
 
-/* One spelling for a file, however it was reached, since that is what marks it as loaded. */
-static str real_location(arena *mem, str location) {
-    char *real = location_is_local(location) ? realpath(str_cstr(mem, location), NULL) : NULL;
-    if (real) location = str_copy(mem, str_from(real));
-    free(real);
-    return location;
-}
-
 static silt_status named_files(const search *s, const str_list *names, load_files *out,
                                silt_error *err) {
     arena *mem = s->command->mem;
@@ -137,6 +135,9 @@ static silt_status find_in_source(search *s, const sql_copy *copy, load_files *o
         if (str_has_prefix(pattern, STR("/"))) pattern = str_skip(pattern, 1);
     }
     if (location_is_local(s->folder)) TRY(store_stat(s->command->files, s->folder, &entry, err));
+    if (count_braces(pattern) > LIMIT_PATTERN_BRACES) /* fnmatch recurses for each */
+        return error_set(err, SILT_LIMIT, NULL, "the pattern has more braces than the limit of %d",
+                         LIMIT_PATTERN_BRACES);
     if (pattern.ptr) s->pattern = fnmatch_pattern(mem, pattern);
     return list_files(s, out, err);
 }
@@ -146,8 +147,9 @@ silt_status load_find_files(command *c, const sql_copy *copy, load_files *out, s
     TRY(location_parse(c->mem, copy->source, &s.folder, err));
     TRY(sql_argument_flag(&copy->format_options, "recursiveFileLookup", &s.recursive, err));
     TRY(find_in_source(&s, copy, out, err));
+    /* One spelling for a file, however it was reached, since that is what marks it as loaded. */
     for (size_t i = 0; i < out->count; i++)
-        out->items[i].location = real_location(c->mem, out->items[i].location);
+        out->items[i].location = location_real(c->mem, out->items[i].location);
     if (out->count == 0) monitor_warn(c->watch, "no file matches \"%.*s\"", STR_ARG(copy->source));
     return engine_reach(c->engine, s.folder, err);
 }

@@ -1,24 +1,13 @@
 /* From a table's name in a statement to the table. */
 #include "command/open.h"
 
-#include "base/bounds.h"
 #include "base/uri.h"
-#include "session/lifecycle.h"
 #include "sql/lexer.h"
 
 silt_status command_evaluate(command *c, str expression, const char *type, str *out,
                              silt_error *err) {
-    int *depth = session_argument_depth(c->session);
-    if (*depth == LIMIT_ARGUMENT_DEPTH)
-        return error_set(
-            err, SILT_LIMIT, "Put the inner value in a variable with SET VARIABLE.",
-            "time travel and table functions lie inside each other past the limit of %d",
-            LIMIT_ARGUMENT_DEPTH);
     str bound;
-    ++*depth;
-    silt_status status = command_bind(c, expression, &bound, err);
-    --*depth;
-    TRY(status);
+    TRY(command_bind_argument(c, expression, false, &bound, err));
     str query =
         str_format(c->mem, "SELECT CAST(CAST((%.*s) AS %s) AS VARCHAR)", STR_ARG(bound), type);
     return engine_query_text(c->engine, query, c->mem, out, err);

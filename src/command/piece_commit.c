@@ -64,14 +64,11 @@ static silt_status take_adds(writing *w, const gathered *all, silt_error *err) {
         !str_eq(piece_definition(c->mem, w->table->snapshot), all->first.definition))
         return conflict(w, "the definition", err);
 
-    /* An owned file is deleted if the commit fails. Once the table has moved on, these outcomes may
-     * be in it already, from an attempt whose answer was lost; so then they are left to VACUUM. */
-    const snapshot *base = txn_base(w->table->txn);
-    bool unmoved = (base ? snapshot_version(base) : -1) == all->first.base_version;
+    /* The transaction does not own these files, or a failed commit would delete them: the same
+     * outcomes may be passed again, or be in the table already. VACUUM takes those that are not. */
     str *locations = NEW_ARRAY(c->mem, str, all->adds.count + 1);
     for (size_t i = 0; i < all->adds.count; i++) {
         locations[i] = location_resolve(c->mem, w->table->location, all->adds.items[i].path);
-        if (unmoved) txn_own_file(w->table->txn, locations[i]);
         w->bytes += all->adds.items[i].size;
     }
     w->change.adds = all->adds;
@@ -102,11 +99,6 @@ static silt_status commit_insert(command *c, const sql_statement *statement, con
     return writing_stage(&w, err);
 }
 
-static bool same_vector(const dv_descriptor *a, const dv_descriptor *b) {
-    if (!a || !b) return a == b;
-    return a->offset == b->offset && str_eq(a->path_or_inline, b->path_or_inline);
-}
-
 static silt_status commit_optimize(command *c, const sql_statement *statement, const gathered *all,
                                    silt_error *err) {
     rewrite r;
@@ -114,7 +106,7 @@ static silt_status commit_optimize(command *c, const sql_statement *statement, c
     r.writing.change.parameters = all->first.parameters;
     for (size_t i = 0; i < file_list_count(r.files); i++) {
         const add_file *read = map_get(&all->removes, file_list_path(r.files, i));
-        if (!read || !same_vector(read->deletion_vector, file_list_vector(r.files, i))) continue;
+        if (!read || !dv_equal(read->deletion_vector, file_list_vector(r.files, i))) continue;
         add_file live = file_list_get(r.files, i, c->mem);
         writing_remove(&r.writing, &live, false);
     }

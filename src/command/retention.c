@@ -303,7 +303,7 @@ silt_status command_explain_retention(command *c, const sql_statement *statement
                      .metadata = snapshot_metadata(table.snapshot),
                      .may_clean = !(table.forbidden & UPKEEP_CLEAN_LOG),
                      .may_vacuum = !(table.forbidden & UPKEEP_VACUUM)};
-    upkeep_options options = upkeep_of_session(c, &table);
+    upkeep_options options = session_upkeep(c->session, table.forbidden);
     TRY(retention_survey_make(table.snapshot, &options, now_ms, c->mem, &x.survey, err));
     TRY(make_plans(&x, err));
     explain_history(&x);

@@ -3,16 +3,11 @@
  * and any other to DuckDB alone. */
 #include "command/commands.h"
 #include "engine/cloud.h"
+#include "sql/lexer.h"
 #include "sql/quote.h"
 #include "sql/statement.h"
 
 #define UNITY_CATALOG "unity_catalog"
-
-static bool is_among(str word, const char *const *words, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (str_is(word, words[i])) return true;
-    return false;
-}
 
 static silt_status forward(command *c, str sql, silt_error *err) {
     return cloud_hide_statement(engine_exec(c->engine, sql, err), err);
@@ -46,16 +41,14 @@ static silt_status read_scopes(command *c, const sql_argument *option, str_list 
 
 static silt_status read_option(command *c, const sql_argument *option, secret *out,
                                silt_error *err) {
-    static const char *const switches[] = {"use_ssl", "requester_pays"};
-    static const char *const unheeded[] = {"http_proxy", "extra_http_headers", "verify_ssl"};
     str key = str_lower(c->mem, option->name), value = option->value;
     if (str_is(key, "type")) return SILT_OK;
     if (str_is(key, "scope")) return read_scopes(c, option, &out->scopes, err);
     if (!option->expression.len) value = STR("true");
-    else if (is_among(key, switches, COUNT_OF(switches)))
+    else if (sql_word_in(key, "use_ssl requester_pays"))
         TRY(command_evaluate(c, option->expression, "BOOLEAN", &value, err));
     else if (!value.ptr) TRY(command_evaluate(c, option->expression, "VARCHAR", &value, err));
-    if (is_among(key, unheeded, COUNT_OF(unheeded)))
+    if (sql_word_in(key, "http_proxy extra_http_headers verify_ssl"))
         monitor_warn(c->watch, "the secret's %s applies to plain files, not to Delta tables",
                      key.ptr);
     str_pairs_set(c->mem, &out->options, key, value);

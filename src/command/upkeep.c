@@ -10,11 +10,3 @@ silt_status upkeep_open(command *c, const sql_statement *statement, const char *
     snapshot_keep(out->snapshot, c->mem);
     return SILT_OK;
 }
-
-upkeep_options upkeep_of_session(const command *c, const session_table *table) {
-    const settings *chosen = session_settings(c->session);
-    cleanup_schedule schedule = chosen->prompt_log_cleanup ? CLEANUP_PROMPT : CLEANUP_CHECKPOINT;
-    return (upkeep_options){.schedule =
-                                table->forbidden & UPKEEP_CLEAN_LOG ? CLEANUP_NEVER : schedule,
-                            .unchecked = !chosen->retention_check};
-}

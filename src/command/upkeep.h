@@ -9,5 +9,3 @@
  * transaction; `name` is for that message. */
 MUST_CHECK silt_status upkeep_open(command *c, const sql_statement *statement, const char *name,
                                    bool changes, session_table *out, silt_error *err);
-/* How this session's writes clean that table's log. */
-upkeep_options upkeep_of_session(const command *c, const session_table *table);

@@ -41,7 +41,8 @@ static silt_status vacuum_log(command *c, const session_table *table, const sql_
         return error_set(err, SILT_INVALID,
                          "Set delta.logRetentionDuration with ALTER TABLE ... SET TBLPROPERTIES.",
                          "RETAIN is for data files, and cannot go with VACUUM ... LOG");
-    cleanup_request request = {RULE_WINDOW, clock_now_ms(), upkeep_of_session(c, table).unchecked};
+    cleanup_request request = {RULE_WINDOW, clock_now_ms(),
+                               !session_settings(c->session)->retention_check};
     log_listing listing;
     cleanup_plan plan;
     silt_status status = SILT_NOT_FOUND;

@@ -1,5 +1,6 @@
 #include "command/values.h"
 
+#include "base/bounds.h"
 #include "command/writing.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
@@ -10,6 +11,7 @@ enum { FEW_ROWS = 100, INTEGER_DIGITS = 9 };
 typedef struct {
     const schema_field *field; /* NULL if there is none: writer_rows will say so */
     str first;                 /* the first value that is not NULL */
+    str default_sql;           /* once a DEFAULT has asked for it */
     bool mixed;                /* its values may be of several types */
 } values_column;
 
@@ -91,20 +93,34 @@ static bool goes_as_text(const values_list *list, const schema_field *field, str
            field->type->kind <= TYPE_DECIMAL && is_number(value);
 }
 
-static silt_status replace_default(arena *mem, const schema_field *field, row_mapping *mapping,
+static silt_status replace_default(arena *mem, values_column *column, row_mapping *mapping,
                                    str *value, silt_error *err) {
-    mapping->fill_nulls |= field_is_computed(field);
-    return field_default_sql(mem, field, value, err);
+    mapping->fill_nulls |= field_is_computed(column->field);
+    if (!column->default_sql.ptr)
+        TRY(field_default_sql(mem, column->field, &column->default_sql, err));
+    *value = column->default_sql;
+    return SILT_OK;
+}
+
+/* Defaults and casts can make the list far longer than it was typed. */
+static silt_status check_size(size_t bytes, silt_error *err) {
+    if (bytes <= LIMIT_STATEMENT_BYTES) return SILT_OK;
+    return error_set(err, SILT_LIMIT, "Insert fewer rows at a time.",
+                     "with its defaults and casts, VALUES is longer than the limit of %zu MB",
+                     LIMIT_STATEMENT_BYTES >> 20);
 }
 
 static silt_status survey_values(values_list *list, row_mapping *mapping, silt_error *err) {
+    size_t bytes = 0;
     for (size_t i = 0; i < list->cells.count; i++) {
         values_column *column = &list->columns[i % list->width];
         str *value = &list->cells.items[i];
         if (!column->field) continue;
         if (is_word(*value, "DEFAULT"))
-            TRY(replace_default(list->mem, column->field, mapping, value, err));
+            TRY(replace_default(list->mem, column, mapping, value, err));
         else TRY(field_check_settable(column->field, err));
+        bytes += value->len;
+        TRY(check_size(bytes, err));
         if (goes_as_text(list, column->field, *value))
             *value = str_from(sql_text(list->mem, *value));
         if (column->mixed || is_word(*value, "NULL")) continue;
@@ -112,7 +128,10 @@ static silt_status survey_values(values_list *list, row_mapping *mapping, silt_e
         else if (!list->keeps_types || column->field->type->kind == TYPE_STRING)
             column->mixed = !same_type(column->first, *value);
     }
-    return SILT_OK;
+    for (size_t i = 0; i < list->width; i++)
+        if (list->columns[i].mixed)
+            bytes += list->height * field_cast_sql(list->mem, list->columns[i].field, STR("")).len;
+    return check_size(bytes, err);
 }
 
 /* The query. */

@@ -22,7 +22,7 @@ silt_status command_describe_versions(command *c, const sql_statement *statement
     session_table table;
     retention_survey survey;
     TRY(upkeep_open(c, statement, "DESCRIBE VERSIONS", false, &table, err));
-    upkeep_options options = upkeep_of_session(c, &table);
+    upkeep_options options = session_upkeep(c->session, table.forbidden);
     TRY(retention_survey_make(table.snapshot, &options, clock_now_ms(), c->mem, &survey, err));
     report *r = report_new(c->engine, columns, COUNT_OF(columns));
     int64_t left = statement->limit;

@@ -132,7 +132,7 @@ typedef VEC(domain_metadata) domain_list;
 typedef silt_status (*action_visitor)(void *context, const action *entry, silt_error *err);
 MUST_CHECK silt_status actions_visit(str text, action_visitor visit, void *context,
                                      silt_error *err);
-/* The same, appending them all to `out`, in `mem`. They do not borrow from `text`. */
+/* The same, appending the known ones to `out`, in `mem`. They do not borrow from `text`. */
 MUST_CHECK silt_status actions_parse(arena *mem, str text, action_list *out, silt_error *err);
 /* The object under an action's key, as checkpoints and .crc files also hold it. */
 MUST_CHECK silt_status action_parse_body(arena *mem, action_kind kind, yyjson_val *body,

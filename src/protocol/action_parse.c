@@ -216,7 +216,7 @@ typedef struct {
 static silt_status collect_action(void *context, const action *entry, silt_error *err) {
     (void)err;
     collector *c = context;
-    VEC_PUSH(c->mem, c->out, *entry);
+    if (entry->kind != ACTION_UNKNOWN) VEC_PUSH(c->mem, c->out, *entry);
     return SILT_OK;
 }
 

@@ -1,4 +1,5 @@
 /* metadata.c: from a table's metadata to the schema that readers and writers work with. */
+#include "base/bounds.h"
 #include "base/map.h"
 #include "protocol/feature.h"
 #include "protocol/property.h"
@@ -92,6 +93,19 @@ static silt_status resolve_fields(void *context, const field_list *fields, silt_
     return SILT_OK;
 }
 
+/* SQL and statistics repeat a struct's name for each field in it. */
+static size_t path_bytes(const data_type *type, size_t above) {
+    size_t total = type->key ? path_bytes(type->key, above) : 0;
+    if (type->element) total += path_bytes(type->element, above);
+    for (size_t i = 0; i < type->fields.count; i++) {
+        const schema_field *field = &type->fields.items[i];
+        size_t name = field->name.len, stored = field->physical_name.len;
+        size_t path = above + (name > stored ? name : stored);
+        total += path + path_bytes(field->type, path);
+    }
+    return total;
+}
+
 static silt_status mark_partitions(arena *mem, const str_list *names, table_schema *schema,
                                    silt_error *err) {
     map by_name = names->count ? fields_by_name(mem, &schema->fields) : (map){.mem = mem};
@@ -121,6 +135,10 @@ silt_status schema_from_metadata(arena *mem, const table_metadata *metadata,
         TRY(metadata_column_mapping(metadata, &schema->mapping, err));
     resolver r = {mem, schema->mapping};
     TRY(fields_walk(&schema->fields, resolve_fields, &r, err));
+    if (path_bytes(&(data_type){.fields = schema->fields}, 0) > LIMIT_COLUMN_PATH_BYTES)
+        return error_set(err, SILT_LIMIT, NULL,
+                         "the full names of the table's fields are longer than the limit of %zu MB",
+                         LIMIT_COLUMN_PATH_BYTES >> 20);
     TRY(mark_partitions(mem, &metadata->partition_columns, schema, err));
     *out = schema;
     return SILT_OK;

@@ -75,6 +75,7 @@ static bool fields_equal(const field_list *a, const field_list *b) {
 }
 
 bool type_equal(const data_type *a, const data_type *b) {
+    if (a == b) return true;
     if (a->kind != b->kind) return false;
     switch (a->kind) {
     case TYPE_DECIMAL: return a->precision == b->precision && a->scale == b->scale;

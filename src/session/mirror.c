@@ -62,6 +62,10 @@ static bool is_there(session *s, const attachment *in, mirror m) {
     return map_get(&in->mirrors, key_of(engine_statement_memory(s->engine), m));
 }
 
+bool mirror_exists(session *s, const schema_name *place, str name) {
+    return is_there(s, place->in, (mirror){place->schema, name});
+}
+
 static void put(map *mirrors, mirror m) {
     mirror *copy = NEW(mirrors->mem, mirror);
     *copy = (mirror){str_copy(mirrors->mem, m.schema), str_copy(mirrors->mem, m.name)};

@@ -20,6 +20,7 @@ bool mirror_parse_key(arena *mem, str key, sql_table_ref *ref, table_moment *at)
 MUST_CHECK silt_status mirror_table(session *s, const named_table *table, bool *mirrored,
                                     silt_error *err);
 MUST_CHECK silt_status mirror_schema(session *s, const schema_name *place, silt_error *err);
+bool mirror_exists(session *s, const schema_name *place, str name);
 /* Mirrors every schema and table, and drops the mirrors of those that are gone. */
 MUST_CHECK silt_status mirror_everything(session *s, silt_error *err);
 /* Clears the name for a view of the user's. */

@@ -1,4 +1,5 @@
 /* What a name stands for, searched in DuckDB's order so that both always agree. */
+#include "session/mirror.h"
 #include "session/state.h"
 
 static bool is_duckdb_database(session *s, str name) {
@@ -100,6 +101,7 @@ silt_status names_lookup(session *s, const sql_table_ref *ref, lookup_purpose pu
         if (status != SILT_NOT_FOUND || !is_free) *err = failure;
         if (status != SILT_NOT_FOUND) return status;
         is_free = true;
+        out->is_shadowed |= mirror_exists(s, place, name);
     }
     /* What is missing from DuckDB's own databases is for DuckDB to report. */
     out->kind = is_free ? NAME_FREE : NAME_DUCKDB;

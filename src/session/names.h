@@ -58,6 +58,7 @@ typedef struct named_table named_table;
 typedef struct {
     enum { NAME_DELTA, NAME_DUCKDB, NAME_FREE } kind;
     bool is_view;       /* NAME_DUCKDB: a user's view */
+    bool is_shadowed;   /* NAME_DELTA: DuckDB would first find the mirror of a table that is gone */
     schema_name place;  /* for NAME_FREE, the first that was searched */
     named_table *table; /* NAME_DELTA; lives until the transaction ends */
 } name_meaning;

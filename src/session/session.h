@@ -6,6 +6,7 @@
 
 #include "catalog/catalog.h"
 #include "engine/engine.h"
+#include "log/commit.h"
 
 typedef struct session session;
 typedef struct txn txn;
@@ -34,6 +35,8 @@ typedef struct {
 } settings;
 
 const settings *session_settings(const session *s);
+/* How the session's writes clean the log of a table whose catalog has `forbidden` some upkeep. */
+upkeep_options session_upkeep(const session *s, unsigned forbidden);
 log_cache *session_logs(session *s);
 bool session_in_transaction(const session *s);
 

@@ -55,15 +55,18 @@ static void free_txn(void *t) {
     txn_free(t);
 }
 
-void work_begin_txn(session *s, open_table *table, const catalog_access *access) {
+upkeep_options session_upkeep(const session *s, unsigned forbidden) {
     cleanup_schedule schedule =
         s->settings.prompt_log_cleanup ? CLEANUP_PROMPT : CLEANUP_CHECKPOINT;
-    txn_options options = {
-        .committer = access->committer,
-        .retries = s->settings.commit_retries,
-        .user_metadata = s->settings.user_metadata,
-        .upkeep = {.schedule = access->forbidden & UPKEEP_CLEAN_LOG ? CLEANUP_NEVER : schedule,
-                   .unchecked = !s->settings.retention_check}};
+    return (upkeep_options){.schedule = forbidden & UPKEEP_CLEAN_LOG ? CLEANUP_NEVER : schedule,
+                            .unchecked = !s->settings.retention_check};
+}
+
+void work_begin_txn(session *s, open_table *table, const catalog_access *access) {
+    txn_options options = {.committer = access->committer,
+                           .retries = s->settings.commit_retries,
+                           .user_metadata = s->settings.user_metadata,
+                           .upkeep = session_upkeep(s, access->forbidden)};
     table->txn = txn_begin(table->log, table->base, &options);
     arena_defer(s->work.mem, free_txn, table->txn);
 }

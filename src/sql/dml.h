@@ -13,7 +13,6 @@ typedef struct {
     str replace_where; /* span */
     str query;         /* span; absent for DEFAULT VALUES */
     str rows;          /* if the query is only a VALUES list, the span after that word */
-    bool has_default;  /* the word DEFAULT stands somewhere in `rows` */
 } sql_insert;
 
 typedef struct {

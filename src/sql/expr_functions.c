@@ -149,7 +149,7 @@ enum { UNITS_OF_DAYS = 4 }; /* those that Spark's trunc() takes */
 
 static const char *unit_of(expr e, size_t count) {
     for (size_t i = 0; e.type->kind == TYPE_STRING && i < count; i++)
-        if (sql_token_in((sql_token){TOKEN_WORD, e.literal}, units[i][1])) return units[i][0];
+        if (sql_word_in(e.literal, units[i][1])) return units[i][0];
     return NULL;
 }
 
@@ -239,7 +239,7 @@ static const data_type *result_type(translator *t, char result, const expr_list 
     if (result == 'R') return rounded_decimal(t, arguments);
     if (result != '[') return expr_type(t, kinds[strchr(letters, result) - letters]);
     data_type *list = type_new(t->p.mem, TYPE_ARRAY);
-    list->element = type_copy(t->p.mem, common);
+    list->element = (data_type *)common; /* shared, as it may be large; nothing changes it */
     return list;
 }
 
@@ -284,7 +284,7 @@ static silt_status apply_rule(translator *t, const function_rule *rule, const ch
 
 /* Both dialects turn a number or a date into text for these. */
 static silt_status stringify_arguments(translator *t, str name, expr_list *arguments) {
-    if (!sql_token_in((sql_token){TOKEN_WORD, name}, "concat concat_ws")) return SILT_OK;
+    if (!sql_word_in(name, "concat concat_ws")) return SILT_OK;
     for (size_t i = 0; i < arguments->count; i++)
         if (!expr_is(arguments->items[i], TYPE_STRING))
             TRY(expr_cast(t, expr_type(t, TYPE_STRING), false, &arguments->items[i]));
@@ -295,7 +295,7 @@ static const function_rule *find_rule(const function_rule *table, size_t count, 
                                       const expr_list *arguments, const sql_dialect *from) {
     for (size_t i = 0; i < count; i++) {
         bool applies = !from || (*from == SQL_SPARK ? table[i].to_duckdb : table[i].to_spark);
-        if (applies && sql_token_in((sql_token){TOKEN_WORD, name}, table[i].names) &&
+        if (applies && sql_word_in(name, table[i].names) &&
             (!arguments || rule_fits(&table[i], arguments)))
             return &table[i];
     }

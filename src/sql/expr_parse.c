@@ -111,7 +111,7 @@ static silt_status parse_interval(translator *t, expr *out) {
 static silt_status parse_extract(translator *t, expr *out) {
     parser *p = &t->p;
     str field = sql_token_value(p->mem, p->token);
-    if (!sql_token_in((sql_token){TOKEN_WORD, field}, "YEAR QUARTER MONTH DAY HOUR MINUTE"))
+    if (!sql_word_in(field, "YEAR QUARTER MONTH DAY HOUR MINUTE"))
         return expr_refuse(t, NULL, "EXTRACT of %.40s cannot be stored" DIFFERS, field.ptr);
     parser_advance(p);
     if (!parser_accept_any(p, "FROM ,")) return parser_fail(p, "FROM");

@@ -208,6 +208,10 @@ bool sql_token_in(sql_token token, const char *choices) {
     return false;
 }
 
+bool sql_word_in(str word, const char *choices) {
+    return sql_token_in((sql_token){TOKEN_WORD, word}, choices);
+}
+
 bool sql_token_is_name(sql_token token) {
     return token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED || token.kind == TOKEN_BACKTICK;
 }

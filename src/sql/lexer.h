@@ -30,6 +30,8 @@ str sql_skip_space(str text);
 bool sql_token_is(sql_token token, const char *text);
 /* The same, for any of several that are separated by spaces: "WHERE GROUP ;". */
 bool sql_token_in(sql_token token, const char *choices);
+/* The same for any text, in any case. */
+bool sql_word_in(str word, const char *choices);
 bool sql_token_is_name(sql_token token);
 /* 1 for an opening bracket of any kind, -1 for a closing one, otherwise 0. */
 int sql_token_nesting(sql_token token);

@@ -50,24 +50,13 @@ static silt_status parse_replace_where(parser *p, str *out) {
     return out->len > 0 ? SILT_OK : parser_fail(p, "a condition");
 }
 
-/* Takes the rows of a VALUES list, and tells whether the word DEFAULT is among them. */
-static bool skip_rows(parser *p) {
-    bool has_default = false;
-    for (ptrdiff_t depth = 0; p->token.kind != TOKEN_END; parser_advance(p)) {
-        if (depth == 0 && p->token.kind != TOKEN_SYMBOL) break;
-        depth += sql_token_nesting(p->token);
-        has_default |= p->token.kind == TOKEN_WORD && sql_token_is(p->token, "DEFAULT");
-    }
-    return has_default;
-}
-
 static silt_status parse_insert_query(parser *p, sql_insert *insert) {
     if (parser_accept(p, "DEFAULT VALUES")) return SILT_OK;
     if (!parser_at_query(p)) return parser_fail(p, "VALUES or a query");
     const char *start = p->token.text.ptr;
     if (parser_accept(p, "VALUES")) {
         const char *rows = p->token.text.ptr;
-        insert->has_default = skip_rows(p);
+        while (p->token.kind == TOKEN_SYMBOL) parser_skip(p);
         if (p->token.kind == TOKEN_END) insert->rows = parser_since(p, rows);
     }
     for (; p->token.kind != TOKEN_END; parser_skip(p)) {

@@ -143,15 +143,9 @@ static silt_status parse_statement(parser *p, sql_statement *s) {
 
 static silt_status parse_explain(parser *p, sql_statement *s) {
     sql_explain *explain = &s->explain;
-    explain->analyze = parser_accept_any(p, "ANALYZE ANALYSE");
+    parser_accept_any(p, "ANALYZE ANALYSE");
     parser_accept(p, "VERBOSE");
-    if (sql_token_is(p->token, "(") && !parser_at_query(p)) {
-        sql_arguments options = {0};
-        TRY(parser_options(p, &options));
-        /* DuckDB runs the statement whatever value the option has. */
-        explain->analyze |=
-            sql_argument_find(&options, "analyze") || sql_argument_find(&options, "analyse");
-    }
+    if (sql_token_is(p->token, "(") && !parser_at_query(p)) parser_skip(p);
     explain->prefix = parser_since(p, s->text.ptr);
     if (p->token.kind == TOKEN_END || sql_token_is(p->token, "EXPLAIN"))
         return parser_fail(p, "a statement to explain");

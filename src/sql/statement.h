@@ -105,7 +105,6 @@ typedef struct {
 typedef struct sql_statement sql_statement;
 
 typedef struct {
-    bool analyze;
     str prefix; /* span, from EXPLAIN to just before the inner statement */
     const sql_statement *inner;
 } sql_explain;

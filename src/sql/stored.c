@@ -4,6 +4,8 @@
 #include "sql/quote.h"
 
 enum { STORED_BYTES = 1 << 20 };
+/* A rule that repeats its operand doubles the text at each level. */
+enum { TRANSLATION_FREE_BYTES = 16 << 10, TRANSLATION_GROWTH = 64 };
 
 /* Takes one of Spark's strings off the front of `*rest`. False if it is never closed. */
 static bool take_spark_string(str *rest, bool raw, strbuf *value) {
@@ -64,37 +66,58 @@ static silt_status translate(translator *t, expr *out) {
     TRY(expr_parse(t, out));
     if (t->p.token.kind != TOKEN_END) return parser_fail(&t->p, "the end of the expression");
     if (out->interval) return expr_refuse(t, NULL, "Delta has no type for INTERVAL");
+    if (out->text.len <= TRANSLATION_FREE_BYTES + TRANSLATION_GROWTH * t->p.text.len)
+        return SILT_OK;
+    return error_set(t->p.err, SILT_LIMIT, NULL, "a stored expression is too complex to translate");
+}
+
+/* Translates in `scratch`, which takes far more than the result, and keeps that in `mem`. */
+static silt_status from_spark(arena *mem, arena *scratch, str text, const table_schema *schema,
+                              sql_stored *out, silt_error *err) {
+    TRY(check_text(text, err));
+    str spelled = STR_NULL;
+    TRY(respell_strings(scratch, text, &spelled, err));
+    sql_stored found = {0};
+    translator t = {.p = parser_start(scratch, spelled, err),
+                    .from = SQL_SPARK,
+                    .schema = schema,
+                    .out = &found};
+    expr result;
+    TRY(translate(&t, &result));
+    *out = (sql_stored){.spark = text,
+                        .duckdb = str_format(mem, "(%s)", result.text.ptr),
+                        .varies = found.varies,
+                        .type = type_copy(mem, result.type)};
+    for (size_t i = 0; i < found.columns.count; i++)
+        VEC_PUSH(mem, &out->columns, names_copy(mem, &found.columns.items[i]));
     return SILT_OK;
 }
 
 silt_status sql_stored_from_spark(arena *mem, str text, const table_schema *schema, sql_stored *out,
                                   silt_error *err) {
-    TRY(check_text(text, err));
-    str spelled = STR_NULL;
-    TRY(respell_strings(mem, text, &spelled, err));
-    *out = (sql_stored){.spark = text};
-    translator t = {
-        .p = parser_start(mem, spelled, err), .from = SQL_SPARK, .schema = schema, .out = out};
-    expr result;
-    TRY(translate(&t, &result));
-    out->duckdb = str_format(mem, "(%s)", result.text.ptr);
-    out->type = result.type;
-    return SILT_OK;
+    arena *scratch = arena_new();
+    silt_status status = from_spark(mem, scratch, text, schema, out, err);
+    arena_free(scratch);
+    return status;
 }
 
 /* What runs is made from what is stored, so that this session and the next cannot disagree. */
 static silt_status from_user(arena *mem, str text, const table_schema *schema, bool generates,
                              sql_stored *out, silt_error *err) {
     TRY(check_text(text, err));
+    arena *scratch = arena_new();
     sql_stored unused = {0};
-    translator t = {.p = parser_start(mem, text, err),
+    translator t = {.p = parser_start(scratch, text, err),
                     .from = SQL_DUCKDB,
                     .schema = schema,
                     .out = &unused,
                     .generates = generates};
     expr result;
-    TRY(translate(&t, &result));
-    return sql_stored_from_spark(mem, result.text, schema, out, err);
+    silt_status status = translate(&t, &result);
+    str spark = status == SILT_OK ? str_copy(mem, result.text) : STR_NULL;
+    arena_free(scratch);
+    TRY(status);
+    return sql_stored_from_spark(mem, spark, schema, out, err);
 }
 
 silt_status sql_stored_from_user(arena *mem, str text, const table_schema *schema, sql_stored *out,
@@ -163,8 +186,7 @@ str sql_spark_path(arena *mem, const str *names, size_t count) {
     strbuf out = {.mem = mem};
     for (size_t i = 0; i < count; i++) {
         if (i > 0) strbuf_char(&out, '.');
-        if (sql_token_in((sql_token){TOKEN_WORD, names[i]}, keywords))
-            sql_quote_spark_name(&out, names[i]);
+        if (sql_word_in(names[i], keywords)) sql_quote_spark_name(&out, names[i]);
         else name_quote_if_needed(&out, names[i]);
     }
     return strbuf_str(&out);

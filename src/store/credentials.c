@@ -5,6 +5,7 @@
 #include "store/object.h"
 #include "store/provider.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stddef.h>
 
@@ -223,16 +224,35 @@ static vended_entry *best_vended(keyring *ring, str path) {
 
 /* --- Choosing --- */
 
-static const size_t text_fields[] = {
-    offsetof(credential, key_id),    offsetof(credential, secret),
-    offsetof(credential, sas_token), offsetof(credential, session_token),
-    offsetof(credential, region),    offsetof(credential, bearer_token),
-    offsetof(credential, endpoint),  offsetof(credential, url_style),
-    offsetof(credential, account),   offsetof(credential, kms_key_id),
-};
+#define FIELD(name)                                                                                \
+    { #name, offsetof(credential, name) }
+static const struct {
+    const char *name;
+    size_t offset;
+} text_fields[] = {FIELD(key_id),       FIELD(secret),    FIELD(session_token), FIELD(sas_token),
+                   FIELD(bearer_token), FIELD(region),    FIELD(endpoint),      FIELD(url_style),
+                   FIELD(account),      FIELD(kms_key_id)};
 
 static str *text_field(credential *key, size_t index) {
-    return (str *)(void *)((char *)key + text_fields[index]);
+    return (str *)(void *)((char *)key + text_fields[index].offset);
+}
+
+str_pairs credential_to_pairs(arena *mem, credential key) {
+    str_pairs pairs = {0};
+    for (size_t i = 0; i < COUNT_OF(text_fields); i++)
+        if (text_field(&key, i)->ptr)
+            str_pairs_set(mem, &pairs, str_from(text_fields[i].name), *text_field(&key, i));
+    str_pairs_set(mem, &pairs, STR("expires_ms"), str_format(mem, "%" PRId64, key.expires_ms));
+    if (key.requester_pays) str_pairs_set(mem, &pairs, STR("requester_pays"), STR("true"));
+    return pairs;
+}
+
+credential credential_from_pairs(arena *mem, const str_pairs *pairs) {
+    credential key = {.requester_pays = str_pairs_get(pairs, STR("requester_pays")).ptr != NULL};
+    for (size_t i = 0; i < COUNT_OF(text_fields); i++)
+        *text_field(&key, i) = str_copy(mem, str_pairs_get(pairs, str_from(text_fields[i].name)));
+    if (!str_to_int64(str_pairs_get(pairs, STR("expires_ms")), &key.expires_ms)) key.expires_ms = 0;
+    return key;
 }
 
 static credential credential_copy(arena *mem, credential key) {

@@ -29,6 +29,10 @@ typedef struct {
     bool requester_pays;
 } credential;
 
+/* As text, to pass to another process. The first borrows from `key`, and the second copies. */
+str_pairs credential_to_pairs(arena *mem, credential key);
+credential credential_from_pairs(arena *mem, const str_pairs *pairs);
+
 /* `s` comes from store_open. */
 keyring *store_keyring(store *s);
 

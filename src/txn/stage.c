@@ -86,7 +86,13 @@ static file_entry *entry_of(txn *t, str path) {
 static void fold_remove(txn *t, const remove_file *removal) {
     file_entry *entry = entry_of(t, removal->file.path);
     /* What only this transaction added needs no tombstone: nobody has seen it. */
-    if (!entry->add || entry->restated) entry->remove = removal;
+    if (!entry->add || entry->restated) {
+        if (!entry->logged_path.ptr) entry->logged_path = removal->file.path;
+        remove_file *tombstone = NEW(t->mem, remove_file);
+        *tombstone = *removal;
+        tombstone->file.path = entry->logged_path;
+        entry->remove = tombstone;
+    }
     entry->add = NULL;
     entry->restated = false;
 }
@@ -103,6 +109,9 @@ static void fold_add(txn *t, const add_file *file, bool restates) {
     }
     add_file *again = NEW(t->mem, add_file);
     *again = *file;
+    /* Other engines would take another spelling of its path for a second file. */
+    if (entry->logged_path.ptr && (!entry->add || entry->restated))
+        again->path = entry->logged_path;
     again->data_change = entry->add && entry->add->data_change;
     if (!entry->add) entry->restated = true;
     entry->add = again;
@@ -110,11 +119,14 @@ static void fold_add(txn *t, const add_file *file, bool restates) {
 
 static void fold_app(txn *t, app_txn app) {
     txn_read_app(t, app.app_id);
-    for (size_t i = 0; i < t->apps.count; i++) {
-        if (!str_eq(t->apps.items[i].app_id, app.app_id)) continue;
-        t->apps.items[i] = app;
+    size_t *position = map_get(&t->app_positions, app.app_id);
+    if (position) {
+        t->apps.items[*position] = app;
         return;
     }
+    position = NEW(t->mem, size_t);
+    *position = t->apps.count;
+    map_put(&t->app_positions, app.app_id, position);
     VEC_PUSH(t->mem, &t->apps, app);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
 /* What the commit does to one data file: the net effect of every statement. */
 typedef struct {
     str location;
+    str logged_path; /* as the base spells it, once the file has been removed from there */
     const remove_file *remove;
     const add_file *add;
     bool restated; /* `add` repeats a file that is live in the base */
@@ -39,6 +40,7 @@ struct txn {
     const table_metadata *metadata; /* NULL if unchanged */
     const table_protocol *protocol; /* likewise */
     app_txn_list apps;
+    map app_positions; /* size_t, by id */
     domain_list domains;
     bool changes_rows, rearranges_rows, even_if_empty, exclusive;
 

@@ -7,6 +7,7 @@ txn *txn_begin(delta_log *log, snapshot *base, const txn_options *options) {
     arena *mem = arena_new();
     txn *t = NEW(mem, txn);
     t->mem = t->read_apps.mem = t->files_by_location.mem = t->mentioned.mem = mem;
+    t->app_positions.mem = mem;
     t->log = log;
     t->base = t->view = base ? snapshot_keep(snapshot_retain(base), mem) : NULL;
     t->options = *options;
@@ -18,10 +19,6 @@ void txn_free(txn *t) {
     if (!t) return;
     if (!t->keeps_files) txn_delete_files(t, t->owned.items, t->owned.count);
     arena_free(t->mem);
-}
-
-delta_log *txn_log(const txn *t) {
-    return t->log;
 }
 
 snapshot *txn_base(const txn *t) {

@@ -30,7 +30,6 @@ txn *txn_begin(delta_log *log, snapshot *base, const txn_options *options);
 /* Deletes the files that it owns, unless it committed or may have. Accepts NULL. */
 void txn_free(txn *t);
 
-delta_log *txn_log(const txn *t);
 snapshot *txn_base(const txn *t); /* borrowed; NULL when creating */
 /* Freed with the transaction, for what its callbacks need. */
 arena *txn_arena(txn *t);

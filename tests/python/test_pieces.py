@@ -71,6 +71,16 @@ def test_only_the_outcomes_that_are_passed_are_committed(db, worker):
     assert delta.deltars_rows("t") == [(1, 0), (2, 0)]
 
 
+def test_outcomes_can_be_passed_again_after_a_rollback(db, worker):
+    db.run(f"CREATE TABLE {T} (i INT)")
+    results = outcomes(worker, plan(db, f"INSERT INTO {T} SELECT 7"))
+    db.run("BEGIN")
+    commit(db, results)
+    db.run("ROLLBACK")
+    commit(db, results)
+    assert delta.deltars_rows("t") == [(7,)]
+
+
 def test_rows_checked_by_an_older_definition_are_not_committed(db, worker):
     fill(db)
     results = outcomes(worker, plan(db, f"INSERT INTO {T} SELECT -1, 0"))

@@ -44,6 +44,36 @@ STATEMENTS = {
         lambda: "FROM " + "delta_list_files((FROM " * 450 + "t" + "))" * 450,
         "inside each other",
     ),
+    # Each of these is small, and would grow to gigabytes.
+    "quoted queries": (
+        lambda: (
+            "".join(f"FROM query($q{i}$" for i in range(20_000))
+            + "".join(f"$q{i}$)" for i in reversed(range(20_000)))
+        ),
+        "inside each other",
+    ),
+    "doubling check": (
+        lambda: "CREATE TABLE t (x DOUBLE" + f", CHECK ({'sqrt(' * 18}x{')' * 18} > 0)" * 100 + ")",
+        "too complex",
+    ),
+    "repeated name": (
+        lambda: f"CREATE TABLE t ({'s' * 200_000} STRUCT({columns(8000)}))",
+        "full names",
+    ),
+    "repeated default": (
+        lambda: (
+            f"CREATE TABLE u (s VARCHAR DEFAULT '{'x' * 200_000}'); INSERT INTO u VALUES "
+            + ", ".join(["(DEFAULT)"] * 20_000)
+        ),
+        "with its defaults",
+    ),
+    "pattern": (
+        lambda: (
+            "CREATE TABLE u (i INT); COPY INTO u FROM '.' FILEFORMAT = CSV "
+            + f"PATTERN = '{'{' * 30_000}a{'}' * 30_000}'"
+        ),
+        "braces",
+    ),
 }
 
 
@@ -70,6 +100,13 @@ def test_a_table_just_inside_the_limits_works(cli):
     assert cli.rows(script, **capped(2000)) == [("7",)]
 
 
+def test_a_wide_struct_is_not_copied_for_each_mention(cli):
+    mentions = ", ".join(["[s]"] * 3000)
+    cli.sql(
+        f"CREATE TABLE t (s STRUCT({columns(20_000)}), CHECK (size([{mentions}]) > 0))", **capped()
+    )
+
+
 @pytest.fixture
 def table(cli, warehouse):
     cli.sql("""CREATE TABLE t TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')
@@ -80,6 +117,11 @@ def table(cli, warehouse):
 def test_a_deeply_nested_log_line_is_refused(cli, table):
     delta.commit_path(table, 2).write_text('{"add":' + "[" * 10**6 + "]" * 10**6 + "}\n")
     assert "1000 levels" in cli.fails("FROM t", **capped())
+
+
+def test_a_line_of_unknown_actions_takes_little_memory(cli, table):
+    delta.commit_path(table, 2).write_text("{" + '"":0,' * 3_000_000 + '"":0}\n')
+    assert cli.rows("SELECT count(*) FROM table_changes('t', 1)", **capped()) == [("1",)]
 
 
 def test_a_deeply_nested_schema_is_refused(cli, table):

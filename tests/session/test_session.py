@@ -32,6 +32,8 @@ def test_read_only_changes_no_table(cli, warehouse, tmp_path):
     cli.sql("CREATE SCHEMA s; CREATE TABLE t AS SELECT 1 AS i; INSERT INTO t VALUES (2)")
     cli.sql("COPY t TO 'rows.csv'; COPY t TO 'plain' (FORMAT parquet, PER_THREAD_OUTPUT)")
 
+    (tmp_path / "link").symlink_to(warehouse / "main/t/_delta_log")
+
     def state():
         return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
 
@@ -54,6 +56,11 @@ def test_read_only_changes_no_table(cli, warehouse, tmp_path):
         "DROP SCHEMA s",
         "COPY t TO 'copy' (FORMAT delta)",
         f"COPY (SELECT 0 AS i) TO '{data_file}'",
+        f"EXPLAIN ANALYZE COPY (SELECT 0 AS i) TO '{data_file}'",
+        f"COPY (SELECT 0 AS i, 0 AS p) TO '{warehouse}' (PARTITION_BY p, OVERWRITE)",
+        f"COPY t TO '{warehouse}/main' (PER_THREAD_OUTPUT, FILENAME_PATTERN 't/x')",
+        "COPY t TO 'link/00000000000000000002.json'",
+        f"ATTACH '{warehouse}/main/t/_delta_log/00000000000000000002.json' AS next",
         "COPY t FROM 'rows.csv'",
         "COPY INTO t FROM 'rows.csv' FILEFORMAT = CSV",
         "CONVERT TO DELTA parquet.`plain`",
@@ -113,3 +120,32 @@ def test_a_registered_stream_is_scanned_once(db):
     db.run("CREATE TABLE t AS FROM incoming")
     assert db.dicts("FROM t ORDER BY list") == rows
     db.fails("INSERT INTO t FROM incoming", "once")
+
+
+def test_explain_analyze_writes_within_the_transaction(db):
+    db.run("CREATE TEMP TABLE x (i INT); BEGIN; EXPLAIN ANALYZE INSERT INTO x VALUES (1); ROLLBACK")
+    assert db.rows("FROM x") == []
+
+
+def test_a_dropped_table_does_not_hide_one_further_along_the_search_path(db):
+    db.run("""CREATE TABLE t AS SELECT 'main' AS s; CREATE SCHEMA near; USE near;
+              CREATE TABLE t AS SELECT 'near' AS s; FROM t; DROP TABLE t""")
+    assert db.value("SELECT t.s FROM t") == "main"
+
+
+def test_a_view_cannot_be_renamed_over_a_table(db):
+    db.run("CREATE TABLE t AS SELECT 1 AS i; CREATE VIEW v AS SELECT 2 AS i")
+    db.fails("ALTER VIEW v RENAME TO t", "is a Delta table", "EXISTS")
+    db.run("FROM t; DROP TABLE t; ALTER VIEW v RENAME TO t")
+    assert db.value("FROM t") == 2
+
+
+def test_attaching_a_table_without_its_type_says_what_to_add(db):
+    db.run("CREATE TABLE delta.`t` (i INT)")
+    db.fails("ATTACH 't'", "TYPE delta")
+
+
+def test_a_commit_to_a_table_that_was_dropped_says_so(db, connect):
+    db.run("CREATE TABLE t (i INT); BEGIN; INSERT INTO t VALUES (1)")
+    connect().run("DROP TABLE t")
+    db.fails("COMMIT", "nothing was committed.*dropped")

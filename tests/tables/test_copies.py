@@ -207,3 +207,14 @@ def test_fsck_removes_only_what_is_missing(db, source):
     db.run(f"FSCK REPAIR TABLE {T}; FSCK REPAIR TABLE c")
     assert db.rows(f"FROM {T}") == db.rows("FROM c") == delta.deltars_rows("t") == [(4, "kept")]
     assert last_commit(db, T) == ("FSCK", {}, {"numRemovedFiles": str(len(source))})
+
+
+def test_a_table_replaced_by_a_clone_of_its_clone_lists_each_file_once(db):
+    db.run(f"""CREATE TABLE {T} AS FROM range(3); CREATE TABLE c SHALLOW CLONE {T};
+               CREATE OR REPLACE TABLE {T} SHALLOW CLONE c""")
+    assert delta.deltars_rows("t") == [(0,), (1,), (2,)]
+
+
+def test_a_copy_into_a_new_table_keeps_awkward_names(db):
+    db.run("""COPY (SELECT 1 AS "a b") TO 't' (FORMAT delta)""")
+    assert db.dicts(f"FROM {T}") == [{"a b": 1}]

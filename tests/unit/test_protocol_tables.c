@@ -56,9 +56,8 @@ static void a_commit_may_have_blank_lines_and_any_commit_info(void **state) {
     str text = json("\xEF\xBB\xBF{'commitInfo':{'timestamp':'now','operation':'X'}}\r\n\r\n"
                     "{'add':null,'future':1}");
     assert_ok(actions_parse(mem, text, &actions, &err));
-    assert_int_equal(actions.count, 2);
+    assert_int_equal(actions.count, 1);
     assert_text(actions.items[0].commit_info.operation, "X");
-    assert_int_equal(actions.items[1].kind, ACTION_UNKNOWN);
 }
 
 static void damaged_actions_are_refused_with_their_line(void **state) {

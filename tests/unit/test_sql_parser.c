@@ -205,7 +205,6 @@ static void test_depth_is_limited_and_length_is_not(void **state) {
 
     str insert =
         repeated("INSERT INTO t VALUES ", "(1, 'a;b', NULL), ", 200000, "(2, 'c', DEFAULT)");
-    assert_true(parsed(insert.ptr)->insert.has_default);
     assert_int_equal(parsed(insert.ptr)->insert.rows.len,
                      insert.len - strlen("INSERT INTO t VALUES "));
 }
