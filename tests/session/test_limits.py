@@ -1,9 +1,12 @@
 """Input past each stated limit is refused, by a program with little memory and little CPU time."""
 
+import contextlib
+import http.server
 import json
 import os
 import resource
 import struct
+import threading
 from pathlib import Path
 
 import pytest
@@ -154,6 +157,34 @@ def test_a_lying_deletion_vector_size_allocates_nothing(cli, table, size):
     message = cli.fails("FROM t", **capped(400))
     assert "deletion vector" in message
     assert "memory" not in message
+
+
+class EndlessReply(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Length", str(1 << 50))
+        self.end_headers()
+        with contextlib.suppress(OSError):
+            while True:
+                self.wfile.write(b" " * MIB)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_an_endless_listing_is_refused(cli):
+    with http.server.HTTPServer(("127.0.0.1", 0), EndlessReply) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        env = {
+            "AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{server.server_port}",
+            "AWS_ACCESS_KEY_ID": "id",
+            "AWS_SECRET_ACCESS_KEY": "secret",
+        }
+        try:
+            done = cli("s3://bucket/lake", "-c", "SHOW TABLES", env=env, status=1, **capped(1000))
+        finally:
+            server.shutdown()
+    assert "is too large" in done.stderr
 
 
 def usage(process):
