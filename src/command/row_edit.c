@@ -7,8 +7,6 @@
 #include "protocol/stats.h"
 #include "sql/quote.h"
 
-#include <assert.h>
-
 enum { VECTOR_FILE_BYTES = 2 << 20, FEW_ROWS = 2048 };
 
 /* Files, each with a set of its rows. */
@@ -36,7 +34,7 @@ silt_status row_edit_begin(writing *w, row_edit *out, silt_error *err) {
 
 silt_status row_edit_mark(row_edit *edit, int64_t file, int64_t row, mark_kind kind,
                           silt_error *err) {
-    assert(file >= 0 && (size_t)file < file_list_count(edit->files));
+    if (file < 0 || (size_t)file >= file_list_count(edit->files)) return engine_foreign_value(err);
     roaring64_bitmap_t **rows = edit->marks[file].rows;
     if (!rows[kind]) rows[kind] = dv_new_bitmap(edit->writing->command->mem);
     bool is_new = roaring64_bitmap_add_checked(rows[kind], (uint64_t)row);
@@ -199,10 +197,9 @@ static silt_status keep_rows(const row_edit *edit, str_list *queries, silt_error
     command *c = edit->writing->command;
     for (size_t i = 0; i < queries->count; i++) {
         str table = engine_scratch_table(c->engine);
-        TRY(engine_exec(c->engine,
-                        str_format(c->mem, "CREATE TEMP TABLE %s AS %.*s", table.ptr,
-                                   STR_ARG(queries->items[i])),
-                        err));
+        str keep = str_format(c->mem, "CREATE TEMP TABLE %s AS %.*s", table.ptr,
+                              STR_ARG(queries->items[i]));
+        TRY(writing_name_table(edit->writing, engine_exec(c->engine, keep, err), err));
         queries->items[i] = str_format(c->mem, "FROM %s", table.ptr);
     }
     return SILT_OK;

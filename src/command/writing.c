@@ -81,11 +81,17 @@ silt_status writing_begin(command *c, session_table *table, const table_definiti
     return writing_cluster_by(out, clustering ? clustering->configuration : STR_NULL, err);
 }
 
+silt_status writing_name_table(const writing *w, silt_status status, silt_error *err) {
+    if (status != SILT_CONSTRAINT || !w->table->snapshot)
+        return status; /* CREATE names it itself */
+    return error_prefix(err, status, "cannot write to table \"%.*s\"", STR_ARG(w->target.name));
+}
+
 silt_status writing_put(writing *w, str query, const put_options *options, silt_error *err) {
     arena *mem = w->command->mem;
     bool change_data = options && options->change_data;
     written_files written = {0};
-    TRY(writer_put(w->writer, query, options, &written, err));
+    TRY(writing_name_table(w, writer_put(w->writer, query, options, &written, err), err));
     for (size_t i = 0; i < written.files.count; i++) {
         const add_file *file = &written.files.items[i];
         if (w->table->txn)

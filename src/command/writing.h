@@ -66,3 +66,7 @@ void writing_removal_metrics(writing *w); /* numRemovedFiles, numRemovedBytes */
 void writing_metrics(writing *w);
 /* Stages the change, with the new high-water marks of identity columns. */
 MUST_CHECK silt_status writing_stage(writing *w, silt_error *err);
+
+/* Passes on the status of a query over new rows, with the table's name if one of them was refused.
+ */
+MUST_CHECK silt_status writing_name_table(const writing *w, silt_status status, silt_error *err);

@@ -4,6 +4,7 @@
 
 #include "engine/arrow_plain.h"
 #include "engine/duck.h"
+#include "engine/function.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>
@@ -133,10 +134,10 @@ static void release_all(void *handle) {
 
 silt_status arrow_source_install(engine *e, silt_error *err) {
     static const duck_table_function rows = {"silt_arrow", true, bind_source, init_source,
-                                             produce_rows};
+                                             .produce = produce_rows};
     e->arrow = NEW(e->mem, struct arrow_state);
     arena_defer(e->mem, release_all, e->arrow);
-    return duck_register(e, &rows, err);
+    return duck_register_table(duck_home(e), &rows, err);
 }
 
 /* Finds the column that DuckDB refused, since its own message does not say. */

@@ -3,6 +3,7 @@
  * copying each row into a result. */
 #include "engine/checkpoint_cell.h"
 #include "engine/checkpoint_seam.h"
+#include "engine/function.h"
 #include "sql/quote.h"
 
 #define OTHER_ACTIONS "protocol|metaData|txn|domainMetadata|sidecar"
@@ -139,31 +140,21 @@ static void take_adds(duckdb_function_info info, duckdb_data_chunk chunk, duckdb
     duckdb_scalar_function_set_error(info, err.message);
 }
 
-static silt_status register_adds(checkpoint_seam *seam, arena *mem, silt_error *err) {
+static silt_status register_adds(checkpoint_seam *seam, silt_error *err) {
+    static const duck_scalar_function adds = {ADDS_FUNCTION,
+                                              take_adds,
+                                              DUCKDB_TYPE_BOOLEAN,
+                                              {DUCKDB_TYPE_UBIGINT, DUCKDB_TYPE_ANY},
+                                              .has_effects = true};
     if (seam->can_read_in_parallel) return SILT_OK;
-    duckdb_scalar_function function = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(function, ADDS_FUNCTION);
-    duckdb_scalar_function_add_parameter(
-        function, duck_own_type(mem, duckdb_create_logical_type(DUCKDB_TYPE_UBIGINT)));
-    duckdb_scalar_function_add_parameter(
-        function, duck_own_type(mem, duckdb_create_logical_type(DUCKDB_TYPE_ANY)));
-    duckdb_scalar_function_set_return_type(
-        function, duck_own_type(mem, duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN)));
-    duckdb_scalar_function_set_volatile(function);
-    duckdb_scalar_function_set_special_handling(function);
-    duckdb_scalar_function_set_extra_info(function, seam, NULL);
-    duckdb_scalar_function_set_function(function, take_adds);
-    seam->can_read_in_parallel =
-        duckdb_register_scalar_function(seam->connection, function) == DuckDBSuccess;
-    duckdb_destroy_scalar_function(&function);
-    return seam->can_read_in_parallel
-               ? SILT_OK
-               : error_set(err, SILT_ERROR, NULL, "could not register " ADDS_FUNCTION);
+    TRY(duck_register_scalar((function_home){seam->connection, seam}, &adds, err));
+    seam->can_read_in_parallel = true;
+    return SILT_OK;
 }
 
 static silt_status read_adds_in_parallel(checkpoint_reader *reader, silt_error *err) {
     checkpoint_seam *seam = reader->seam;
-    TRY(register_adds(seam, reader->mem, err));
+    TRY(register_adds(seam, err));
     str sql = str_format(reader->mem,
                          "SELECT max(" ADDS_FUNCTION
                          "((file_index << %d) + file_row_number::UBIGINT, add)) FROM %s",

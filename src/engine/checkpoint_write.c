@@ -2,6 +2,7 @@
  * and DuckDB turns each into a row of the checkpoint's schema. */
 #include "engine/checkpoint_parsed.h"
 #include "engine/checkpoint_seam.h"
+#include "engine/function.h"
 #include "sql/quote.h"
 
 #define LINES_FUNCTION "silt_checkpoint_lines"
@@ -95,9 +96,7 @@ static void produce_lines(duckdb_function_info info, duckdb_data_chunk chunk) {
 
 static void bind_lines(duckdb_bind_info info) {
     const checkpoint_seam *seam = duckdb_bind_get_extra_info(info);
-    duckdb_logical_type text = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR);
-    duckdb_bind_add_result_column(info, "line", text);
-    duckdb_destroy_logical_type(&text);
+    duck_bind_column(info, "line", DUCKDB_TYPE_VARCHAR);
     if (!seam->rows) duckdb_bind_set_error(info, LINES_FUNCTION " is for silt's own use");
 }
 
@@ -106,17 +105,12 @@ static void start_lines(duckdb_init_info info) {
 }
 
 static silt_status register_lines(checkpoint_seam *seam, silt_error *err) {
+    static const duck_table_function lines = {LINES_FUNCTION, .bind = bind_lines,
+                                              .init = start_lines, .produce = produce_lines};
     if (seam->can_write) return SILT_OK;
-    duckdb_table_function function = duckdb_create_table_function();
-    duckdb_table_function_set_name(function, LINES_FUNCTION);
-    duckdb_table_function_set_extra_info(function, seam, NULL);
-    duckdb_table_function_set_bind(function, bind_lines);
-    duckdb_table_function_set_init(function, start_lines);
-    duckdb_table_function_set_function(function, produce_lines);
-    seam->can_write = duckdb_register_table_function(seam->connection, function) == DuckDBSuccess;
-    duckdb_destroy_table_function(&function);
-    return seam->can_write ? SILT_OK
-                           : error_set(err, SILT_ERROR, NULL, "could not register " LINES_FUNCTION);
+    TRY(duck_register_table((function_home){seam->connection, seam}, &lines, err));
+    seam->can_write = true;
+    return SILT_OK;
 }
 
 silt_status checkpoint_parquet_write(log_parquet *p, str path, const checkpoint_rows *rows,

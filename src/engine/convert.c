@@ -1,5 +1,7 @@
 #include "engine/convert.h"
 
+#include "engine/function.h"
+
 struct converter {
     engine *engine;
     const duckdb_logical_type *inputs;
@@ -44,9 +46,9 @@ static void produce_chunk(duckdb_function_info info, duckdb_data_chunk output) {
 
 silt_status convert_install(engine *e, silt_error *err) {
     static const duck_table_function chunk = {"silt_chunk", false, bind_chunk, init_chunk,
-                                              produce_chunk};
+                                              .produce = produce_chunk};
     e->convert = NEW(e->own, struct convert_state);
-    return duck_register(e, &chunk, err);
+    return duck_register_table(duck_home(e), &chunk, err);
 }
 
 /* Readers of JSON would round these, so they go as strings, as from DuckDB's shell. */

@@ -29,6 +29,14 @@ str duck_take_text(arena *mem, char *text) {
     return copy;
 }
 
+str duck_setting(arena *mem, duckdb_connection on, const char *name) {
+    duckdb_client_context context;
+    duckdb_connection_get_client_context(on, &context);
+    duckdb_value value = duckdb_client_context_get_config_option(context, name, NULL);
+    duckdb_destroy_client_context(&context);
+    return value ? duck_take_text(mem, duckdb_get_varchar(duck_own_value(mem, value))) : STR_NULL;
+}
+
 static void release_result(void *result) {
     duckdb_destroy_result(result);
 }
@@ -132,29 +140,4 @@ silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out,
     *out = duckdb_fetch_chunk(*result);
     const char *failure = *out ? NULL : duckdb_result_error(result);
     return failure ? scan_explain_failure(e, duck_error(e, failure, err), err) : SILT_OK;
-}
-
-silt_status duck_register(engine *e, const duck_table_function *function, silt_error *err) {
-    duckdb_table_function handle = duckdb_create_table_function();
-    duckdb_table_function_set_name(handle, function->name);
-    if (function->takes_number) {
-        duckdb_logical_type number = duckdb_create_logical_type(DUCKDB_TYPE_BIGINT);
-        duckdb_table_function_add_parameter(handle, number);
-        duckdb_destroy_logical_type(&number);
-    }
-    duckdb_table_function_set_extra_info(handle, e, NULL);
-    duckdb_table_function_set_bind(handle, function->bind);
-    duckdb_table_function_set_init(handle, function->init);
-    duckdb_table_function_set_function(handle, function->produce);
-    duckdb_state state = duckdb_register_table_function(e->main, handle);
-    duckdb_destroy_table_function(&handle);
-    if (state == DuckDBSuccess) return SILT_OK;
-    return error_set(err, SILT_ERROR, NULL, "DuckDB refused the function %s", function->name);
-}
-
-int64_t duck_bound_number(duckdb_bind_info info) {
-    duckdb_value value = duckdb_bind_get_parameter(info, 0);
-    int64_t number = duckdb_is_null_value(value) ? -1 : duckdb_get_int64(value);
-    duckdb_destroy_value(&value);
-    return number;
 }

@@ -56,19 +56,6 @@ void scan_set_preparing(engine *e, bool preparing);
 /* Rewords a failure that a missing data file caused. */
 MUST_CHECK silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err);
 
-/* A table function of ours. Its callbacks get the engine as their extra information. */
-typedef struct {
-    const char *name;
-    bool takes_number; /* one BIGINT argument, or none */
-    duckdb_table_function_bind_t bind;
-    duckdb_table_function_init_t init;
-    duckdb_table_function_t produce;
-} duck_table_function;
-MUST_CHECK silt_status duck_register(engine *e, const duck_table_function *function,
-                                     silt_error *err);
-/* The argument of one that `takes_number`. */
-int64_t duck_bound_number(duckdb_bind_info info);
-
 /* Asks the session what a key stands for. */
 MUST_CHECK silt_status duck_resolve(engine *e, str key, engine_source *out, silt_error *err);
 /* A callback calls this before it reports a failure to DuckDB, which would lose the status and the
@@ -104,6 +91,8 @@ duckdb_data_chunk duck_own_chunk(arena *mem, duckdb_data_chunk chunk);
 duckdb_prepared_statement duck_own_prepared(arena *mem, duckdb_prepared_statement prepared);
 /* Copies text that DuckDB allocated, and frees it. */
 str duck_take_text(arena *mem, char *text);
+/* Read without a query, so a stream may be open; absent if there is no such setting. */
+str duck_setting(arena *mem, duckdb_connection on, const char *name);
 /* A type in SQL's spelling. */
 str duck_type_name(arena *mem, duckdb_logical_type type);
 /* The same with JSON in the place of each VARIANT, which few of DuckDB's exits take. */

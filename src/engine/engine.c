@@ -180,17 +180,9 @@ silt_status duck_resolve(engine *e, str key, engine_source *out, silt_error *err
     return status;
 }
 
-static str main_time_zone(engine *e, arena *mem) {
-    duckdb_client_context context;
-    duckdb_connection_get_client_context(e->main, &context);
-    duckdb_value zone = duckdb_client_context_get_config_option(context, "TimeZone", NULL);
-    duckdb_destroy_client_context(&context);
-    return zone ? duck_take_text(mem, duckdb_get_varchar(duck_own_value(mem, zone))) : STR_NULL;
-}
-
 duckdb_connection duck_side(engine *e) {
     arena *mem = arena_new();
-    str zone = main_time_zone(e, mem);
+    str zone = duck_setting(mem, e->main, "TimeZone");
     if (zone.ptr && zone.len < sizeof e->side_time_zone && !str_is(zone, e->side_time_zone)) {
         str sql = str_format(mem, "SET TimeZone = %s", sql_text(mem, zone));
         if (duckdb_query(e->side, sql.ptr, NULL) == DuckDBSuccess)

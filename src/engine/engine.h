@@ -70,6 +70,9 @@ typedef silt_status (*engine_int_visitor)(void *context, const int64_t *const *c
 MUST_CHECK silt_status engine_each_int(engine *e, str sql, engine_int_visitor visit, void *context,
                                        silt_error *err);
 
+/* The error for a value that only a user's macro, in the place of a function of ours, can give. */
+MUST_CHECK silt_status engine_foreign_value(silt_error *err);
+
 /* A quoted name for a temporary table that the caller then creates. It is dropped when the
  * statement ends. */
 str engine_scratch_table(engine *e);

@@ -1,7 +1,6 @@
 /* Queries whose results silt itself reads. */
 #include "engine/convert.h"
 
-#include <assert.h>
 #include <inttypes.h>
 
 silt_status engine_exec(engine *e, str sql, silt_error *err) {
@@ -100,12 +99,18 @@ silt_status engine_query_int(engine *e, str sql, int64_t *out, silt_error *err) 
     return error_set(err, SILT_INVALID, NULL, "%.*s is not a 64-bit integer", STR_ARG(text));
 }
 
+silt_status engine_foreign_value(silt_error *err) {
+    return error_set(err, SILT_INVALID, "Drop any macro whose name starts with silt_.",
+                     "one of silt's own SQL functions gave a value that it cannot give");
+}
+
 static silt_status visit_ints(engine *e, str sql, engine_int_visitor visit, void *context,
                               arena *mem, silt_error *err) {
     duckdb_result *result;
     TRY(duck_stream(e, duck_current(e), sql, mem, &result, err));
     size_t count = duckdb_column_count(result);
-    for (size_t i = 0; i < count; i++) assert(duckdb_column_type(result, i) == DUCKDB_TYPE_BIGINT);
+    for (size_t i = 0; i < count; i++)
+        if (duckdb_column_type(result, i) != DUCKDB_TYPE_BIGINT) return engine_foreign_value(err);
     const int64_t **columns = NEW_ARRAY(mem, const int64_t *, count);
     for (;;) {
         duckdb_data_chunk chunk;

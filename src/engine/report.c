@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "engine/duck.h"
+#include "engine/function.h"
 #include "sql/quote.h"
 
 #include <assert.h>
@@ -66,8 +67,8 @@ static void produce_report(duckdb_function_info info, duckdb_data_chunk output) 
 
 silt_status report_install(engine *e, silt_error *err) {
     static const duck_table_function cells = {"silt_report", true, bind_report, init_report,
-                                              produce_report};
-    return duck_register(e, &cells, err);
+                                              .produce = produce_report};
+    return duck_register_table(duck_home(e), &cells, err);
 }
 
 static void forget_reports(void *handle) {

@@ -1,7 +1,7 @@
 /* The scans of the current statement, and silt_scan_sql, through which DuckDB asks for them. */
 #include "engine/scan_layout.h"
 #include "engine/scan_state.h"
-#include "log/availability.h"
+
 #include "protocol/property.h"
 #include "sql/quote.h"
 
@@ -203,26 +203,6 @@ str_list scan_summary(engine *e, arena *mem) {
     return lines;
 }
 
-/* The first table that the statement reads and that `message` mentions. */
-static const scan *scan_named_in(engine *e, str message) {
-    const scan_statement *current = &e->scan->statement;
-    for (size_t i = 0; i < current->scans.count; i++) {
-        const scan *s = current->scans.items[i];
-        if (s->was_read && str_find(message, s->root) >= 0) return s;
-    }
-    return NULL;
-}
-
-silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err) {
-    if (!e->scan || (status != SILT_IO && status != SILT_NOT_FOUND)) return status;
-    const scan *s = scan_named_in(e, str_from(err->message));
-    if (!s || !s->snap) return status;
-    silt_error cause;
-    if (snapshot_check_files(s->snap, &cause) != SILT_NOT_FOUND) return status;
-    *err = cause;
-    return SILT_NOT_FOUND;
-}
-
 static silt_status choose_all(scan *s, scan_choice **out, silt_error *err) {
     scan_choice *choice = NEW(s->mem, scan_choice);
     choice->condition = s->options.filter;
@@ -310,14 +290,13 @@ static void scan_sql_function(duckdb_function_info info, duckdb_data_chunk input
 }
 
 silt_status scan_install(engine *e, silt_error *err) {
-    static const scan_function function = {"silt_scan_sql",
-                                           {DUCKDB_TYPE_VARCHAR},
-                                           .result = DUCKDB_TYPE_VARCHAR,
-                                           .function = scan_sql_function};
+    static const duck_scalar_function function = {"silt_scan_sql", scan_sql_function,
+                                                  DUCKDB_TYPE_VARCHAR,
+                                                  .parameters = {DUCKDB_TYPE_VARCHAR}};
     e->scan = NEW(e->mem, scan_state);
     *e->scan = (scan_state){
         .skipping = true, .definitions.by_name.mem = arena_child(e->mem), .thread = pthread_self()};
-    TRY(scan_register(e, &function, err));
+    TRY(duck_register_scalar(duck_home(e), &function, err));
     TRY(scan_install_functions(e, err));
     TRY(scan_install_log_rows(e, err));
     TRY(scan_install_estimate(e, err));

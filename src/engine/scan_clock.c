@@ -61,19 +61,12 @@ silt_status scan_install_clock_types(engine *e, silt_error *err) {
     return error_set(err, SILT_ERROR, NULL, "DuckDB refused the type " SCAN_INSTANT_TYPE);
 }
 
-static str setting(arena *mem, duckdb_client_context context, const char *name) {
-    duckdb_value value = duckdb_client_context_get_config_option(context, name, NULL);
-    return value ? duck_take_text(mem, duckdb_get_varchar(duck_own_value(mem, value))) : STR_NULL;
-}
-
 bool scan_session_is_utc(engine *e) {
     arena *mem = arena_new();
-    duckdb_client_context context;
-    duckdb_connection_get_client_context(duck_current(e), &context);
-    str zone = setting(mem, context, "TimeZone");
+    duckdb_connection on = duck_current(e);
+    str zone = duck_setting(mem, on, "TimeZone");
     bool is_utc = (str_is_nocase(zone, "UTC") || str_is_nocase(zone, "Etc/UTC")) &&
-                  str_is_nocase(setting(mem, context, "Calendar"), "gregorian");
-    duckdb_destroy_client_context(&context);
+                  str_is_nocase(duck_setting(mem, on, "Calendar"), "gregorian");
     arena_free(mem);
     return is_utc;
 }

@@ -28,9 +28,7 @@ str scan_estimate_query(const scan *s, int64_t rows) {
 }
 
 static void bind_estimate(duckdb_bind_info info) {
-    duckdb_logical_type text = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR);
-    duckdb_bind_add_result_column(info, "filler", text);
-    duckdb_destroy_logical_type(&text);
+    duck_bind_column(info, "filler", DUCKDB_TYPE_VARCHAR);
     int64_t rows = duck_bound_number(info);
     duckdb_bind_set_cardinality(info, rows > 0 ? (idx_t)rows : 0, false);
 }
@@ -46,6 +44,6 @@ static void give_no_rows(duckdb_function_info info, duckdb_data_chunk output) {
 
 silt_status scan_install_estimate(engine *e, silt_error *err) {
     static const duck_table_function no_rows = {"silt_no_rows", true, bind_estimate, start,
-                                                give_no_rows};
-    return duck_is_version_2() ? duck_register(e, &no_rows, err) : SILT_OK;
+                                                .produce = give_no_rows};
+    return duck_is_version_2() ? duck_register_table(duck_home(e), &no_rows, err) : SILT_OK;
 }

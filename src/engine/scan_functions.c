@@ -225,54 +225,30 @@ static void value_function(duckdb_function_info info, duckdb_data_chunk input,
     arena_free(scratch);
 }
 
-static const scan_function functions[] = {
+static const duck_scalar_function functions[] = {
     {"silt_scan_paths",
-     {DUCKDB_TYPE_UBIGINT},
+     paths_function,
      DUCKDB_TYPE_LIST,
-     DUCKDB_TYPE_VARCHAR,
-     paths_function},
-    {"silt_row_is_live",
-     {DUCKDB_TYPE_UBIGINT, DUCKDB_TYPE_BIGINT},
-     DUCKDB_TYPE_BOOLEAN,
-     .function = live_function},
-    {"silt_file_integer", {DUCKDB_TYPE_UBIGINT}, DUCKDB_TYPE_BIGINT, .function = value_function},
-    {"silt_file_double", {DUCKDB_TYPE_UBIGINT}, DUCKDB_TYPE_DOUBLE, .function = value_function},
-    {"silt_file_text", {DUCKDB_TYPE_UBIGINT}, DUCKDB_TYPE_VARCHAR, .function = value_function},
-    {"silt_file_blob", {DUCKDB_TYPE_UBIGINT}, DUCKDB_TYPE_BLOB, .function = value_function},
+     {DUCKDB_TYPE_UBIGINT},
+     .result_element = DUCKDB_TYPE_VARCHAR},
+    {"silt_row_is_live", live_function, DUCKDB_TYPE_BOOLEAN,
+     .parameters = {DUCKDB_TYPE_UBIGINT, DUCKDB_TYPE_BIGINT}},
+    {"silt_file_integer", value_function, DUCKDB_TYPE_BIGINT, .parameters = {DUCKDB_TYPE_UBIGINT}},
+    {"silt_file_double", value_function, DUCKDB_TYPE_DOUBLE, .parameters = {DUCKDB_TYPE_UBIGINT}},
+    {"silt_file_text", value_function, DUCKDB_TYPE_VARCHAR, .parameters = {DUCKDB_TYPE_UBIGINT}},
+    {"silt_file_blob", value_function, DUCKDB_TYPE_BLOB, .parameters = {DUCKDB_TYPE_UBIGINT}},
 };
 
 const char *scan_logged_sql(const scan_part *part, const scan_column *column) {
-    const scan_function *function = functions;
+    const duck_scalar_function *function = functions;
     while (function->result != scan_carrier(column->field->type)) function++;
     arena *mem = part->scan->mem;
     str call = str_format(mem, "%s(%s)", function->name, key_sql(part, column));
     return scan_from_carrier(mem, column->field->type, call.ptr);
 }
 
-static duckdb_logical_type simple_type(arena *mem, duckdb_type id) {
-    return duck_own_type(mem, duckdb_create_logical_type(id));
-}
-
-silt_status scan_register(engine *e, const scan_function *function, silt_error *err) {
-    arena *mem = arena_new();
-    duckdb_scalar_function made = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(made, function->name);
-    for (size_t i = 0; i < COUNT_OF(function->parameters) && function->parameters[i]; i++)
-        duckdb_scalar_function_add_parameter(made, simple_type(mem, function->parameters[i]));
-    duckdb_scalar_function_set_return_type(
-        made, function->result_element ? duck_own_type(mem, duckdb_create_list_type(simple_type(
-                                                                mem, function->result_element)))
-                                       : simple_type(mem, function->result));
-    duckdb_scalar_function_set_extra_info(made, e, NULL);
-    duckdb_scalar_function_set_function(made, function->function);
-    duckdb_state state = duckdb_register_scalar_function(e->main, made);
-    duckdb_destroy_scalar_function(&made);
-    arena_free(mem);
-    if (state == DuckDBSuccess) return SILT_OK;
-    return error_set(err, SILT_ERROR, NULL, "DuckDB refused the function %s", function->name);
-}
-
 silt_status scan_install_functions(engine *e, silt_error *err) {
-    for (size_t i = 0; i < COUNT_OF(functions); i++) TRY(scan_register(e, &functions[i], err));
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        TRY(duck_register_scalar(duck_home(e), &functions[i], err));
     return SILT_OK;
 }

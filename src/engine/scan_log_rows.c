@@ -23,24 +23,17 @@ static const scan_column *column_at(const scan *s, size_t position) {
     return NULL;
 }
 
-static void add_column(duckdb_bind_info info, arena *mem, const char *name, duckdb_type type) {
-    duckdb_bind_add_result_column(info, name, duck_own_type(mem, duckdb_create_logical_type(type)));
-}
-
 static void bind_rows(duckdb_bind_info info) {
     arena *mem = arena_new();
-    duckdb_value number = duck_own_value(mem, duckdb_bind_get_parameter(info, 0));
     const scan_lookup *lookup =
-        duckdb_is_null_value(number)
-            ? NULL
-            : scan_find_lookup(duckdb_bind_get_extra_info(info), duckdb_get_uint64(number));
+        scan_find_lookup(duckdb_bind_get_extra_info(info), (uint64_t)duck_bound_number(info));
     if (lookup) {
         const scan_part *part = lookup->part;
-        add_column(info, mem, "filler", DUCKDB_TYPE_BOOLEAN);
+        duck_bind_column(info, "filler", DUCKDB_TYPE_BOOLEAN);
         const scan_column *column;
         for (size_t i = FILLER_COLUMNS; (column = column_at(part->scan, i)); i++)
-            add_column(info, mem, str_format(mem, "p%zu", i).ptr,
-                       scan_carrier(column->field->type));
+            duck_bind_column(info, str_format(mem, "p%zu", i).ptr,
+                             scan_carrier(column->field->type));
         uint64_t rows = 0;
         for (size_t i = 0; i < part->files.count; i++)
             rows += (uint64_t)scan_file_live_rows(part->scan, part->files.items[i]);
@@ -151,23 +144,12 @@ str scan_log_rows_query(const scan_part *part) {
         strbuf_format(&sql, "%s%s AS %s", i ? ", " : "SELECT ", value,
                       sql_name(s->mem, field->name));
     }
-    strbuf_format(&sql, " FROM silt_log_rows(%zu::UBIGINT)", scan_new_lookup(part, NULL));
+    strbuf_format(&sql, " FROM silt_log_rows(%zu)", scan_new_lookup(part, NULL));
     return strbuf_str(&sql);
 }
 
 silt_status scan_install_log_rows(engine *e, silt_error *err) {
-    duckdb_table_function function = duckdb_create_table_function();
-    duckdb_logical_type number = duckdb_create_logical_type(DUCKDB_TYPE_UBIGINT);
-    duckdb_table_function_set_name(function, "silt_log_rows");
-    duckdb_table_function_add_parameter(function, number);
-    duckdb_table_function_set_extra_info(function, e, NULL);
-    duckdb_table_function_set_bind(function, bind_rows);
-    duckdb_table_function_set_init(function, start_rows);
-    duckdb_table_function_set_function(function, next_rows);
-    duckdb_table_function_supports_projection_pushdown(function, true);
-    duckdb_state state = duckdb_register_table_function(e->main, function);
-    duckdb_destroy_logical_type(&number);
-    duckdb_destroy_table_function(&function);
-    if (state == DuckDBSuccess) return SILT_OK;
-    return error_set(err, SILT_ERROR, NULL, "DuckDB refused the function silt_log_rows");
+    static const duck_table_function rows = {"silt_log_rows", true,      bind_rows,
+                                             start_rows,      next_rows, .projects = true};
+    return duck_register_table(duck_home(e), &rows, err);
 }

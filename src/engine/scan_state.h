@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "engine/duck.h"
+#include "engine/function.h"
 #include "engine/scan.h"
 #include "engine/sql_facts.h"
 
@@ -122,12 +122,6 @@ MUST_CHECK silt_status scan_query(scan *s, const scan_choice *choice, str *out, 
 
 /* scan_functions.c: the functions through which SQL reaches what the log says of each file. */
 MUST_CHECK silt_status scan_install_functions(engine *e, silt_error *err);
-typedef struct {
-    const char *name;
-    duckdb_type parameters[2], result, result_element;
-    duckdb_scalar_function_t function;
-} scan_function;
-MUST_CHECK silt_status scan_register(engine *e, const scan_function *function, silt_error *err);
 void scan_fail(duckdb_function_info info, silt_status status, const silt_error *err);
 /* SQL for `part`: its files' paths; the live rows of `files`, to follow FROM; and what the log says
  * of `column`, from the column file_index. */

@@ -258,7 +258,7 @@ static void unshred(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
 }
 
 silt_status scan_install_unshred(engine *e, silt_error *err) {
-    static const scan_function function = {
-        "silt_unshred", {DUCKDB_TYPE_ANY}, DUCKDB_TYPE_BLOB, .function = unshred};
-    return scan_register(e, &function, err);
+    static const duck_scalar_function function = {"silt_unshred", unshred, DUCKDB_TYPE_BLOB,
+                                                  .parameters = {DUCKDB_TYPE_ANY}};
+    return duck_register_scalar(duck_home(e), &function, err);
 }

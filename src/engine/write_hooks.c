@@ -1,3 +1,4 @@
+#include "engine/function.h"
 #include "engine/writer.h"
 #include "sql/quote.h"
 
@@ -155,48 +156,25 @@ static void locate(duckdb_function_info info, duckdb_data_chunk input, duckdb_ve
         duckdb_scalar_function_set_error(info, "no rows are being ordered by these columns");
 }
 
-typedef struct {
-    const char *name;
-    duckdb_scalar_function_t call;
-    duckdb_type result, argument;
-    size_t argument_count; /* 0 for any number */
-} hook;
-
-static const hook HOOKS[] = {
-    {"silt_refuse", refuse, DUCKDB_TYPE_BOOLEAN, DUCKDB_TYPE_VARCHAR, 1},
-    {"silt_next_identity", next_identity, DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_BIGINT, 1},
-    {"silt_saw_nan", saw_nan, DUCKDB_TYPE_BOOLEAN, DUCKDB_TYPE_BIGINT, 1},
-    {"silt_alias", alias, DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR, 2},
-    {"silt_tidy", tidy, DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR, 2},
-    {"silt_curve", locate, DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_BLOB, 0},
+static const duck_scalar_function HOOKS[] = {
+    {"silt_refuse", refuse, DUCKDB_TYPE_BOOLEAN, .parameters = {DUCKDB_TYPE_VARCHAR}},
+    {"silt_next_identity", next_identity, DUCKDB_TYPE_BIGINT, .parameters = {DUCKDB_TYPE_BIGINT}},
+    {"silt_saw_nan", saw_nan, DUCKDB_TYPE_BOOLEAN, .parameters = {DUCKDB_TYPE_BIGINT}},
+    {"silt_alias", alias, DUCKDB_TYPE_VARCHAR,
+     .parameters = {DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR}},
+    {"silt_tidy", tidy, DUCKDB_TYPE_VARCHAR,
+     .parameters = {DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR}},
+    {"silt_curve", locate, DUCKDB_TYPE_BIGINT, .any_number_of = DUCKDB_TYPE_BLOB},
 };
-
-static silt_status install(engine *e, const hook *h, silt_error *err) {
-    duckdb_logical_type argument = duckdb_create_logical_type(h->argument);
-    duckdb_logical_type result = duckdb_create_logical_type(h->result);
-    duckdb_scalar_function function = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(function, h->name);
-    for (size_t i = 0; i < h->argument_count; i++)
-        duckdb_scalar_function_add_parameter(function, argument);
-    if (h->argument_count == 0) duckdb_scalar_function_set_varargs(function, argument);
-    duckdb_scalar_function_set_return_type(function, result);
-    duckdb_scalar_function_set_function(function, h->call);
-    duckdb_scalar_function_set_extra_info(function, e, NULL);
-    /* Otherwise the optimizer would call it ahead of time, or drop a call that has a NULL. */
-    duckdb_scalar_function_set_volatile(function);
-    duckdb_scalar_function_set_special_handling(function);
-    duckdb_state state = duckdb_register_scalar_function(e->main, function);
-    duckdb_destroy_scalar_function(&function);
-    duckdb_destroy_logical_type(&result);
-    duckdb_destroy_logical_type(&argument);
-    if (state == DuckDBSuccess) return SILT_OK;
-    return error_set(err, SILT_ERROR, NULL, "DuckDB did not accept the function %s", h->name);
-}
 
 silt_status write_install(engine *e, silt_error *err) {
     e->write_hooks = NEW(e->mem, struct write_hooks);
     e->write_hooks->curve_memory = arena_child(e->mem);
     e->write_hooks->notes_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    for (size_t i = 0; i < COUNT_OF(HOOKS); i++) TRY(install(e, &HOOKS[i], err));
+    for (size_t i = 0; i < COUNT_OF(HOOKS); i++) {
+        duck_scalar_function hook = HOOKS[i];
+        hook.has_effects = true;
+        TRY(duck_register_scalar(duck_home(e), &hook, err));
+    }
     return SILT_OK;
 }
