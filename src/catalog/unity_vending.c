@@ -77,7 +77,11 @@ static silt_status ask_leave(const unity_table *table, bool writing, silt_error 
     bool is_kept = !writing || table->state.is_catalog_managed;
     if (is_kept && atomic_load(&source->was_granted)) return SILT_OK;
     unity_reply reply;
-    TRY(unity_call(source->client, &source->request, table->mem, &reply, err));
+    silt_status status = unity_call(source->client, &source->request, table->mem, &reply, err);
+    /* A server that vends nothing for a local disk has not said no. */
+    bool vends_nothing = is_kept && (status == SILT_NOT_FOUND || status == SILT_UNSUPPORTED ||
+                                     status == SILT_INVALID);
+    if (!vends_nothing) TRY(status);
     atomic_store(&source->was_granted, true);
     return SILT_OK;
 }

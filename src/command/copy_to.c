@@ -63,7 +63,7 @@ silt_status command_copy_to(command *c, const sql_statement *statement, silt_err
         return error_set(err, SILT_EXISTS, "Add the option APPEND or OVERWRITE.",
                          "there is already a table at \"%.*s\"", STR_ARG(table.location));
     if (table.snapshot) TRY(check_same_partitions(&table, &partition_by, err));
-    else TRY(defining_check_folder(c, &table, err));
+    else TRY(defining_warn_of_strangers(c, &table, err));
 
     row_source source;
     row_mapping mapping = {.by_name = true};

@@ -21,19 +21,39 @@ static bool is_leftover(str name) {
            str_cut(str_skip(file, strlen("part-")), '-', &job, &rest) && job.len == JOB_DIGITS;
 }
 
-silt_status defining_check_folder(command *c, const session_table *table, silt_error *err) {
+/* A file in the table's folder that is someone else's; or absent. */
+static silt_status find_stranger(command *c, const session_table *table, str *out,
+                                 silt_error *err) {
     store_entries entries = {0};
     store_listing how = {.recursive = true, .limit = FILES_TO_LOOK_AT};
     TRY(store_list(c->files, table->location, &how, c->mem, &entries, err));
-    for (size_t i = 0; i < entries.count; i++) {
+    *out = STR_NULL;
+    for (size_t i = 0; i < entries.count && !out->ptr; i++) {
         const store_entry *entry = &entries.items[i];
-        if (entry->is_folder || entry->size == 0 || is_leftover(entry->name)) continue;
-        return error_set(
-            err, SILT_EXISTS, "Choose an empty folder. For Parquet files, use CONVERT TO DELTA.",
-            "could not create table \"%.*s\": \"%.*s\" is not empty and is not a Delta "
-            "table (it holds \"%.*s\")",
-            STR_ARG(table->name), STR_ARG(table->location), STR_ARG(entry->name));
+        if (!entry->is_folder && entry->size > 0 && !is_leftover(entry->name)) *out = entry->name;
     }
+    return SILT_OK;
+}
+
+static silt_status check_folder_is_free(command *c, const session_table *table, silt_error *err) {
+    str stranger;
+    TRY(find_stranger(c, table, &stranger, err));
+    if (!stranger.ptr) return SILT_OK;
+    return error_set(err, SILT_EXISTS,
+                     "Choose an empty folder. For Parquet files, use CONVERT TO DELTA.",
+                     "could not create table \"%.*s\": \"%.*s\" is not empty and is not a Delta "
+                     "table (it holds \"%.*s\")",
+                     STR_ARG(table->name), STR_ARG(table->location), STR_ARG(stranger));
+}
+
+silt_status defining_warn_of_strangers(command *c, const session_table *table, silt_error *err) {
+    str stranger;
+    TRY(find_stranger(c, table, &stranger, err));
+    if (stranger.ptr)
+        monitor_warn(c->watch,
+                     "\"%.*s\" already holds other files, such as \"%.*s\". Move them out: "
+                     "VACUUM deletes whatever the table does not use",
+                     STR_ARG(table->location), STR_ARG(stranger));
     return SILT_OK;
 }
 
@@ -63,7 +83,7 @@ silt_status defining_open(command *c, const sql_statement *s, session_table *tab
             "Use CREATE OR REPLACE TABLE to replace it, or name only its LOCATION.",
             "could not create table \"%.*s\": a Delta table already exists at \"%.*s\"",
             STR_ARG(table->name), STR_ARG(table->location));
-    return table->snapshot ? SILT_OK : defining_check_folder(c, table, err);
+    return table->snapshot ? SILT_OK : check_folder_is_free(c, table, err);
 }
 
 table_definition defining_start(command *c, const session_table *table) {

@@ -10,12 +10,12 @@
 #define COMMENT_PROPERTY "comment"
 
 /* Opens the target of CREATE, REPLACE or CLONE. `*skip` is set where IF NOT EXISTS finds it there.
- */
+ * Refuses a folder that holds others' files, which VACUUM would then take for the table's waste. */
 MUST_CHECK silt_status defining_open(command *c, const sql_statement *s, session_table *table,
                                      bool *skip, silt_error *err);
-/* Refuses a folder that holds others' files, which VACUUM would take for a new table's waste. */
-MUST_CHECK silt_status defining_check_folder(command *c, const session_table *table,
-                                             silt_error *err);
+/* For COPY, which takes such a folder, as Spark's DataFrame writer does. */
+MUST_CHECK silt_status defining_warn_of_strangers(command *c, const session_table *table,
+                                                  silt_error *err);
 /* An empty definition: of a new table, or to replace the one that is there. */
 table_definition defining_start(command *c, const session_table *table);
 /* The user's properties, with a warning for retention settings that are at odds. */

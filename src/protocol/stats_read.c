@@ -103,7 +103,10 @@ static str find_column(arena *scratch, str object, const column_ref *column) {
 }
 
 static bool parse_count(str token, int64_t *out) {
-    return token.ptr && str_to_int64(token, out) && *out >= 0;
+    int64_t count;
+    if (!token.ptr || !str_to_int64(token, &count) || count < 0) return false;
+    *out = count;
+    return true;
 }
 
 bool stats_num_records(str stats, int64_t *out) {

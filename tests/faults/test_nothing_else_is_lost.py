@@ -16,12 +16,15 @@ def test_a_plain_copy_does_not_empty_a_tables_folder(db, warehouse, target):
     db.run(copy.format("plain") + ";" + copy.format("plain"))
 
 
-def test_no_table_is_made_among_files_that_vacuum_would_then_delete(db):
+@pytest.mark.parametrize("option", ["", ", OVERWRITE", ", APPEND"])
+def test_a_copy_warns_of_files_that_vacuum_would_then_delete(db, option):
     Path("papers").mkdir()
     Path("papers/thesis.txt").write_text("the only copy")
-    for option in ("", ", OVERWRITE", ", APPEND"):
-        db.fails(f"COPY (SELECT 1 AS i) TO 'papers' (FORMAT delta{option})", "thesis.txt", "EXISTS")
-    assert [path.name for path in Path("papers").iterdir()] == ["thesis.txt"]
+    db.run(f"COPY (SELECT 1 AS i) TO 'papers' (FORMAT delta{option})")
+    [warning] = db.warnings
+    assert "thesis.txt" in warning and "VACUUM" in warning
+    assert Path("papers/thesis.txt").read_text() == "the only copy"
+    assert db.rows("FROM delta_scan('papers')") == [(1,)]
 
 
 def test_drop_spares_a_table_inside_the_folder(db, warehouse):

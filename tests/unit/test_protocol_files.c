@@ -203,6 +203,9 @@ static void written_statistics_are_nested_cut_and_valid(void **state) {
                          "'s.t':'1969-12-31T23:59:59.999Z','d':12345678901234567890.0001},"
                          "'nullCount':{'s':{'f':0}}";
     assert_text(stats, json(str_format(mem, "{'numRecords':1,%s}", bounds).ptr).ptr);
+    int64_t rows = 7;
+    assert_false(stats_num_records(json("{'numRecords':-4}"), &rows));
+    assert_int_equal(rows, 7);
     assert_text(stats_with_wide_bounds(mem, stats, 1),
                 json(str_format(mem, "{'numRecords':1,%s,'tightBounds':false}", bounds).ptr).ptr);
 }

@@ -277,3 +277,12 @@ def test_a_server_without_the_delta_api_serves_external_tables(unity, attach, tm
     assert "cannot alter its entry" in old.warnings[0]
     old.fails("FROM c.managed", "0.5", "UNSUPPORTED")
     old.fails("CREATE TABLE c.other (id INT)", "LOCATION", "UNSUPPORTED")
+
+
+def test_a_local_table_reads_where_the_server_vends_nothing(uc, unity, attach, place):
+    uc.run(f"CREATE TABLE c.t {place} AS SELECT 1 AS id")
+    unity.proxy.on("", "credentials", answer(404), times=ALWAYS)
+    assert attach().rows("FROM c.t") == [(1,)]
+    unity.proxy.clear()
+    unity.proxy.on("", "credentials", answer(403), times=ALWAYS)
+    attach().fails("FROM c.t", "cannot read", "DENIED")
