@@ -10,6 +10,7 @@
 #include "protocol/stats.h"
 #include "sql/quote.h"
 #include "store/store.h"
+#include "store/write_behind.h"
 
 #include <inttypes.h>
 
@@ -292,9 +293,14 @@ static silt_status copy_rows(copy_job *job, str query, written_files *out, silt_
     arena *scratch = arena_new();
     duckdb_result *result = NULL;
     copied_files files = {0};
+    bool may_be_large = !job->options->small && location_is_local(job->folder);
+    write_behind *syncing = may_be_large ? write_behind_start(scratch, job->name_prefix.ptr) : NULL;
     hooks_take_notes(e, &job->notes);
     silt_status status = duck_query(e, duck_current(e), sql, scratch, &result, err);
     hooks_take_notes(e, NULL);
+    silt_error later;
+    silt_status synced = write_behind_finish(syncing, status == SILT_OK ? err : &later);
+    if (status == SILT_OK) status = synced;
     if (status == SILT_OK) status = copied_files_read(w, result, &job->notes, &files, err);
     arena_free(scratch);
     TRY(status);

@@ -33,6 +33,7 @@ typedef struct {
 MUST_CHECK silt_status local_path_from(str location, local_path *out, silt_error *err);
 /* The error for `code`, an errno: "could not <verb> <location>: ...". Never SILT_OK. */
 MUST_CHECK silt_status local_error(int code, const char *verb, str location, silt_error *err);
+MUST_CHECK silt_status local_sync_one(str location, silt_error *err); /* but not its folder */
 store_entry local_entry(str name, const struct stat *info);
 /* Refuses all but a regular file. The caller closes `*fd`. */
 MUST_CHECK silt_status local_open(str location, int *fd, struct stat *info, silt_error *err);

@@ -29,7 +29,7 @@ static int sync_path(const char *path) {
     return code;
 }
 
-static silt_status sync_location(str location, silt_error *err) {
+silt_status local_sync_one(str location, silt_error *err) {
     local_path path;
     TRY(local_path_from(location, &path, err));
     int code = sync_path(path.text);
@@ -80,7 +80,7 @@ silt_status local_make_folder(str folder, silt_error *err) {
  * and not synced, so the name of that folder is synced too, where we may read its parent. */
 static silt_status make_home(str folder, silt_error *err) {
     TRY(local_make_folder(folder, err));
-    silt_status status = sync_location(location_parent(location_parent(folder)), err);
+    silt_status status = local_sync_one(location_parent(location_parent(folder)), err);
     return status == SILT_DENIED ? SILT_OK : status;
 }
 
@@ -171,7 +171,7 @@ static silt_status draft_publish(draft *d, int code, silt_error *err) {
         return status;
     }
     /* Others can see the file by now, so it cannot be taken back. */
-    if (sync_location(location_parent(d->location), err) != SILT_OK) return outcome_unknown(err);
+    if (local_sync_one(location_parent(d->location), err) != SILT_OK) return outcome_unknown(err);
     return SILT_OK;
 }
 
@@ -215,16 +215,16 @@ silt_status local_rename(str from, str to, silt_error *err) {
                      access(target.text, F_OK) == 0;
         if (!moved) return local_error(code, "move", from, err);
     }
-    silt_status status = sync_location(location_parent(to), err);
+    silt_status status = local_sync_one(location_parent(to), err);
     if (status == SILT_OK && !str_eq(location_parent(from), location_parent(to)))
-        status = sync_location(location_parent(from), err);
+        status = local_sync_one(location_parent(from), err);
     return status == SILT_OK ? SILT_OK : outcome_unknown(err);
 }
 
 static silt_status sync_one(void *context, size_t item, size_t worker, silt_error *err) {
     (void)worker;
     const str_list *locations = context;
-    return sync_location(locations->items[item], err);
+    return local_sync_one(locations->items[item], err);
 }
 
 silt_status local_sync(str root, const str *locations, size_t count, silt_error *err) {
