@@ -21,6 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--runs", type=int, default=3, help="of each engine; the median counts")
     add("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
     add("--folder", type=Path, default=Path("build/bench"), help="for the tables and results.json")
+    add("--profile", action="store_true", help="show where silt's time goes; needs perf")
     add("--publish", action="store_true", help=f"run nothing; put the saved results in {PAGE.name}")
     arguments = parser.parse_args()
     if arguments.scale <= 0 or arguments.runs < 1:
@@ -36,19 +37,24 @@ def main() -> None:
     data = Data(arguments.folder.resolve(), arguments.scale)
     saved = data.folder / "results.json"
     if arguments.publish:
-        report.publish(Results.load(saved), PAGE)
+        at_one = Results.load(Data(arguments.folder.resolve(), 1).folder / saved.name)
+        report.publish(Results.load(saved), at_one, PAGE)
+        return
+    runner = Runner(data, arguments.runs, arguments.engines)
+    chosen = [w for w in WORKLOADS if any(fnmatch.fnmatch(w.name, p) for p in arguments.workloads)]
+    if arguments.profile:
+        for workload in chosen:
+            print(f"{workload.title}: {runner.profile(workload)}", flush=True)
         return
 
     results = Results(arguments.scale, describe_machine(), describe_versions(arguments.engines))
     if saved.exists():  # a workload that is not run again keeps its figures
         results.workloads = Results.load(saved).workloads
-    runner = Runner(data, arguments.runs, arguments.engines)
     print(report.HEADING)
-    for workload in WORKLOADS:
-        if any(fnmatch.fnmatch(workload.name, pattern) for pattern in arguments.workloads):
-            results.workloads[workload.name] = runner.measure(workload)
-            results.save(saved)
-            print(report.row(workload, results.workloads[workload.name]), flush=True)
+    for workload in chosen:
+        results.workloads[workload.name] = runner.measure(workload)
+        results.save(saved)
+        print(report.row(workload, results.workloads[workload.name]), flush=True)
     print(f"\n{report.footer(results)}\nSaved in {saved}")
 
 

@@ -28,12 +28,15 @@ class Job:
     size: int = 0
     parts: dict[str, float] = field(default_factory=dict)
     cpu_seconds: float = 0
+    first_start: float = 0  # of the timed parts, by the monotonic clock
+    last_end: float = 0
 
     @contextlib.contextmanager
     def timed(self, part: str = "all") -> Iterator[None]:
-        start, cpu = time.perf_counter(), time.process_time()
+        start, cpu = time.monotonic(), time.process_time()
         yield
-        self.parts[part] = time.perf_counter() - start
+        self.first_start, self.last_end = self.first_start or start, time.monotonic()
+        self.parts[part] = self.last_end - start
         self.cpu_seconds += time.process_time() - cpu
 
 
@@ -44,6 +47,8 @@ class Outcome:
     cpu_seconds: float  # of this process alone
     peak_mb: float
     start_up: float  # seconds for imports and opening the engine
+    first_start: float
+    last_end: float
 
 
 def plain(rows: list[tuple[Any, ...]]) -> list[list[Any]]:

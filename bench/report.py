@@ -9,9 +9,16 @@ from pathlib import Path
 from bench.results import ENGINES, Measurements, Results, speed_up, targets
 from bench.workloads import WORKLOADS, Workload
 
-HEADING = "| Work | silt | delta-rs | DuckDB's extension | Spark | The limit | Targets |\n" + (
-    "|---" * 7 + "|"
-)
+
+def _line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _heading(*cells: str) -> str:
+    return f"{_line(*cells)}\n{'|---' * len(cells)}|"
+
+
+HEADING = _heading("Work", *ENGINES.values(), "Targets")
 _ROW, _LABELS, _PLOT, _MARGIN = 24, 330, 400, 40  # the chart's sizes
 
 
@@ -34,8 +41,8 @@ def _cell(workload: Workload, found: Measurements, engine: str) -> str:
 
 def row(workload: Workload, found: Measurements) -> str:
     judged = (f"{'met' if met else '**missed**'}: {said}" for said, met in targets(workload, found))
-    cells = [workload.title, *(_cell(workload, found, engine) for engine in ENGINES)]
-    return "| " + " | ".join([*cells, "; ".join(judged)]) + " |"
+    cells = (_cell(workload, found, engine) for engine in ENGINES)
+    return _line(workload.title, *cells, "; ".join(judged))
 
 
 def footer(results: Results) -> str:
@@ -56,6 +63,15 @@ def _measured(results: Results) -> list[tuple[Workload, Measurements]]:
 
 def table(results: Results) -> str:
     return "\n".join([HEADING, *(row(*pair) for pair in _measured(results)), "", footer(results)])
+
+
+def growth(results: Results, at_one: Results) -> str:
+    """silt's figures at another scale, against those at scale 1."""
+    lines = [_heading("Work, at scale 1", f"silt at scale {results.scale:g}", "Time grew")]
+    for workload, found in _measured(results):
+        grew = found["silt"].seconds / at_one.workloads[workload.name]["silt"].seconds
+        lines.append(_line(workload.title, _cell(workload, found, "silt"), f"{grew:.1f}×"))
+    return "\n".join(lines)
 
 
 def chart(results: Results) -> str:
@@ -94,13 +110,14 @@ def chart(results: Results) -> str:
     return "\n".join([opening, *shapes, "</svg>\n"])
 
 
-def publish(results: Results, page: Path) -> None:
+def publish(results: Results, at_one: Results, page: Path) -> None:
     """Replaces what stands between the page's two marks for this scale."""
     mark = f"<!-- figures at scale {results.scale:g} -->"
-    figures = table(results)
     if results.scale == 1:
         page.with_suffix(".svg").write_text(chart(results))
-        figures = f"![How many times faster silt is]({page.stem}.svg)\n\n{figures}"
+        figures = f"![How many times faster silt is]({page.stem}.svg)\n\n{table(results)}"
+    else:
+        figures = growth(results, at_one)
     between = re.compile(f"{mark}.*?<!-- end -->", re.DOTALL)
     written, count = between.subn(lambda _: f"{mark}\n{figures}\n<!-- end -->", page.read_text())
     if count == 0:

@@ -11,12 +11,15 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench import profile
 from bench.data import Data, link_copy
 from bench.job import Answer, Job, Outcome, text
 from bench.workloads import Setup, Workload
 
 # An engine whose runs of a workload have taken this long is not run again.
 PATIENCE_SECONDS = 15
+# The engine "silt2" is the same build of silt, with the library in this folder.
+DUCKDB_2 = Path(__file__).parents[1] / ".deps" / "duckdb2"
 
 
 @dataclass
@@ -64,7 +67,7 @@ class Runner:
             engine: dataclasses.replace(
                 setup.job, table=str(setup.table_for.get(engine, setup.job.table))
             )
-            for engine in ("silt", *workload.peers)
+            for engine in ("silt", "silt2", *workload.peers)
             if engine in self.engines
         }
         outcomes = {e: self._outcomes.setdefault(f"{e} {job}", []) for e, job in jobs.items()}
@@ -75,11 +78,18 @@ class Runner:
                     done.append(self._run_checked(engine, jobs[engine], setup, digest))
         return {engine: _summary(done) for engine, done in outcomes.items()}
 
+    def profile(self, workload: Workload) -> str:
+        setup, samples = workload.setup(self.data), self.data.folder / "perf.data"
+        outcome = self._run("silt", self._prepare(setup.job, setup), profile.recorder(samples))
+        shutil.rmtree(self.scratch)
+        return profile.describe(samples, outcome)
+
     def _digest(self, rows: str) -> Answer:
         sql = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM ({rows})"
         return self.data.duckdb.execute(sql).fetchall()
 
-    def _run_checked(self, engine: str, job: Job, setup: Setup, digest: Answer) -> Outcome:
+    def _prepare(self, job: Job, setup: Setup) -> Job:
+        """Empties the scratch folder, and gives a job that changes its table a copy there."""
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir()
         if setup.rows_after:
@@ -88,7 +98,11 @@ class Runner:
                 link_copy(Path(job.table), copy)
             job = dataclasses.replace(job, table=str(copy))
         os.sync()  # so that one engine's unsynced writes are not charged to the next
-        outcome = self._run(engine, job)
+        return job
+
+    def _run_checked(self, engine: str, job: Job, setup: Setup, digest: Answer) -> Outcome:
+        job = self._prepare(job, setup)
+        outcome = self._run(engine, job, [])
 
         has_no_answer = engine == "limit" and outcome.answer is None
         if not has_no_answer and not same(outcome.answer, setup.answer):
@@ -103,8 +117,10 @@ class Runner:
         shutil.rmtree(self.scratch)
         return outcome
 
-    def _run(self, engine: str, job: Job) -> Outcome:
+    def _run(self, engine: str, job: Job, wrapper: list[str]) -> Outcome:
+        library = {"LD_LIBRARY_PATH": str(DUCKDB_2)} if engine == "silt2" else {}
         command = [
+            *wrapper,
             sys.executable,
             "-m",
             "bench.worker",
@@ -115,7 +131,7 @@ class Runner:
         done = subprocess.run(
             command,
             cwd=self.scratch,
-            env=os.environ | {"PYTHONPATH": paths, "TZ": "UTC"},
+            env=os.environ | {"PYTHONPATH": paths, "TZ": "UTC"} | library,
             capture_output=True,
             text=True,
             check=False,

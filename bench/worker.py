@@ -23,9 +23,10 @@ def main(engine_name: str, job_json: str) -> None:
     start_up = time.perf_counter() - start
     answer = getattr(engine, job.name)(job)
     peak = getattr(engine, "peak_mb", peak_mb)()
-    print(
-        json.dumps(dataclasses.asdict(Outcome(answer, job.parts, job.cpu_seconds, peak, start_up)))
+    outcome = Outcome(
+        answer, job.parts, job.cpu_seconds, peak, start_up, job.first_start, job.last_end
     )
+    print(json.dumps(dataclasses.asdict(outcome)))
 
 
 if __name__ == "__main__":
