@@ -338,7 +338,7 @@ def test_a_table_without_files_or_stored_columns(db):
         "SELECT silt_scan_paths(12345678901)",
         "SELECT silt_row_is_live(7, 0)",
         "SELECT silt_file_text(7)",
-        "FROM silt_log_rows(7::UBIGINT)",
+        "FROM silt_log_rows(7)",
     ],
 )
 def test_the_scans_own_functions_refuse_other_callers(db, call):
