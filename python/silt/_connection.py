@@ -95,6 +95,7 @@ class Connection:
         text = sql.lower() if self._sources else ""
         for name, data in self._sources.items():
             if name.replace('"', '""') in text or name in text:
+                self._session.register(name, None)  # DuckDB 2 gives one stream at a time
                 self._session.register(name, arrow_stream(data))
 
     def cursor(self) -> Cursor:

@@ -13,6 +13,7 @@ from harness.cli import environment
 
 def run(*command, **variables):
     env = environment(variables)
+    env.pop("LD_LIBRARY_PATH", None)  # an installation must find its own libraries
     return subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
