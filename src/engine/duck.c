@@ -139,5 +139,11 @@ silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out,
     TRY(monitor_check(e->watch, err));
     *out = duckdb_fetch_chunk(*result);
     const char *failure = *out ? NULL : duckdb_result_error(result);
-    return failure ? scan_explain_failure(e, duck_error(e, failure, err), err) : SILT_OK;
+    if (!failure) return SILT_OK;
+    silt_status status = duck_error(e, failure, err);
+    /* A worker that fails interrupts the others, and DuckDB 1.5 may report that in its place. */
+    if (status == SILT_INTERRUPTED && !atomic_load(&e->watch->interrupted))
+        return error_set(err, SILT_ERROR, "To see the cause, run it again after SET threads = 1.",
+                         "the query failed part-way through its rows, and DuckDB lost the cause");
+    return scan_explain_failure(e, status, err);
 }

@@ -102,7 +102,7 @@ def test_a_plan_prints_as_text_in_every_mode(cli):
 
 def test_a_result_that_fails_half_way_is_not_closed(cli):
     sql = "SELECT CASE WHEN i < 1000000 THEN i ELSE error('late') END FROM range(1000001) t(i)"
-    done = cli("-json", "-c", sql, status=1)
+    done = cli("-json", "-c", f"SET threads = 1; {sql}", status=1)
     assert "late" in done.stderr
     assert not done.stdout.endswith("]\n")
 

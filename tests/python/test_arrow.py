@@ -73,6 +73,7 @@ def test_a_result_is_not_exported_twice(db):
 
 def test_a_late_error_reaches_the_consumer(db):
     late = "SELECT if(i < 5000000, i, error('late')) FROM range(5000001) t(i)"
+    db.run("SET threads = 1")
     with pytest.raises(OSError, match="late"):
         pa.table(db.execute(late))
 

@@ -107,9 +107,25 @@ def test_parameters_stay_values(db):
 
 def test_an_error_late_in_a_stream_is_not_a_short_answer(db):
     query = "SELECT if(i < 900000, i, error('late')) FROM range(1000000) r(i)"
+    db.run("SET threads = 1")
     with pytest.raises(silt.Error, match="late"):
         db.rows(query)
     assert db.value("SELECT 1") == 1
+
+
+def test_an_error_on_another_thread_is_not_taken_for_an_interrupt(db):
+    db.run("""SET threads = 4; SET preserve_insertion_order = false;
+              SET streaming_buffer_size = '16kB'; CREATE TEMP TABLE n AS FROM range(250000) r(i)""")
+    slow = "length(sha256(repeat(i::VARCHAR, 20))) = 0"
+
+    def fetch_with_a_pause():
+        rows = db.execute(f"FROM n WHERE i < 122880 OR if(i = 240000, error('late'), {slow})")
+        rows.fetchone()
+        time.sleep(0.5)  # for a worker to fail while nothing is fetched
+        rows.fetchall()
+
+    with pytest.raises(silt.Error, match=r"late|failed part-way"):
+        fetch_with_a_pause()
 
 
 def test_a_registered_stream_is_scanned_once(db):
