@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 
 import pyarrow as pa
 import pytest
