@@ -27,6 +27,8 @@ static const scan_lookup *find_key(duckdb_function_info info, uint64_t key, size
     const scan_lookup *lookup =
         scan_find_lookup(duckdb_scalar_function_get_extra_info(info), key >> INDEX_BITS);
     *index = key & UINT32_MAX;
+    /* DuckDB tries a filter on partition values for the extra file too. */
+    if (lookup && lookup->part->extra_path.ptr && *index == 1) *index = 0;
     if (lookup && *index < lookup->part->files.count) return lookup;
     duckdb_scalar_function_set_error(info, "this function is for silt's own use");
     return NULL;
@@ -62,11 +64,13 @@ static void paths_function(duckdb_function_info info, duckdb_data_chunk input,
         const scan *s = lookup->part->scan;
         const position_list *files = &lookup->part->files;
         idx_t start = duckdb_list_vector_get_size(output);
-        lists[row] = (duckdb_list_entry){start, files->count};
-        duckdb_list_vector_reserve(output, start + files->count);
-        duckdb_list_vector_set_size(output, start + files->count);
-        for (size_t i = 0; i < files->count; i++) {
-            str location = scan_file_location(s, files->items[i], scratch);
+        size_t count = files->count + (lookup->part->extra_path.ptr != NULL);
+        lists[row] = (duckdb_list_entry){start, count};
+        duckdb_list_vector_reserve(output, start + count);
+        duckdb_list_vector_set_size(output, start + count);
+        for (size_t i = 0; i < count; i++) {
+            str location = i < files->count ? scan_file_location(s, files->items[i], scratch)
+                                            : lookup->part->extra_path;
             str path = engine_file_path(s->engine, scratch, location, true);
             duckdb_vector_assign_string_element_len(duckdb_list_vector_get_child(output), start + i,
                                                     path.ptr, path.len);

@@ -113,6 +113,7 @@ static silt_status add_part_query(const scan *s, const layout_group *group, strb
     part_query q = {NEW(s->mem, scan_part), group->layout, {.mem = s->mem}, {.mem = s->mem}};
     *q.part = (scan_part){.scan = s, .files = group->files};
     TRY(scan_load_vectors(q.part, err));
+    scan_use_all_threads(q.part);
     for (size_t i = 0; i < s->columns.count; i++)
         add_selected(&q.select, column_value(&q, &s->columns.items[i]),
                      s->columns.items[i].field->name);

@@ -60,6 +60,7 @@ struct scan {
 typedef struct {
     const scan *scan;
     position_list files;
+    str extra_path; /* of a file of no rows that follows a lone one; or absent */
     roaring64_bitmap_t **deleted, **only; /* for each file; either array may be NULL */
 } scan_part;
 
@@ -76,6 +77,7 @@ struct scan_state {
     str running;             /* the SQL that the main connection is binding */
     bool preparing;
     pthread_t thread;
+    str empty_file; /* see scan_threads.c */
 
     /* The rest is cleared when the user's statement ends. */
     struct scan_statement {
@@ -147,6 +149,9 @@ str scan_log_rows_query(const scan_part *part);
 MUST_CHECK silt_status scan_install_estimate(engine *e, silt_error *err);
 int64_t scan_estimate_rows(const scan *s, const position_list *files);
 str scan_estimate_query(const scan *s, int64_t rows);
+
+/* scan_threads.c */
+void scan_use_all_threads(scan_part *part);
 
 /* scan_vectors.c */
 MUST_CHECK silt_status scan_load_vectors(scan_part *part, silt_error *err);

@@ -36,6 +36,31 @@ def test_deletion_vectors_remove_their_rows(db, storage):
     assert db.column(f"FROM {t} WHERE x >= 0 ORDER BY x LIMIT 2") == [2, 3]
 
 
+def test_a_lone_large_file_is_read_in_order_beside_an_empty_one(db):
+    """The second file makes DuckDB use all its threads."""
+    inner = struct_of(field("a", "long"))
+    t = ForeignTable(
+        "t",
+        field("x", "long"),
+        field("s", inner),
+        field("p", "string"),
+        partitions=["p"],
+        features=["deletionVectors"],
+    )
+    rows = {"x": range(250000), "s": [{"a": 1}] * 250000}
+    t.add(
+        rows,
+        partition={"p": "n"},
+        stats={"numRecords": 250000},
+        vector=t.vector([7], "i"),
+        row_group_size=30000,
+    )
+    assert db.column(f"SELECT x FROM {t} WHERE p = 'n'") == [x for x in range(250000) if x != 7]
+    assert db.rows(f"SELECT sum(s.a), max(p) FROM {t}") == [(249999, "n")]
+    plan = dict(db.rows(f"EXPLAIN (ANALYZE, FORMAT json) SELECT sum(x) FROM {t}"))["analyzed_plan"]
+    assert '"Total Files Read": "2"' in plan
+
+
 def test_a_deleted_row_cannot_fail_a_query(db):
     t = ForeignTable("t", field("x", "string"), features=["deletionVectors"])
     t.add({"x": ["1", "not a number", "3"]}, vector=t.vector([1], "i"))
