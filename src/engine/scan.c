@@ -130,6 +130,7 @@ void scan_set_skipping(engine *e, bool on) {
 void scan_set_running(engine *e, str sql) {
     if (!e->scan) return;
     e->scan->running = sql;
+    e->scan->running_is_read = false;
     e->scan->thread = pthread_self();
     if (sql.ptr) sql_definitions_note(&e->scan->definitions, sql);
 }
@@ -211,11 +212,26 @@ static silt_status choose_all(scan *s, scan_choice **out, silt_error *err) {
     return SILT_OK;
 }
 
+/* For "a = 1 OR a IS DISTINCT FROM 2", DuckDB's reader skips the row groups in which a is NULL. */
+static void note_pushdown_hazard(engine *e) {
+    scan_state *state = e->scan;
+    if (state->running_is_read || !state->running.ptr) return;
+    state->running_is_read = true;
+    arena *scratch = arena_new();
+    sql_facts facts = sql_facts_gather(scratch, &state->definitions, state->running);
+    state->statement.hides_filters |= facts.has_or && facts.has_distinct_from;
+    arena_free(scratch);
+}
+
 static silt_status bind_rows(scan *s, scan_choice *planned, str *sql, silt_error *err) {
     if (!planned && !s->unplanned) TRY(choose_all(s, &s->unplanned, err));
     scan_choice *choice = planned ? planned : s->unplanned;
     record_read(s, choice);
-    if (!choice->sql.ptr) TRY(scan_query(s, choice, &choice->sql, err));
+    note_pushdown_hazard(s->engine);
+    bool hides_filters = s->engine->scan->statement.hides_filters;
+    if (!choice->sql.ptr || choice->hides_filters != hides_filters)
+        TRY(scan_query(s, choice, &choice->sql, err));
+    choice->hides_filters = hides_filters;
     *sql = choice->sql;
     return SILT_OK;
 }

@@ -314,6 +314,8 @@ stored_column scan_stored_column(const scan *s, const file_layout *layout,
         source = opaque(&c, source);
     conversion made =
         convert(&c, field->type, layout ? stored_field(&c, layout->columns, name) : NULL, source);
-    if (filter_may_round(field)) made.value = opaque(&c, made.value);
+    bool is_plain = !type_is_nested(field->type) && field->type->kind != TYPE_VARIANT;
+    if (filter_may_round(field) || (is_plain && s->engine->scan->statement.hides_filters))
+        made.value = opaque(&c, made.value);
     return (stored_column){name, made.type, made.value};
 }

@@ -32,8 +32,9 @@ typedef struct {
 typedef struct {
     const predicate *condition;
     position_list files;
-    bool from_log; /* only partition values and row counts matter, and the log has them */
-    str sql;       /* the query that reads them, once it has been made */
+    bool from_log;      /* only partition values and row counts matter, and the log has them */
+    str sql;            /* the query that reads them, once it has been made */
+    bool hides_filters; /* that query was made so */
 } scan_choice;
 
 struct scan {
@@ -75,6 +76,7 @@ struct scan_state {
     sql_definitions definitions;
     size_t live_definitions; /* when they were last renewed */
     str running;             /* the SQL that the main connection is binding */
+    bool running_is_read;    /* by note_pushdown_hazard */
     bool preparing;
     pthread_t thread;
     str empty_file; /* see scan_threads.c */
@@ -85,6 +87,7 @@ struct scan_state {
         map by_key;
         VEC(scan *) scans;
         VEC(scan_lookup) lookups;
+        bool hides_filters; /* from the Parquet reader, which would get one of them wrong */
         str planned_sql;
         bool only_counts; /* `planned_sql` counts all the rows of one table */
         str probe_prefix; /* present while a probe pass binds */

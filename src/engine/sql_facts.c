@@ -143,7 +143,10 @@ static void note_name(gatherer *g, sql_token previous, sql_token token, sql_toke
 
 static void note_word(gatherer *g, sql_token token, str rest) {
     sql_facts *facts = &g->facts;
+    if (sql_token_is(token, "DISTINCT") && sql_token_is(peek(rest), "FROM"))
+        facts->has_distinct_from = true;
     if (sql_token_is(token, SCAN_FUNCTION)) facts->reads_delta = true;
+    else if (sql_token_is(token, "OR")) facts->has_or = true;
     else if (sql_token_in(token, SKIPPING_WORDS)) facts->may_skip = true;
     else if (sql_token_in(token, RENAMING_WORDS)) facts->may_rename_any = true;
     else if (sql_token_in(token, HIDING_WORDS) && sql_token_is(sql_next_token(&rest), "(") &&

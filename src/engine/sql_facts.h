@@ -23,6 +23,7 @@ typedef struct {
     bool may_skip;    /* it has a condition or a count */
     bool only_counts; /* it is SELECT count(*) FROM a Delta table, and no more */
     bool may_rename_any;
+    bool has_or, has_distinct_from;
     map aliases; /* in lower case */
 } sql_facts;
 

@@ -209,3 +209,14 @@ def test_pruning_is_the_same_after_a_checkpoint(db, connect):
         assert session.column("SELECT x FROM t WHERE p <> ? ORDER BY x", ["b"]) == [1, 3]
         assert kept(session, "SELECT x FROM t WHERE p <> 'b' AND x > 1") == 1
         db.run("CHECKPOINT t")
+
+
+@pytest.mark.parametrize("differs", ["x IS DISTINCT FROM 1", "NOT (x IS NOT DISTINCT FROM 1)"])
+def test_a_null_is_distinct_under_an_or_too(db, differs):
+    """DuckDB's own reader drops the row groups that hold only NULLs."""
+    db.run("CREATE TABLE t AS SELECT 1 AS id, 1 AS x; INSERT INTO t VALUES (2, NULL)")
+    db.run(f"CREATE VIEW v AS SELECT id FROM t WHERE x > 5 OR {differs}")
+    assert db.column(f"SELECT id FROM t WHERE x > 5 OR {differs}") == [2]
+    assert db.column("FROM v") == [2]
+    assert db.run(f"UPDATE t SET id = 3 WHERE x > 5 OR {differs}") == 1
+    assert db.run(f"DELETE FROM t WHERE x > 5 OR {differs}") == 1
