@@ -198,3 +198,9 @@ def test_deltars_and_silt_write_one_table_at_once(s3, lake):
             )
         ours.result()
     assert db.rows("FROM t ORDER BY 1") == [(i,) for i in range(last + 1)] == read_by_deltars(s3)
+
+
+def test_a_lone_large_file_reads_beside_the_local_empty_one(bucket, lake):
+    db = lake(bucket)
+    db.run("CREATE TABLE t AS FROM range(250000) r(i)")
+    assert db.rows("SELECT count(i), max(i) FROM t") == [(250000, 249999)]
