@@ -1,6 +1,6 @@
 /* The public functions that spread a statement over processes. */
 #include "api/handles.h"
-#include "command/piece.h"
+#include "command/pieces/piece.h"
 #include "session/lifecycle.h"
 #include "sql/lexer.h"
 

@@ -1,6 +1,6 @@
 /* write.h: the rows of a query, as a table's Parquet files and the actions that add them. It takes
  * two steps: writer_rows makes a source's rows fit the table, and writer_put writes such rows.
- * Commands use command/writing.h, which joins this to a transaction.
+ * Commands use command/insert/new_rows.h, which joins this to a transaction.
  *
  * Ownership: a writer, and all that it hands out, lives until the statement ends. */
 #pragma once

@@ -2,7 +2,7 @@
 
 # Instrumented code is slow to compile, so they link only the parsers and what those need.
 set(src "${PROJECT_SOURCE_DIR}/src")
-file(GLOB parsers CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/protocol/*.c" "${src}/store/*.c"
+file(GLOB_RECURSE parsers CONFIGURE_DEPENDS "${src}/base/*.c" "${src}/protocol/*.c" "${src}/store/*.c"
      "${src}/sql/*.c" "${src}/engine/plan*.c" "${src}/engine/sql_facts.c"
      "${src}/catalog/unity_reply.c")
 add_library(fuzz_parsers STATIC ${parsers})

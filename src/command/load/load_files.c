@@ -1,0 +1,159 @@
+/* The files that COPY INTO names: one file, a folder or a pattern, narrowed by FILES or PATTERN. */
+#include "base/bounds.h"
+#include "base/uri.h"
+#include "command/load/load.h"
+#include "protocol/partition.h"
+#include "sql/quote.h"
+
+#include <fnmatch.h>
+
+#define WILDCARDS "*?[{"
+
+typedef struct {
+    command *command;
+    str folder;
+    const char *pattern; /* for names below the folder; NULL for all */
+    bool recursive;
+} search;
+
+/* Spark's {a,b} is fnmatch's @(a|b), which makes a round bracket special too. */
+static const char *fnmatch_pattern(arena *mem, str pattern) {
+    strbuf out = {.mem = mem};
+    int depth = 0;
+    for (size_t i = 0; i < pattern.len; i++) {
+        char c = pattern.ptr[i];
+        if (c == '{') {
+            depth++;
+            strbuf_text(&out, "@(");
+        } else if (depth > 0 && (c == '}' || c == ',')) {
+            depth -= c == '}';
+            strbuf_char(&out, c == '}' ? ')' : '|');
+        } else {
+            if (c == '(' || c == ')' || c == '|') strbuf_char(&out, '\\');
+            strbuf_char(&out, c);
+        }
+    }
+    return strbuf_str(&out).ptr;
+}
+
+static size_t count_braces(str pattern) {
+    size_t count = 0;
+    for (str before; str_cut(pattern, '{', &before, &pattern);) count++;
+    return count;
+}
+
+static bool name_matches(const char *pattern, const char *name) {
+    const char *any_depth = strstr(pattern, "**/");
+    if (!any_depth)
+        return fnmatch(pattern, name, FNM_EXTMATCH | FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+    return fnmatch(pattern, name, FNM_EXTMATCH) == 0 ||
+           (any_depth == pattern && fnmatch(pattern + strlen("**/"), name, FNM_EXTMATCH) == 0);
+}
+
+/* Like Spark, passes over names that start with "_" or ".", and over folders but name=value ones.
+ */
+static bool read_folders(const search *s, str name, load_file *file) {
+    arena *mem = s->command->mem;
+    for (str segment;;) {
+        bool is_folder = str_cut(name, '/', &segment, &name);
+        str_pair value;
+        if (is_folder && partition_folder_parse(mem, segment, &value))
+            VEC_PUSH(mem, &file->folder_values, value);
+        else if (str_has_prefix(segment, STR("_")) || str_has_prefix(segment, STR(".")) ||
+                 (is_folder && !s->recursive && !s->pattern))
+            return false;
+        if (!is_folder) return true;
+    }
+}
+
+static silt_status list_files(const search *s, load_files *out, silt_error *err) {
+    arena *mem = s->command->mem;
+    store_entries entries = {0};
+    TRY(store_list(s->command->files, s->folder, &(store_listing){.recursive = true}, mem, &entries,
+                   err));
+    size_t passed_over = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        const store_entry *entry = &entries.items[i];
+        if (str_has_prefix(entry->name, STR("_delta_log/")))
+            return error_set(
+                err, SILT_INVALID, "Use INSERT INTO ... SELECT to copy its rows.",
+                "\"%.*s\" is a Delta table, whose files include rows that it no longer has",
+                STR_ARG(s->folder));
+        if (entry->is_folder ||
+            (s->pattern && !name_matches(s->pattern, str_cstr(mem, entry->name))))
+            continue;
+        load_file file = {.location = location_join(mem, s->folder, entry->name)};
+        if (read_folders(s, entry->name, &file)) VEC_PUSH(mem, out, file);
+        else
+            passed_over += !str_has_prefix(location_name(file.location), STR(".")) &&
+                           !str_has_prefix(location_name(file.location), STR("_"));
+    }
+    if (passed_over > 0 && !s->recursive && !s->pattern)
+        monitor_warn(s->command->watch,
+                     "%zu files in folders below \"%.*s\" were not loaded; FORMAT_OPTIONS "
+                     "('recursiveFileLookup' = 'true') loads them",
+                     passed_over, STR_ARG(s->folder));
+    return SILT_OK;
+}
+
+static silt_status named_files(const search *s, const str_list *names, load_files *out,
+                               silt_error *err) {
+    arena *mem = s->command->mem;
+    for (size_t i = 0; i < names->count; i++) {
+        load_file file = {0};
+        store_entry entry;
+        TRY(location_parse(mem, location_join(mem, s->folder, names->items[i]), &file.location,
+                           err));
+        TRY(store_stat(s->command->files, file.location, &entry, err));
+        read_folders(s, names->items[i], &file);
+        VEC_PUSH(mem, out, file);
+    }
+    return SILT_OK;
+}
+
+/* A name that exists is taken as it is, even if it has a wildcard in it. */
+static silt_status find_in_source(search *s, const sql_copy *copy, load_files *out,
+                                  silt_error *err) {
+    arena *mem = s->command->mem;
+    store_entry entry = {0};
+    silt_status status = store_stat(s->command->files, s->folder, &entry, err);
+    if (status != SILT_OK && status != SILT_NOT_FOUND) return status;
+    if (status == SILT_OK && !entry.is_folder) {
+        VEC_PUSH(mem, out, (load_file){.location = s->folder});
+        return SILT_OK;
+    }
+    if (copy->files.count > 0) return named_files(s, &copy->files, out, err);
+    str pattern = copy->pattern;
+    if (status == SILT_NOT_FOUND && strpbrk(str_cstr(mem, copy->source), WILDCARDS)) {
+        if (pattern.ptr)
+            return error_set(err, SILT_INVALID, NULL, "with PATTERN, the source must be a folder");
+        str whole = s->folder;
+        while (strpbrk(str_cstr(mem, s->folder), WILDCARDS) &&
+               store_stat(s->command->files, s->folder, &entry, err) != SILT_OK)
+            s->folder = location_parent(s->folder);
+        pattern = str_skip(whole, s->folder.len);
+        if (str_has_prefix(pattern, STR("/"))) pattern = str_skip(pattern, 1);
+    }
+    if (location_is_local(s->folder)) TRY(store_stat(s->command->files, s->folder, &entry, err));
+    if (count_braces(pattern) > LIMIT_PATTERN_BRACES) /* fnmatch recurses for each */
+        return error_set(err, SILT_LIMIT, NULL, "the pattern has more braces than the limit of %d",
+                         LIMIT_PATTERN_BRACES);
+    if (pattern.ptr) s->pattern = fnmatch_pattern(mem, pattern);
+    return list_files(s, out, err);
+}
+
+silt_status load_find_files(command *c, const sql_copy *copy, load_files *out, silt_error *err) {
+    search s = {.command = c};
+    TRY(location_parse(c->mem, copy->source, &s.folder, err));
+    TRY(sql_argument_flag(&copy->format_options, "recursiveFileLookup", &s.recursive, err));
+    TRY(find_in_source(&s, copy, out, err));
+    /* One spelling for a file, however it was reached, since that is what marks it as loaded. */
+    for (size_t i = 0; i < out->count; i++)
+        out->items[i].location = location_real(c->mem, out->items[i].location);
+    if (out->count == 0) monitor_warn(c->watch, "no file matches \"%.*s\"", STR_ARG(copy->source));
+    return engine_reach(c->engine, s.folder, err);
+}
+
+const char *load_path_sql(const load *l, const load_file *file) {
+    return sql_text(l->mem, engine_file_path(l->command->engine, l->mem, file->location, true));
+}

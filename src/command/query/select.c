@@ -1,0 +1,136 @@
+/* Statements that DuckDB runs whole, once the Delta tables in them are known to it. */
+#include "command/commands.h"
+#include "command/query/describe.h"
+#include "command/query/export.h"
+#include "session/lifecycle.h"
+#include "session/mirror.h"
+#include "sql/lexer.h"
+
+/* Takes a dotted name off the front of `*rest`. */
+static bool take_name(arena *mem, str *rest, sql_table_ref *out) {
+    *out = (sql_table_ref){0};
+    const char *start = NULL;
+    for (str ahead = *rest; out->part_count < SQL_NAME_PARTS;) {
+        sql_token part = sql_next_token(&ahead);
+        if (!sql_token_is_name(part)) break;
+        if (!start) start = part.text.ptr;
+        out->parts[out->part_count++] = sql_token_value(mem, part);
+        out->text = (str){start, (size_t)(ahead.ptr - start)};
+        *rest = ahead;
+        if (!sql_token_is(sql_next_token(&ahead), ".")) break;
+    }
+    return out->part_count > 0;
+}
+
+/* The name in CREATE, DROP or ALTER of a view, macro, sequence or type. */
+static bool object_name(arena *mem, const sql_statement *statement, sql_table_ref *out) {
+    str object = statement->other.object;
+    str rest = str_skip(statement->text, (size_t)(object.ptr + object.len - statement->text.ptr));
+    for (str ahead = rest; sql_token_in(sql_next_token(&ahead), "IF NOT EXISTS");) rest = ahead;
+    return take_name(mem, &rest, out);
+}
+
+/* ALTER VIEW ... RENAME TO would hide a table of the new name. */
+static silt_status check_new_view_name(command *c, const sql_statement *statement,
+                                       const sql_table_ref *old, const schema_name *place,
+                                       silt_error *err) {
+    str rest =
+        str_skip(statement->text, (size_t)(old->text.ptr + old->text.len - statement->text.ptr));
+    sql_table_ref given;
+    if (!place->in || !sql_token_is(sql_next_token(&rest), "RENAME") ||
+        !sql_token_is(sql_next_token(&rest), "TO") || !take_name(c->mem, &rest, &given))
+        return SILT_OK;
+    sql_table_ref full = {.parts = {place->database, place->schema, given.parts[0]},
+                          .part_count = 3,
+                          .text = given.text};
+    name_meaning meaning;
+    TRY(names_lookup(c->session, &full, LOOKUP_CREATE, &meaning, err));
+    if (meaning.kind != NAME_DELTA) return mirror_drop(c->session, place, given.parts[0], err);
+    return error_set(err, SILT_EXISTS, NULL, "%.*s is a Delta table", STR_ARG(given.text));
+}
+
+/* A user's object needs its schema to be there in DuckDB too, and a view must not be taken for a
+ * table's mirror, or the other way round. */
+static silt_status make_room(command *c, const sql_statement *statement, silt_error *err) {
+    sql_table_ref name;
+    const sql_other *other = &statement->other;
+    if (!other->object.ptr || !object_name(c->mem, statement, &name)) return SILT_OK;
+    bool creates = str_is_nocase(other->verb, "CREATE");
+    name_meaning meaning;
+    if (other->temporary) {
+        const attachment *alias = names_attachment(c->session, name.parts[name.part_count - 1]);
+        if (!alias || !alias->is_table) return SILT_OK;
+        return error_set(err, SILT_EXISTS, "DETACH it first, or choose another name.",
+                         "%.*s is the name of an attached table", STR_ARG(name.text));
+    }
+    TRY(names_lookup(c->session, &name, creates ? LOOKUP_CREATE : LOOKUP_ENTRY, &meaning, err));
+    bool is_view = str_is_nocase(other->object, "VIEW");
+    if (meaning.kind == NAME_DELTA && is_view)
+        return error_set(err, creates ? SILT_EXISTS : SILT_INVALID, NULL,
+                         "%.*s is a Delta table, not a view", STR_ARG(name.text));
+    if (is_view && meaning.is_view && !creates)
+        return check_new_view_name(c, statement, &name, &meaning.place, err);
+    if (meaning.kind != NAME_FREE || !creates) return SILT_OK;
+    catalog *owner = meaning.place.in->catalog;
+    TRY(owner->ops->find_schema(owner, meaning.place.schema, c->mem, &meaning.place.schema, err));
+    TRY(mirror_schema(c->session, &meaning.place, err));
+    return is_view ? mirror_drop(c->session, &meaning.place, name.parts[name.part_count - 1], err)
+                   : SILT_OK;
+}
+
+/* A PRAGMA that describes tables, as the query that it stands for; otherwise absent. */
+static str pragma_as_query(arena *mem, str text) {
+    if (!sql_token_is(sql_next_token(&text), "PRAGMA")) return STR_NULL;
+    sql_token name = sql_next_token(&text);
+    if (sql_token_is(name, "SHOW_TABLES")) return STR("SHOW TABLES");
+    if (sql_token_is(name, "SHOW_TABLES_EXPANDED")) return STR("SHOW ALL TABLES");
+    if (!sql_token_in(name, "TABLE_INFO SHOW")) return STR_NULL;
+    return str_format(mem, "FROM pragma_%.*s%.*s", STR_ARG(name.text), STR_ARG(text));
+}
+
+/* Whether it scans tables, in a form that EXPLAIN takes. */
+static bool scans_tables(const sql_statement *statement) {
+    if (statement->kind != SQL_OTHER) return true;
+    const sql_other *other = &statement->other;
+    if (other->object.ptr) return str_is_nocase(other->object, "TABLE");
+    return !sql_word_in(other->verb, "DESCRIBE DESC SHOW PRAGMA SET CALL");
+}
+
+static bool changes_names(const sql_statement *statement) {
+    switch (statement->kind) {
+    case SQL_INSERT:
+    case SQL_UPDATE:
+    case SQL_DELETE:
+    case SQL_MERGE:
+    case SQL_COPY_FROM: return false;
+    case SQL_OTHER:
+        if (statement->other.object.ptr)
+            return sql_word_in(statement->other.object, "TABLE VIEW SCHEMA");
+        /* A procedure such as dbgen makes tables, and so does COPY FROM DATABASE. */
+        return sql_word_in(statement->other.verb, "IMPORT CALL PRAGMA") ||
+               export_copies_database(statement);
+    default: return true;
+    }
+}
+
+silt_status command_duckdb(command *c, const sql_statement *statement, silt_error *err) {
+    str query = pragma_as_query(c->mem, statement->text);
+    if (query.ptr) {
+        sql_statement *parsed;
+        TRY(sql_parse(c->mem, query, &parsed, err));
+        return command_run(c, parsed, err);
+    }
+    bool is_other = statement->kind == SQL_OTHER;
+    sql_effect effect = is_other ? statement->other.effect : SQL_EFFECT_WRITE;
+    if (is_other) TRY(make_room(c, statement, err));
+    if (is_other && sql_word_in(statement->other.verb, "COPY EXPORT IMPORT"))
+        TRY(export_check(c, statement, err));
+    TRY(command_bind(c, statement->text, &c->answer, err));
+    if (is_other && sql_word_in(statement->other.verb, "DESCRIBE DESC SHOW"))
+        return describe_add_constraints(c, statement, err);
+    if (effect == SQL_EFFECT_WRITE) TRY(session_join_duckdb(c->session, err));
+    if (scans_tables(statement)) TRY(command_plan(c, c->answer, err));
+    c->answer_writes = effect != SQL_EFFECT_ROWS;
+    c->answer_changes_names = changes_names(statement);
+    return SILT_OK;
+}

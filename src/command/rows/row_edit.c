@@ -1,0 +1,287 @@
+#include "command/rows/row_edit.h"
+
+#include "base/clock.h"
+#include "command/rows/change_feed.h"
+#include "engine/scan.h"
+#include "log/vectors.h"
+#include "protocol/stats.h"
+#include "sql/quote.h"
+
+enum { VECTOR_FILE_BYTES = 2 << 20, FEW_ROWS = 2048 };
+
+/* Files, each with a set of its rows. */
+typedef struct {
+    add_list files;
+    VEC(roaring64_bitmap_t *) rows;
+} row_sets;
+
+static void row_sets_add(arena *mem, row_sets *sets, add_file file, roaring64_bitmap_t *rows) {
+    VEC_PUSH(mem, &sets->files, file);
+    VEC_PUSH(mem, &sets->rows, rows);
+}
+
+silt_status row_edit_begin(writing *w, row_edit *out, silt_error *err) {
+    *out = (row_edit){
+        .writing = w,
+        .tracks_rows =
+            feature_enabled(w->target.protocol, w->target.metadata, FEATURE_ROW_TRACKING),
+        .started_ms = clock_steady_ms(),
+    };
+    TRY(snapshot_files(w->table->snapshot, &out->files, err));
+    out->marks = NEW_ARRAY(w->command->mem, file_marks, file_list_count(out->files));
+    return SILT_OK;
+}
+
+silt_status row_edit_mark(row_edit *edit, int64_t file, int64_t row, mark_kind kind,
+                          silt_error *err) {
+    if (file < 0 || (size_t)file >= file_list_count(edit->files)) return engine_foreign_value(err);
+    roaring64_bitmap_t **rows = edit->marks[file].rows;
+    if (!rows[kind]) rows[kind] = dv_new_bitmap(edit->writing->command->mem);
+    bool is_new = roaring64_bitmap_add_checked(rows[kind], (uint64_t)row);
+    const roaring64_bitmap_t *others = rows[kind == MARK_UPDATED ? MARK_DELETED : MARK_UPDATED];
+    if ((kind == MARK_UPDATED && !is_new) ||
+        (others && roaring64_bitmap_contains(others, (uint64_t)row)))
+        return error_set(err, SILT_INVALID,
+                         "Keep one source row for each key, for example with QUALIFY row_number() "
+                         "OVER (PARTITION BY key ORDER BY ...) = 1.",
+                         "multiple source rows matched the same row of table \"%.*s\" and would "
+                         "update it, so the result is ambiguous",
+                         STR_ARG(edit->writing->target.name));
+    *(kind == MARK_UPDATED ? &edit->updated : &edit->deleted) += is_new;
+    return SILT_OK;
+}
+
+static void remove_whole(row_edit *edit, const add_file *file) {
+    writing_remove(edit->writing, file, true);
+    edit->files_removed++;
+    edit->bytes_removed += file->size;
+    edit->vectors_removed += file->deletion_vector != NULL;
+}
+
+void row_edit_drop_file(row_edit *edit, size_t file) {
+    add_file whole = file_list_get(edit->files, file, edit->writing->command->mem);
+    int64_t rows = 0;
+    if (add_file_live_rows(&whole, &rows)) edit->deleted += rows;
+    else edit->miscounts = true;
+    remove_whole(edit, &whole);
+}
+
+/* The marked files, with the rows of one kind of mark; MARK_KINDS stands for both. */
+static row_sets marked_rows(const row_edit *edit, mark_kind wanted) {
+    arena *mem = edit->writing->command->mem;
+    row_sets sets = {0};
+    for (size_t i = 0; i < file_list_count(edit->files); i++) {
+        roaring64_bitmap_t *rows = NULL;
+        for (mark_kind kind = 0; kind < MARK_KINDS; kind++) {
+            if (!edit->marks[i].rows[kind] || (wanted != MARK_KINDS && wanted != kind)) continue;
+            if (!rows) rows = dv_new_bitmap(mem);
+            roaring64_bitmap_or_inplace(rows, edit->marks[i].rows[kind]);
+        }
+        if (rows) row_sets_add(mem, &sets, file_list_get(edit->files, i, mem), rows);
+    }
+    return sets;
+}
+
+static silt_status add_deleted_before(const row_edit *edit, const row_sets *gone, silt_error *err) {
+    arena *mem = edit->writing->command->mem;
+    size_t count = gone->files.count;
+    const dv_descriptor **descriptors = NEW_ARRAY(mem, const dv_descriptor *, count);
+    roaring64_bitmap_t **before = NEW_ARRAY(mem, roaring64_bitmap_t *, count);
+    for (size_t i = 0; i < count; i++) descriptors[i] = gone->files.items[i].deletion_vector;
+    TRY(log_load_vectors(edit->writing->table->log, descriptors, count, mem, before, err));
+    for (size_t i = 0; i < count; i++)
+        if (before[i]) roaring64_bitmap_or_inplace(gone->rows.items[i], before[i]);
+    return SILT_OK;
+}
+
+static silt_status flush_vectors(const row_edit *edit, dv_file *vectors, silt_error *err) {
+    if (vectors->name.ptr) TRY(txn_put_vectors(edit->writing->table->txn, vectors, err));
+    *vectors = (dv_file){0};
+    return SILT_OK;
+}
+
+static silt_status give_vector(row_edit *edit, add_file file, int64_t records,
+                               roaring64_bitmap_t *rows, dv_file *vectors, silt_error *err) {
+    writing *w = edit->writing;
+    arena *mem = w->command->mem;
+    writing_remove(w, &file, true);
+    edit->vectors_added++;
+    edit->vectors_removed += file.deletion_vector != NULL;
+    edit->vectors_updated += file.deletion_vector != NULL;
+    if (!vectors->name.ptr) *vectors = dv_file_new(mem);
+    TRY(dv_file_add(vectors, rows, &file.deletion_vector, err));
+    file.stats = stats_with_wide_bounds(mem, file.stats, records);
+    file.data_change = true;
+    VEC_PUSH(mem, &w->change.adds, file);
+    return vectors->content.len > VECTOR_FILE_BYTES ? flush_vectors(edit, vectors, err) : SILT_OK;
+}
+
+/* Takes the marked rows out. `rewritten` gets the files whose other rows must be copied, with the
+ * rows to leave behind. */
+static silt_status take_out(row_edit *edit, row_sets *rewritten, silt_error *err) {
+    writing *w = edit->writing;
+    row_sets gone = marked_rows(edit, MARK_KINDS);
+    TRY(add_deleted_before(edit, &gone, err));
+    bool use_vectors =
+        feature_enabled(w->target.protocol, w->target.metadata, FEATURE_DELETION_VECTORS);
+    dv_file vectors = {0};
+    for (size_t i = 0; i < gone.files.count; i++) {
+        const add_file *file = &gone.files.items[i];
+        roaring64_bitmap_t *rows = gone.rows.items[i];
+        /* A file with a vector must state its row count, so one that does not is rewritten. */
+        int64_t records = 0;
+        bool counted = stats_num_records(file->stats, &records) && records > 0 &&
+                       roaring64_bitmap_maximum(rows) < (uint64_t)records;
+        bool emptied = counted && roaring64_bitmap_get_cardinality(rows) == (uint64_t)records;
+        if (use_vectors && counted && !emptied) {
+            TRY(give_vector(edit, *file, records, rows, &vectors, err));
+            continue;
+        }
+        remove_whole(edit, file);
+        if (!emptied) row_sets_add(w->command->mem, rewritten, *file, rows);
+    }
+    return flush_vectors(edit, &vectors, err);
+}
+
+/* Queries. */
+
+typedef struct {
+    arena *mem;
+    str columns; /* the table's */
+    str_list parts;
+} row_union;
+
+static row_union union_new(const row_edit *edit) {
+    arena *mem = edit->writing->command->mem;
+    return (row_union){.mem = mem,
+                       .columns = change_feed_columns(mem, edit->writing->target.schema)};
+}
+
+/* `more` is what follows the table's columns in the select list. */
+static void union_add(row_union *u, const char *from, const char *more) {
+    VEC_PUSH(u->mem, &u->parts,
+             str_format(u->mem, "SELECT %s%s FROM %s", u->columns.ptr, more, from));
+}
+
+static void union_add_queries(row_union *u, const str_list *queries, const char *more) {
+    for (size_t i = 0; i < queries->count; i++)
+        union_add(u, str_format(u->mem, "(%.*s)", STR_ARG(queries->items[i])).ptr, more);
+}
+
+/* Reads with the schema that the statement leaves, which may have grown. */
+static silt_status union_add_files(row_union *u, const row_edit *edit, const row_sets *sets,
+                                   bool only_those, const char *more, silt_error *err) {
+    if (sets->files.count == 0) return SILT_OK;
+    const writing *w = edit->writing;
+    scan_options options = {.files = sets->files.items,
+                            .file_count = sets->files.count,
+                            .rows = sets->rows.items,
+                            .only_rows = only_those,
+                            .with_row_tracking = edit->tracks_rows && !only_those};
+    scan *rows = NULL;
+    TRY(scan_add_files(w->command->engine, w->target.root, w->target.metadata, w->target.schema,
+                       &options, &rows, err));
+    union_add(u, scan_sql(rows), more);
+    return SILT_OK;
+}
+
+static silt_status union_put(const row_union *u, writing *w, put_options options, silt_error *err) {
+    if (u->parts.count == 0) return SILT_OK;
+    options.binds_once = true; /* there is nothing to skip, so spare the probe pass */
+    return writing_put(w, str_join(u->mem, u->parts.items, u->parts.count, " UNION ALL "), &options,
+                       err);
+}
+
+/* The new rows are about to be read twice, and must not draw other identities the second time. */
+static silt_status keep_rows(const row_edit *edit, str_list *queries, silt_error *err) {
+    command *c = edit->writing->command;
+    for (size_t i = 0; i < queries->count; i++) {
+        str table = engine_scratch_table(c->engine);
+        str keep = str_format(c->mem, "CREATE TEMP TABLE %s AS %.*s", table.ptr,
+                              STR_ARG(queries->items[i]));
+        TRY(writing_name_table(edit->writing, engine_exec(c->engine, keep, err), err));
+        queries->items[i] = str_format(c->mem, "FROM %s", table.ptr);
+    }
+    return SILT_OK;
+}
+
+#define CHANGE_LABEL(type) ", '" type "' AS " CHANGE_TYPE_COLUMN
+#define NO_ROW_ID ", CAST(NULL AS BIGINT) AS " SCAN_ROW_ID
+#define NO_ROW_VERSION ", CAST(NULL AS BIGINT) AS " SCAN_ROW_VERSION
+
+static silt_status write_data(row_edit *edit, const row_sets *rewritten, silt_error *err) {
+    writing *w = edit->writing;
+    bool tracks = edit->tracks_rows && (rewritten->files.count || edit->updated);
+    row_union u = union_new(edit);
+    TRY(union_add_files(&u, edit, rewritten, false,
+                        tracks ? ", " SCAN_ROW_ID ", " SCAN_ROW_VERSION : "", err));
+    union_add_queries(&u, &edit->updated_rows, tracks ? ", " SCAN_ROW_ID NO_ROW_VERSION : "");
+    union_add_queries(&u, &edit->inserted_rows, tracks ? NO_ROW_ID NO_ROW_VERSION : "");
+
+    int64_t rows_before = w->rows, new_rows = edit->updated + edit->inserted;
+    size_t files_before = w->change.adds.count;
+    bool small = rewritten->files.count == 0 && new_rows <= FEW_ROWS;
+    TRY(union_put(&u, w, (put_options){.row_tracking = tracks, .small = small}, err));
+    edit->copied = w->rows - rows_before - new_rows;
+    edit->files_added = (int64_t)(w->change.adds.count - files_before);
+    return SILT_OK;
+}
+
+static silt_status write_changes(const row_edit *edit, silt_error *err) {
+    row_sets updated = marked_rows(edit, MARK_UPDATED), deleted = marked_rows(edit, MARK_DELETED);
+    row_union u = union_new(edit);
+    TRY(union_add_files(&u, edit, &deleted, true, CHANGE_LABEL("delete"), err));
+    TRY(union_add_files(&u, edit, &updated, true, CHANGE_LABEL("update_preimage"), err));
+    union_add_queries(&u, &edit->updated_rows, CHANGE_LABEL("update_postimage"));
+    union_add_queries(&u, &edit->inserted_rows, CHANGE_LABEL("insert"));
+    change_feed_watch(edit->writing);
+    bool small = edit->updated + edit->deleted + edit->inserted <= FEW_ROWS;
+    return union_put(&u, edit->writing, (put_options){.change_data = true, .small = small}, err);
+}
+
+silt_status row_edit_apply(row_edit *edit, silt_error *err) {
+    writing *w = edit->writing;
+    edit->scanned_ms = clock_steady_ms();
+    bool has_marks = edit->files_removed == 0 && edit->updated + edit->deleted > 0;
+    if (!has_marks) /* whole files that come or go tell the change feed enough */
+        return write_data(edit, &(row_sets){0}, err);
+
+    TRY(txn_check_writable(w->table->txn, true, err));
+    bool has_feed =
+        feature_enabled(w->target.protocol, w->target.metadata, FEATURE_CHANGE_DATA_FEED);
+    if (has_feed) {
+        TRY(keep_rows(edit, &edit->updated_rows, err));
+        TRY(keep_rows(edit, &edit->inserted_rows, err));
+    }
+    row_sets rewritten = {0};
+    TRY(take_out(edit, &rewritten, err));
+    TRY(write_data(edit, &rewritten, err));
+    return has_feed ? write_changes(edit, err) : SILT_OK;
+}
+
+void row_edit_metrics(const row_edit *edit, bool is_merge) {
+    writing *w = edit->writing;
+    int64_t now = clock_steady_ms();
+    const struct {
+        const char *name, *merge_name;
+        int64_t value;
+    } metrics[] = {
+        {"numRemovedFiles", "numTargetFilesRemoved", edit->files_removed},
+        {"numRemovedBytes", "numTargetBytesRemoved", edit->bytes_removed},
+        {"numAddedFiles", "numTargetFilesAdded", edit->files_added},
+        {"numAddedBytes", "numTargetBytesAdded", w->bytes},
+        {"numCopiedRows", "numTargetRowsCopied", edit->copied},
+        {"numAddedChangeFiles", "numTargetChangeFilesAdded", (int64_t)w->change.change_files.count},
+        {"numDeletionVectorsAdded", "numTargetDeletionVectorsAdded", edit->vectors_added},
+        {"numDeletionVectorsRemoved", "numTargetDeletionVectorsRemoved", edit->vectors_removed},
+        {"numDeletionVectorsUpdated", "numTargetDeletionVectorsUpdated", edit->vectors_updated},
+        {"executionTimeMs", "executionTimeMs", now - edit->started_ms},
+        {"scanTimeMs", "scanTimeMs", edit->scanned_ms - edit->started_ms},
+        {"rewriteTimeMs", "rewriteTimeMs", now - edit->scanned_ms},
+    };
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        txn_change_metric(w->command->mem, &w->change,
+                          is_merge ? metrics[i].merge_name : metrics[i].name, metrics[i].value);
+    session_count_rows(w->command->session, w->table,
+                       edit->updated + edit->deleted + edit->inserted);
+}

@@ -1,0 +1,43 @@
+/* row_edit.h: turns "these rows go, those come" into files and actions, for UPDATE, DELETE and
+ * MERGE. Rows that go are marked by position. Their files then get a deletion vector, or are
+ * written again without them.
+ *
+ * Ownership: all of it lives until the statement ends. */
+#pragma once
+
+#include "command/insert/new_rows.h"
+
+typedef enum { MARK_UPDATED, MARK_DELETED, MARK_KINDS } mark_kind;
+
+typedef struct {
+    roaring64_bitmap_t *rows[MARK_KINDS]; /* NULL while there are none */
+} file_marks;
+
+typedef struct {
+    writing *writing;
+    const file_list *files; /* the snapshot's */
+    file_marks *marks;      /* one for each of `files` */
+    bool tracks_rows;
+
+    /* Queries from writer_rows. Where the table tracks rows, updated ones have SCAN_ROW_ID. */
+    str_list updated_rows, inserted_rows;
+
+    int64_t updated, deleted, inserted, copied;
+    bool miscounts; /* `deleted` lacks the rows of a dropped file that has no statistics */
+    int64_t vectors_added, vectors_removed, vectors_updated;
+    int64_t files_added, files_removed, bytes_removed; /* a new deletion vector counts as neither */
+    int64_t started_ms, scanned_ms;
+} row_edit;
+
+MUST_CHECK silt_status row_edit_begin(writing *w, row_edit *out, silt_error *err);
+/* Deleting a row twice deletes it once. Any other second mark on a row is an error. */
+MUST_CHECK silt_status row_edit_mark(row_edit *edit, int64_t file, int64_t row, mark_kind kind,
+                                     silt_error *err);
+/* Deletes all the rows of a file without opening it. Do not mix this with marks. */
+void row_edit_drop_file(row_edit *edit, size_t file);
+/* Writes the files, change data included, and fills the writing's change. */
+MUST_CHECK silt_status row_edit_apply(row_edit *edit, silt_error *err);
+
+/* The metrics that the three statements share, under MERGE's names or the others'. Counts the rows
+ * towards the statement's result. */
+void row_edit_metrics(const row_edit *edit, bool is_merge);

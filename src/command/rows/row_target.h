@@ -1,0 +1,31 @@
+/* row_target.h: the table that UPDATE, DELETE or MERGE looks for rows in, and the account of that
+ * search which the transaction needs to judge other writers' commits.
+ *
+ * Ownership: all of it lives until the statement ends. */
+#pragma once
+
+#include "command/rows/row_edit.h"
+#include "command/rows/row_spans.h"
+#include "engine/scan.h"
+
+typedef struct {
+    row_edit *edit;
+    const statement_spans *spans;
+    str label;
+    bool with_whole_row; /* see whole_row.h */
+    scan *scan;
+} row_target;
+
+/* `filter` rules files out beside what the queries show, and may be NULL. */
+MUST_CHECK silt_status row_target_open(row_edit *edit, const statement_spans *spans, str label,
+                                       const predicate *filter, row_target *out, silt_error *err);
+/* The target with its label and hidden columns, and then `rest`: joins and a WHERE clause. */
+str row_target_from(const row_target *target, str rest);
+
+/* Once the search has run: the outcome depends on the rows that `rest` selects. If that is absent,
+ * statistics alone decide what conflicts with it. */
+void row_target_declare(const row_target *target, str rest);
+/* The `rest` of UPDATE and DELETE, from the spans' FROM and this condition. */
+str row_target_where(const row_target *target, str condition);
+/* The same if it will still mean that at commit time, and otherwise absent. */
+str row_target_lasting_where(const row_target *target, str condition);

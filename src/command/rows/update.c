@@ -1,0 +1,38 @@
+/* UPDATE. */
+#include "command/commands.h"
+#include "command/rows/row_pass.h"
+#include "command/rows/row_values.h"
+#include "sql/statement.h"
+
+static silt_status update_rows(row_edit *edit, const statement_spans *spans, str label,
+                               const sql_change *change, silt_error *err) {
+    str *values = NULL;
+    TRY(values_of_update(edit->writing, label, &change->assignments, &values, err));
+    row_clause clause = {.action = SQL_MERGE_UPDATE, .values = values};
+    TRY(row_pass_where(edit, spans, label, change->where, clause, err));
+    return row_edit_apply(edit, err);
+}
+
+silt_status command_update(command *c, const sql_statement *statement, silt_error *err) {
+    session_table table;
+    TRY(command_write_table(c, &statement->target, &table, err));
+    TRY(txn_check_writable(table.txn, true, err));
+    sql_change bound = statement->change;
+    statement_spans spans = {
+        .target = &statement->target, .with = statement->with, .from = bound.from};
+    VEC_PUSH(c->mem, &spans.expressions, &bound.where);
+    spans_add_assignments(c->mem, &spans, &bound.assignments);
+    TRY(spans_bind(c, &spans, err));
+
+    writing w;
+    row_edit edit;
+    TRY(writing_begin(c, &table, NULL, &w, err));
+    TRY(row_edit_begin(&w, &edit, err));
+    TRY(update_rows(&edit, &spans, sql_table_label(&statement->target), &bound, err));
+    w.change.operation = "UPDATE";
+    const str *written = &statement->change.where;
+    txn_change_list(c->mem, &w.change, "predicate", written, written->ptr ? 1 : 0);
+    txn_change_metric(c->mem, &w.change, "numUpdatedRows", edit.updated);
+    row_edit_metrics(&edit, false);
+    return writing_stage(&w, err);
+}

@@ -1,0 +1,217 @@
+#include "command/upkeep/rewrite.h"
+
+#include "base/map.h"
+#include "engine/scan.h"
+#include "protocol/partition_key.h"
+#include "protocol/property.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define DEFAULT_FILE_BYTES (INT64_C(1) << 30) /* Spark's */
+
+static silt_status group_by_partition(rewrite *r, const scan_read *selected, silt_error *err) {
+    arena *mem = r->writing.command->mem;
+    map places = {.mem = mem};
+    const str_pairs *previous = NULL;
+    size_t *place = NULL;
+    for (size_t i = 0; i < selected->file_count; i++) {
+        const str_pairs *values = file_list_partition(r->files, selected->files[i]);
+        if (!place || values != previous) {
+            partition_key found;
+            TRY(partition_key_of(mem, r->writing.target.schema, values, &found, err));
+            place = map_get(&places, found.text);
+            if (!place) {
+                place = NEW(mem, size_t);
+                *place = r->partitions.count;
+                map_put(&places, found.text, place);
+                VEC_PUSH(mem, &r->partitions, (file_set){0});
+            }
+        }
+        previous = values;
+        VEC_PUSH(mem, &r->partitions.items[*place], selected->files[i]);
+    }
+    return SILT_OK;
+}
+
+silt_status rewrite_begin(command *c, const sql_statement *statement, const char *operation,
+                          rewrite *out, silt_error *err) {
+    *out = (rewrite){0};
+    TRY(session_check_no_transaction(c->session, operation, err));
+    TRY(command_write_table(c, &statement->target, &out->table, err));
+    TRY(session_check_upkeep(&out->table, UPKEEP_REORGANIZE, operation, err));
+    TRY(writing_begin(c, &out->table, NULL, &out->writing, err));
+    TRY(snapshot_files(out->table.snapshot, &out->files, err));
+    out->file_bytes = property_int(out->writing.target.metadata, PROPERTY_TARGET_FILE_SIZE);
+    if (out->file_bytes <= 0) out->file_bytes = DEFAULT_FILE_BYTES;
+
+    str where = statement->optimize.where, condition = STR_NULL;
+    out->writing.change.operation = operation;
+    txn_change_list(c->mem, &out->writing.change, "predicate", &where, where.ptr ? 1 : 0);
+    if (where.ptr) TRY(command_bind(c, where, &condition, err));
+    bool exact = false;
+    scan_read selected;
+    TRY(scan_match_partitions(c->engine, out->table.snapshot, sql_table_label(&statement->target),
+                              condition, &exact, &selected, err));
+    if (!exact)
+        return error_set(err, SILT_INVALID, NULL,
+                         "the WHERE of %s can use only partition columns of table \"%.*s\"",
+                         operation, STR_ARG(out->table.name));
+    return group_by_partition(out, &selected, err);
+}
+
+double rewrite_deleted_share(const rewrite *r, size_t file) {
+    const dv_descriptor *vector = file_list_vector(r->files, file);
+    int64_t records = file_list_records(r->files, file);
+    if (!vector) return 0;
+    return records > vector->cardinality ? (double)vector->cardinality / (double)records : 1;
+}
+
+static int64_t live_bytes(const rewrite *r, size_t file) {
+    return (int64_t)((double)file_list_size(r->files, file) * (1 - rewrite_deleted_share(r, file)));
+}
+
+/* Removes the files, and gives their rows, with the options for writing those. */
+static silt_status take_files(rewrite *r, const size_t *files, size_t count, const char **rows,
+                              put_options *options, silt_error *err) {
+    writing *w = &r->writing;
+    arena *mem = w->command->mem;
+    add_file *taken = NEW_ARRAY(mem, add_file, count);
+    for (size_t i = 0; i < count; i++) {
+        taken[i] = file_list_get(r->files, files[i], mem);
+        writing_remove(w, &taken[i], false);
+    }
+    bool row_tracking =
+        feature_enabled(w->target.protocol, w->target.metadata, FEATURE_ROW_TRACKING);
+    *options = (put_options){.row_tracking = row_tracking,
+                             .binds_once = true, /* there is nothing to skip */
+                             .one_file = true,
+                             .partition = &taken[0].partition_values};
+    scan_options all = {.files = taken, .file_count = count, .with_row_tracking = row_tracking};
+    scan *s = NULL;
+    TRY(scan_add(w->command->engine, r->table.snapshot, &all, &s, err));
+    *rows = scan_sql(s);
+    return SILT_OK;
+}
+
+/* Compaction. */
+
+static int by_position(const void *a, const void *b) {
+    size_t x = *(const size_t *)a, y = *(const size_t *)b;
+    return (x > y) - (x < y);
+}
+
+static int by_size(const void *a, const void *b, void *context) {
+    int64_t x = live_bytes(context, *(const size_t *)a),
+            y = live_bytes(context, *(const size_t *)b);
+    return x == y ? by_position(a, b) : (x > y) - (x < y);
+}
+
+void rewrite_pack(rewrite *r, file_set files, bool always) {
+    if (files.count == 0) return;
+    qsort_r(files.items, files.count, sizeof *files.items, by_size, r);
+    for (size_t from = 0, to = 0; from < files.count; from = to) {
+        int64_t room = r->file_bytes - live_bytes(r, files.items[to++]);
+        while (to < files.count && live_bytes(r, files.items[to]) <= room)
+            room -= live_bytes(r, files.items[to++]);
+        file_set bin = {.items = &files.items[from], .count = to - from};
+        if (!always && bin.count == 1 &&
+            rewrite_deleted_share(r, bin.items[0]) <= MANY_DELETED_ROWS)
+            continue;
+        /* The order of arrival is often a useful one, such as that of time. */
+        qsort(bin.items, bin.count, sizeof *bin.items, by_position);
+        VEC_PUSH(r->writing.command->mem, &r->tasks, (rewrite_task){.files = bin});
+    }
+}
+
+/* Sorting. */
+
+/* COPY's threads would mix runs of rows from different places in each file. So the sorted rows are
+ * numbered in a scratch table, which spills to disk, and each file takes one range of them. */
+static silt_status put_in_pieces(rewrite *r, str sorted, int64_t pieces, const put_options *options,
+                                 silt_error *err) {
+    const command *c = r->writing.command;
+    const char *scratch = engine_scratch_table(c->engine).ptr;
+    int64_t total = 0;
+    TRY(engine_query_int(c->engine,
+                         str_format(c->mem,
+                                    "CREATE TEMP TABLE %s AS SELECT *, row_number() OVER () AS "
+                                    "_silt_place FROM (%s)",
+                                    scratch, sorted.ptr),
+                         &total, err));
+    int64_t each = total / pieces + (total % pieces != 0);
+    for (int64_t done = 0; done < total; done += each)
+        TRY(writing_put(&r->writing,
+                        str_format(c->mem,
+                                   "FROM %s WHERE _silt_place BETWEEN %" PRId64 " AND %" PRId64,
+                                   scratch, done + 1, done + each),
+                        options, err));
+    return engine_exec(c->engine, str_format(c->mem, "DROP TABLE %s", scratch), err);
+}
+
+silt_status rewrite_run(rewrite *r, const rewrite_task *task, silt_error *err) {
+    writing *w = &r->writing;
+    const file_set *files = &task->files;
+    const rewrite_order *order = &task->order;
+    const char *rows = NULL, *key = NULL;
+    put_options options;
+    TRY(take_files(r, files->items, files->count, &rows, &options, err));
+    if (order->columns.count == 0)
+        return writing_put(w, str_format(w->command->mem, "FROM %s", rows), &options, err);
+    TRY(curve_order(w->command->engine, order->curve, &order->columns, rows, &key, err));
+    str sorted = str_format(w->command->mem, "FROM %s AS _silt_rows ORDER BY %s", rows, key);
+
+    double bytes = 0;
+    for (size_t i = 0; i < files->count; i++) bytes += (double)live_bytes(r, files->items[i]);
+    double pieces = bytes / (double)r->file_bytes + 0.5;
+    size_t first = w->change.adds.count;
+    if (pieces < 2) TRY(writing_put(w, sorted, &options, err));
+    else
+        TRY(put_in_pieces(r, sorted, pieces < INT32_MAX ? (int64_t)pieces : INT32_MAX, &options,
+                          err));
+    for (size_t i = first; i < w->change.adds.count; i++)
+        w->change.adds.items[i].extras = order->extras;
+    return SILT_OK;
+}
+
+/* The history. */
+
+static int by_file_size(const void *a, const void *b) {
+    int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static void size_metrics(arena *mem, txn_change *change) {
+    static const char *const QUARTILES[] = {"minFileSize", "p25FileSize", "p50FileSize",
+                                            "p75FileSize", "maxFileSize"};
+    size_t count = change->adds.count;
+    if (count == 0) return;
+    int64_t *sizes = NEW_ARRAY(mem, int64_t, count);
+    for (size_t i = 0; i < count; i++) sizes[i] = change->adds.items[i].size;
+    qsort(sizes, count, sizeof *sizes, by_file_size);
+    for (size_t i = 0; i < COUNT_OF(QUARTILES); i++) {
+        size_t at = count * i / (COUNT_OF(QUARTILES) - 1);
+        txn_change_metric(mem, change, QUARTILES[i], sizes[at < count ? at : count - 1]);
+    }
+}
+
+silt_status rewrite_finish(rewrite *r, silt_error *err) {
+    writing *w = &r->writing;
+    arena *mem = w->command->mem;
+    txn_change *change = &w->change;
+    int64_t vectors = 0;
+    for (size_t i = 0; i < change->adds.count; i++) change->adds.items[i].data_change = false;
+    for (size_t i = 0; i < change->removes.count; i++)
+        vectors += change->removes.items[i].file.deletion_vector != NULL;
+    writing_removal_metrics(w);
+    txn_change_metric(mem, change, "numAddedFiles", (int64_t)change->adds.count);
+    txn_change_metric(mem, change, "numAddedBytes", w->bytes);
+    txn_change_metric(mem, change, "numDeletionVectorsRemoved", vectors);
+    size_metrics(mem, change);
+    return writing_stage(w, err);
+}
+
+silt_status rewrite_all(rewrite *r, silt_error *err) {
+    for (size_t i = 0; i < r->tasks.count; i++) TRY(rewrite_run(r, &r->tasks.items[i], err));
+    return rewrite_finish(r, err);
+}
