@@ -1,6 +1,6 @@
 /* Unity Catalog's replies, each read as every kind. A commit never lies outside its table. */
 #include "base/uri.h"
-#include "catalog/unity_reply.h"
+#include "catalog/unity/reply.h"
 #include "fuzz.h"
 
 static void check_tail(const unity_state *state) {

@@ -1,5 +1,5 @@
 /* ATTACH ... (TYPE unity_catalog), CREATE CATALOG and DROP CATALOG. */
-#include "catalog/unity.h"
+#include "catalog/unity/unity.h"
 #include "base/uri.h"
 #include "command/commands.h"
 #include "session/names.h"

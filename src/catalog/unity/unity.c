@@ -1,9 +1,9 @@
 /* unity.c: attaching a catalog, and what concerns catalogs and schemas rather than one table. */
-#include "catalog/unity.h"
+#include "catalog/unity/unity.h"
 
 #include "base/uri.h"
-#include "catalog/unity_body.h"
-#include "catalog/unity_table.h"
+#include "catalog/unity/body.h"
+#include "catalog/unity/table.h"
 
 enum { NAME_BYTES = 255 };
 

@@ -1,4 +1,4 @@
-/* unity_reply.h: what Unity Catalog's replies say. No I/O. The server has two interfaces: the core
+/* reply.h: what Unity Catalog's replies say. No I/O. The server has two interfaces: the core
  * one in snake_case, and from release 0.5 the Delta one in kebab-case.
  *
  * Ownership: results borrow from the JSON value, or live in `mem`. Errors are SILT_CORRUPT. */

@@ -1,11 +1,11 @@
-/* unity_table.h: an attached Unity Catalog and its tables, shared by the unity_*.c files.
+/* table.h: an attached Unity Catalog and its tables, shared by the unity_*.c files.
  *
  * Ownership: a table lives in the arena that it was found or reserved in, and borrows its catalog.
  */
 #pragma once
 
 #include "catalog/catalog.h"
-#include "catalog/unity_client.h"
+#include "catalog/unity/client.h"
 #include "txn/committer.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
-/* unity_vending.c: storage credentials that the catalog hands out for one table at a time. The
+/* vending.c: storage credentials that the catalog hands out for one table at a time. The
  * store's keyring decides when to ask, and keeps the answer. */
 #include "base/uri.h"
-#include "catalog/unity_body.h"
-#include "catalog/unity_table.h"
+#include "catalog/unity/body.h"
+#include "catalog/unity/table.h"
 
 /* Lasts as long as the catalog, since the keyring calls it from any
  * thread and keeps its answer for as long as it is handed the same one. */

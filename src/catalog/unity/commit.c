@@ -1,4 +1,4 @@
-/* unity_commit.c: commits to a catalog-managed table. Each is staged as a file, ratified by the
+/* commit.c: commits to a catalog-managed table. Each is staged as a file, ratified by the
  * catalog, published into the log, and reported as published.
  *
  * Ratifying is the commit point: nothing after it may fail the statement. Once a request has gone
@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/uri.h"
-#include "catalog/unity_body.h"
-#include "catalog/unity_table.h"
+#include "catalog/unity/body.h"
+#include "catalog/unity/table.h"
 #include "protocol/property.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
-/* unity_table.c: finding, creating, renaming and dropping tables. */
-#include "catalog/unity_table.h"
+/* table.c: finding, creating, renaming and dropping tables. */
+#include "catalog/unity/table.h"
 
 #include "base/uri.h"
-#include "catalog/unity_body.h"
+#include "catalog/unity/body.h"
 #include "protocol/feature.h"
 #include "protocol/property.h"
 

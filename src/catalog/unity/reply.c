@@ -1,4 +1,4 @@
-#include "catalog/unity_reply.h"
+#include "catalog/unity/reply.h"
 
 #include "base/uri.h"
 #include "catalog/catalog.h"

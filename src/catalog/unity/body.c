@@ -1,4 +1,4 @@
-#include "catalog/unity_body.h"
+#include "catalog/unity/body.h"
 
 #include "base/uri.h"
 #include "protocol/feature.h"

@@ -1,9 +1,9 @@
-/* unity_body.h: the JSON of requests that describe a table to Unity Catalog. No I/O.
+/* body.h: the JSON of requests that describe a table to Unity Catalog. No I/O.
  *
  * Ownership: the text lives in the arena passed in, or the builder's. */
 #pragma once
 
-#include "catalog/unity_reply.h"
+#include "catalog/unity/reply.h"
 
 /* An object of text members. Those with an absent value are left out. */
 str unity_object(arena *mem, const str_pair *members, size_t count);

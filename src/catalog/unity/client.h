@@ -1,9 +1,9 @@
-/* unity_client.h: signed requests to one Unity Catalog server. Tokens go to that server alone.
+/* client.h: signed requests to one Unity Catalog server. Tokens go to that server alone.
  *
  * Ownership: a client lives in the arena that it was opened in. Threads may share it. */
 #pragma once
 
-#include "catalog/unity_reply.h"
+#include "catalog/unity/reply.h"
 #include "store/http.h"
 
 typedef struct unity_client unity_client;

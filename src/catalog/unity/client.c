@@ -1,4 +1,4 @@
-#include "catalog/unity_client.h"
+#include "catalog/unity/client.h"
 
 #include "base/clock.h"
 #include "base/uri.h"
