@@ -2,7 +2,7 @@
 #pragma once
 
 #include "command/command.h"
-#include "engine/cursor.h"
+#include "engine/results/cursor.h"
 
 #include <sys/types.h>
 

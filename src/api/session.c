@@ -1,7 +1,7 @@
 /* The public functions on sessions and statements. */
 #include "api/handles.h"
 #include "base/bounds.h"
-#include "engine/arrow_source.h"
+#include "engine/arrow/source.h"
 #include "session/lifecycle.h"
 #include "session/names.h"
 #include "sql/lexer.h"

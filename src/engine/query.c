@@ -1,5 +1,5 @@
 /* Queries whose results silt itself reads. */
-#include "engine/convert.h"
+#include "engine/results/convert.h"
 
 #include <inttypes.h>
 

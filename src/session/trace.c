@@ -1,6 +1,6 @@
 /* The DeltaKernel log. Lines come from any thread, also while DuckDB is busy, so they wait here
  * until the statement ends. */
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "session/state.h"
 
 void trace_add(void *context, const char *message) {

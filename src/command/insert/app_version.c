@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "command/commands.h"
 #include "command/insert/insert_mode.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "protocol/property.h"
 
 #include <inttypes.h>

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "command/command.h"
-#include "engine/write.h"
+#include "engine/write/write.h"
 #include "txn/txn.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "command/command.h"
-#include "engine/write.h"
+#include "engine/write/write.h"
 #include "sql/statement.h"
 
 /* `mapping` says where the values go, and may be changed. The source has the values' own types only

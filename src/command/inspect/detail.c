@@ -3,7 +3,7 @@
 #include "command/table/defining.h"
 
 #include "base/uri.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "protocol/property.h"
 #include "sql/quote.h"
 #include "sql/types.h"

@@ -2,7 +2,7 @@
 #include "log/history.h"
 #include "base/map.h"
 #include "command/commands.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "sql/statement.h"
 
 static const report_column columns[] = {

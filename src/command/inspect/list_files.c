@@ -2,7 +2,7 @@
 #include "base/uri.h"
 #include "command/commands.h"
 #include "command/inspect/table_argument.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "log/snapshot.h"
 #include "protocol/deletion_vector.h"
 #include "protocol/partition.h"

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "command/commands.h"
 #include "command/upkeep/upkeep.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "log/vacuum.h"
 #include "protocol/feature.h"
 #include "protocol/property.h"

@@ -1,6 +1,6 @@
 /* SHOW TABLES, SHOW SCHEMAS and SHOW DATABASES: the catalogs' lists, and DuckDB's own. */
 #include "command/commands.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "session/mirror.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "command/commands.h"
 #include "command/upkeep/upkeep.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "log/retention.h"
 #include "sql/statement.h"
 

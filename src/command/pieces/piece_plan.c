@@ -2,7 +2,7 @@
 #include "command/pieces/piece.h"
 #include "command/pieces/piece_credential.h"
 #include "command/upkeep/rewrite.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "engine/scan.h"
 
 /* Of Parquet. A few hundred megabytes once read, which one task can hold. */

@@ -3,7 +3,7 @@
 #include "command/pieces/piece.h"
 #include "command/pieces/piece_credential.h"
 #include "command/upkeep/rewrite.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "engine/scan.h"
 #include "log/log.h"
 

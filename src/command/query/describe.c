@@ -1,6 +1,6 @@
 #include "command/query/describe.h"
 
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "session/names.h"
 #include "sql/references.h"
 

@@ -1,6 +1,6 @@
 /* EXPLAIN: DuckDB's plan, and then the files that each Delta table contributes to it. */
 #include "command/commands.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "engine/scan.h"
 #include "sql/statement.h"
 

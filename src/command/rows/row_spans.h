@@ -3,7 +3,7 @@
 #pragma once
 
 #include "command/command.h"
-#include "engine/write.h"
+#include "engine/write/write.h"
 #include "sql/dml.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "command/table/convert_schema.h"
 
-#include "engine/write.h"
+#include "engine/write/write.h"
 #include "sql/quote.h"
 
 #define REWRITE_HINT "Write the rows afresh: CREATE TABLE ... AS FROM read_parquet(...)."

@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/uri.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "sql/statement.h"
 
 enum { STAT_WORKERS = 8 };

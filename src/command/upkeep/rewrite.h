@@ -5,7 +5,7 @@
 #pragma once
 
 #include "command/insert/new_rows.h"
-#include "engine/curve.h"
+#include "engine/write/curve.h"
 #include "sql/statement.h"
 
 typedef VEC(size_t) file_set; /* positions in the snapshot's files */

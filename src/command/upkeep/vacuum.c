@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "command/commands.h"
 #include "command/upkeep/upkeep.h"
-#include "engine/report.h"
+#include "engine/results/report.h"
 #include "log/retention.h"
 #include "protocol/feature.h"
 #include "protocol/property.h"

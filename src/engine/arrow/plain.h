@@ -1,4 +1,4 @@
-/* arrow_plain.h: Arrow data laid out in the plainest way, which is the only one that DuckDB reads
+/* plain.h: Arrow data laid out in the plainest way, which is the only one that DuckDB reads
  * right. It applies offsets wrongly below structs and lists, takes a list view to have no gaps, and
  * overruns a buffer on a long dictionary array with nulls. So here nothing that has children has an
  * offset, and dictionaries and runs are decoded.

@@ -1,8 +1,8 @@
 /* DuckDB's own duckdb_arrow_scan cannot serve: its view is not temporary, and it lets a second scan
  * of a spent stream pass as an empty table. It is only asked for the column types. */
-#include "engine/arrow_source.h"
+#include "engine/arrow/source.h"
 
-#include "engine/arrow_plain.h"
+#include "engine/arrow/plain.h"
 #include "engine/duck.h"
 #include "engine/function.h"
 #include "sql/quote.h"

@@ -4,7 +4,7 @@
 #include "base/scratch.h"
 #include "base/uri.h"
 #include "engine/scan.h"
-#include "engine/writer.h"
+#include "engine/write/state.h"
 #include "protocol/partition.h"
 #include "protocol/property.h"
 #include "protocol/stats.h"

@@ -1,7 +1,7 @@
 /* Statistics for add actions: from what COPY returns, or from the rows of files that exist. */
-#include "engine/scan.h"
-#include "engine/writer.h"
 #include "protocol/stats.h"
+#include "engine/scan.h"
+#include "engine/write/state.h"
 #include "sql/quote.h"
 
 /* The columns of RETURN_STATS. */

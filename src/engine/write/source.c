@@ -1,4 +1,4 @@
-#include "engine/write.h"
+#include "engine/write/write.h"
 #include "sql/types.h"
 
 silt_status source_describe(engine *e, str query, row_source *out, silt_error *err) {

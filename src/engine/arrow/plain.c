@@ -1,4 +1,4 @@
-#include "engine/arrow_plain.h"
+#include "engine/arrow/plain.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* DuckDB's PARTITION_BY sorts rows into folders by text that we give it, and hands that text back
  * with each file. Text that cannot be a folder's name goes by an alias. */
-#include "base/uri.h"
-#include "engine/writer.h"
 #include "protocol/partition.h"
+#include "base/uri.h"
+#include "engine/write/state.h"
 #include "sql/quote.h"
 
 /* Percent-encoded, a name and a value fit together in the 255 bytes that file systems allow. */

@@ -1,8 +1,8 @@
 /* Each column's value becomes its rank in a sample, so that skewed columns and all types weigh the
  * same. The ranks are a point in a cube, and a row's key is how far along the curve that lies. */
-#include "engine/curve.h"
+#include "engine/write/curve.h"
 
-#include "engine/writer.h"
+#include "engine/write/state.h"
 
 #include <stdlib.h>
 

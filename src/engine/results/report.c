@@ -1,4 +1,4 @@
-#include "engine/report.h"
+#include "engine/results/report.h"
 
 #include "base/clock.h"
 #include "base/json.h"

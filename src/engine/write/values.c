@@ -1,4 +1,4 @@
-#include "engine/writer.h"
+#include "engine/write/state.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
 #include "sql/stored.h"

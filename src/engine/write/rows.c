@@ -1,6 +1,6 @@
 /* Makes a source's rows fit a table, in layers of SELECT: match and cast, enforce NOT NULL and
  * lengths, generate, then check whole rows. A layer with nothing to do is left out. */
-#include "engine/writer.h"
+#include "engine/write/state.h"
 #include "protocol/property.h"
 #include "sql/quote.h"
 #include "sql/stored.h"

@@ -1,4 +1,4 @@
-/* arrow_source.h: a caller's Arrow stream as a temporary view. It can be bound any number of times
+/* source.h: a caller's Arrow stream as a temporary view. It can be bound any number of times
  * and scanned once. */
 #pragma once
 

@@ -1,4 +1,4 @@
-#include "engine/convert.h"
+#include "engine/results/convert.h"
 
 #include "engine/function.h"
 

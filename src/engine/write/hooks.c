@@ -1,5 +1,5 @@
 #include "engine/function.h"
-#include "engine/writer.h"
+#include "engine/write/state.h"
 #include "sql/quote.h"
 
 /* Users can call these functions too, so they trust no argument. */

@@ -1,6 +1,6 @@
-#include "engine/cursor.h"
+#include "engine/results/cursor.h"
 
-#include "engine/convert.h"
+#include "engine/results/convert.h"
 
 struct cursor {
     engine *engine;

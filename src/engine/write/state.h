@@ -1,9 +1,9 @@
-/* writer.h: what the write*.c files share. Everything lives until the statement ends. */
+/* state.h: what the write*.c files share. Everything lives until the statement ends. */
 #pragma once
 
 #include "base/map.h"
 #include "engine/duck.h"
-#include "engine/write.h"
+#include "engine/write/write.h"
 #include "protocol/scalar.h"
 
 /* Hands out one identity column's values, to any number of threads. */
