@@ -2,7 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/map.h"
-#include "sql/parser.h"
+#include "sql/parse/parser.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>

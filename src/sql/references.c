@@ -1,7 +1,7 @@
 #include "sql/references.h"
 
 #include "base/map.h"
-#include "sql/parser.h"
+#include "sql/parse/parser.h"
 #include "sql/quote.h"
 
 typedef struct {

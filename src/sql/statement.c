@@ -1,4 +1,4 @@
-#include "sql/grammar.h"
+#include "sql/parse/grammar.h"
 
 static sql_rule parse_explain, parse_nothing;
 

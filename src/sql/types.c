@@ -1,7 +1,7 @@
 #include "sql/types.h"
 
 #include "base/bounds.h"
-#include "sql/parser.h"
+#include "sql/parse/parser.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>

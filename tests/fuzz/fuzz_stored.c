@@ -2,7 +2,7 @@
  * brackets, with no query inside it. */
 #include "fuzz.h"
 #include "sql/lexer.h"
-#include "sql/stored.h"
+#include "sql/spark/stored.h"
 #include "sql/types.h"
 
 static void check_is_harmless(const sql_stored *stored) {

@@ -5,7 +5,7 @@
 #include "command/command.h"
 #include "protocol/definition.h"
 #include "sql/ddl.h"
-#include "sql/stored.h"
+#include "sql/spark/stored.h"
 
 /* A type as the user wrote it, which may be one made with CREATE TYPE. */
 MUST_CHECK silt_status column_type(command *c, const sql_column *column, data_type **out,

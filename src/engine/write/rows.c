@@ -3,7 +3,7 @@
 #include "engine/write/state.h"
 #include "protocol/property.h"
 #include "sql/quote.h"
-#include "sql/stored.h"
+#include "sql/spark/stored.h"
 
 #define UNMATCHED SIZE_MAX
 

@@ -1,7 +1,7 @@
 #include "engine/write/state.h"
 #include "sql/lexer.h"
 #include "sql/quote.h"
-#include "sql/stored.h"
+#include "sql/spark/stored.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Reports on tables and catalogs, and the statements that maintain a table. */
-#include "sql/grammar.h"
+#include "sql/parse/grammar.h"
 
 #include "protocol/scalar.h"
 

@@ -1,5 +1,5 @@
 /* The leaves of an expression: literals and columns. */
-#include "sql/expr.h"
+#include "sql/spark/expr.h"
 
 #include "sql/quote.h"
 

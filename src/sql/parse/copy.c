@@ -1,5 +1,5 @@
 /* COPY TO, COPY FROM and COPY INTO. */
-#include "sql/grammar.h"
+#include "sql/parse/grammar.h"
 #include "sql/quote.h"
 
 static silt_status parse_copy_options(parser *p, sql_arguments *out) {

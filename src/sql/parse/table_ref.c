@@ -1,5 +1,5 @@
 /* A table as a statement names it: name or path, time travel, alias. */
-#include "sql/parser.h"
+#include "sql/parse/parser.h"
 
 /* In `format`."x", x is a folder only if it looks like one: there may be a schema of that name. */
 static bool at_prefixed_path(const parser *p, const char *format) {

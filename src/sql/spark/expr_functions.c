@@ -1,5 +1,5 @@
 /* The functions that a stored expression may call. What is not listed here cannot run. */
-#include "sql/expr.h"
+#include "sql/spark/expr.h"
 
 /* Arguments, a letter each; a final + allows more of the last:
  *   s string   b binary   n number   i integer   x decimal   f FLOAT or DOUBLE   ? boolean

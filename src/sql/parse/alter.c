@@ -1,5 +1,5 @@
 /* ALTER TABLE, and COMMENT ON, which is one too. */
-#include "sql/grammar.h"
+#include "sql/parse/grammar.h"
 
 static silt_status parse_add(parser *p, sql_alter_table *alter) {
     if (sql_token_in(p->token, "CONSTRAINT CHECK PRIMARY UNIQUE FOREIGN")) {

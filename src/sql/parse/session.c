@@ -1,5 +1,5 @@
 /* Statements about the session: attachments, transactions, settings, secrets. */
-#include "sql/grammar.h"
+#include "sql/parse/grammar.h"
 
 static str type_option(const sql_arguments *options) {
     const sql_argument *type = sql_argument_find(options, "type");

@@ -1,5 +1,5 @@
 /* Regular expressions (Java's and RE2's) and date formats (Java's and strftime's). */
-#include "sql/expr.h"
+#include "sql/spark/expr.h"
 
 #define JAVA_LINE_BREAKS "\\n\\r\\x{85}\\x{2028}\\x{2029}"
 

@@ -4,8 +4,8 @@
  * strings are quoted afresh. */
 #pragma once
 
-#include "sql/parser.h"
-#include "sql/stored.h"
+#include "sql/parse/parser.h"
+#include "sql/spark/stored.h"
 #include "sql/types.h"
 
 /* How tightly an expression's text holds together, to know where it needs brackets. */

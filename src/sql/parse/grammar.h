@@ -2,7 +2,7 @@
  * A function that finds the statement to be DuckDB's after all sets its kind to SQL_OTHER. */
 #pragma once
 
-#include "sql/parser.h"
+#include "sql/parse/parser.h"
 #include "sql/statement.h"
 
 typedef silt_status sql_rule(parser *p, sql_statement *s);

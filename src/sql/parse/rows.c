@@ -1,5 +1,5 @@
 /* INSERT, UPDATE, DELETE, TRUNCATE and MERGE. */
-#include "sql/grammar.h"
+#include "sql/parse/grammar.h"
 
 #define RETURNING_HINT "Query the table, or table_changes(), afterwards."
 #define CONFLICT_HINT "A Delta table has no keys. Use MERGE INTO."

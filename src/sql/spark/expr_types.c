@@ -1,5 +1,5 @@
 /* Where the dialects differ on types: implicit and explicit casts, and arithmetic. */
-#include "sql/expr.h"
+#include "sql/spark/expr.h"
 
 enum { QUOTIENT_MIN_SCALE = 6 };
 

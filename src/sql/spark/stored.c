@@ -1,4 +1,4 @@
-#include "sql/expr.h"
+#include "sql/spark/expr.h"
 
 #include "sql/escape.h"
 #include "sql/quote.h"

@@ -1,5 +1,5 @@
 /* CREATE, REPLACE, DROP and CONVERT, and the definitions of columns. */
-#include "sql/grammar.h"
+#include "sql/parse/grammar.h"
 
 #include "base/bounds.h"
 

@@ -1,5 +1,5 @@
 /* The grammar of stored expressions: as much as DuckDB and Spark have in common. */
-#include "sql/expr.h"
+#include "sql/spark/expr.h"
 
 /* Deeper than this, DuckDB's own limit would refuse the translation, which adds levels. */
 enum { EXPRESSION_DEPTH = 200 };
