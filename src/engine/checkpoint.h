@@ -4,6 +4,6 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "log/parquet.h"
+#include "log/checkpoint/parquet.h"
 
 log_parquet *checkpoint_parquet_new(engine *e);

@@ -1,7 +1,7 @@
 /* Says why a scan failed, where DuckDB only knows that a file is not there. */
 #include "base/uri.h"
 #include "engine/scan_state.h"
-#include "log/availability.h"
+#include "log/retention/availability.h"
 #include "store/store.h"
 
 /* The location of a file that `s` was to read, and that `message` mentions; or absent. DuckDB has

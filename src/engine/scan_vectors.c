@@ -1,6 +1,6 @@
 /* Deletion vectors in a scan: fetched when it is bound, applied to each batch of rows. */
 #include "engine/scan_state.h"
-#include "log/vectors.h"
+#include "log/files/vectors.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/uri.h"
-#include "log/cache.h"
+#include "log/replay/cache.h"
 #include "log/snapshot_state.h"
 #include "protocol/property.h"
 

@@ -1,6 +1,6 @@
 #include "log/commit_times.h"
 
-#include "log/replay.h"
+#include "log/replay/replay.h"
 #include "protocol/feature.h"
 #include "protocol/property.h"
 

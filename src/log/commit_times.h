@@ -3,7 +3,7 @@
  * Ownership: lives in the arena passed in, and borrows the snapshot. */
 #pragma once
 
-#include "log/segment.h"
+#include "log/replay/segment.h"
 
 typedef struct {
     const delta_log *log;

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "log/commit_times.h"
-#include "log/replay.h"
-#include "log/unavailable.h"
+#include "log/replay/replay.h"
+#include "log/retention/unavailable.h"
 
 #include <inttypes.h>
 

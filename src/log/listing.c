@@ -1,7 +1,7 @@
 #include "log/listing.h"
 
 #include "base/uri.h"
-#include "log/cache.h"
+#include "log/replay/cache.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Snapshots from the cache: checking that a cached one still stands, and moving on from it. */
 #include "base/clock.h"
 #include "base/uri.h"
-#include "log/availability.h"
-#include "log/cache.h"
 #include "log/history.h"
-#include "log/load.h"
+#include "log/replay/cache.h"
+#include "log/replay/load.h"
+#include "log/retention/availability.h"
 #include "protocol/feature.h"
 
 #include <inttypes.h>

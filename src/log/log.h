@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/monitor.h"
-#include "log/parquet.h"
+#include "log/checkpoint/parquet.h"
 #include "log/snapshot.h"
 #include "store/store.h"
 

@@ -1,6 +1,6 @@
 #include "base/clock.h"
-#include "log/cache.h"
-#include "log/load.h"
+#include "log/replay/cache.h"
+#include "log/replay/load.h"
 #include "log/snapshot_state.h"
 #include "protocol/feature.h"
 

@@ -5,7 +5,7 @@
  * Ownership: snapshots are counted. All that a snapshot hands out lives until its last release. */
 #pragma once
 
-#include "log/file_list.h"
+#include "log/files/file_list.h"
 #include "protocol/action.h"
 
 typedef struct snapshot snapshot;

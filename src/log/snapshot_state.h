@@ -1,9 +1,9 @@
 /* snapshot_state.h: the inside of a snapshot, for the parts of src/log that make them. */
 #pragma once
 
-#include "log/file_chain.h"
-#include "log/head.h"
-#include "log/replay.h"
+#include "log/files/file_chain.h"
+#include "log/replay/head.h"
+#include "log/replay/replay.h"
 
 typedef struct {
     bool known;

@@ -1,10 +1,10 @@
 /* What follows a commit: the cache, the checksum, a checkpoint, clean-up. */
 #include "base/clock.h"
 #include "base/uri.h"
-#include "log/cache.h"
-#include "log/checkpoint.h"
-#include "log/checksum.h"
-#include "log/cleanup.h"
+#include "log/checkpoint/write.h"
+#include "log/replay/cache.h"
+#include "log/replay/checksum.h"
+#include "log/retention/cleanup.h"
 #include "protocol/property.h"
 
 #include <inttypes.h>

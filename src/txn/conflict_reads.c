@@ -1,6 +1,6 @@
 /* Did a winner add or remove a row that the transaction read, or would have? Partition values and
  * statistics answer first; what they leave open goes to the statement's row finder. */
-#include "log/vectors.h"
+#include "log/files/vectors.h"
 #include "txn/attempt.h"
 #include "txn/conflict.h"
 

@@ -1,5 +1,5 @@
 /* Files that both a winner and the transaction changed. */
-#include "log/vectors.h"
+#include "log/files/vectors.h"
 #include "protocol/stats.h"
 #include "txn/conflict.h"
 

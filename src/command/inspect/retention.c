@@ -1,11 +1,11 @@
 /* EXPLAIN RETENTION: what a table keeps and why, in plain words. Each row is a line of the text,
  * with the cut-off and the versions that it speaks of beside it, for programs. */
-#include "log/retention.h"
+#include "log/retention/retention.h"
 #include "base/clock.h"
 #include "command/commands.h"
 #include "command/upkeep/upkeep.h"
 #include "engine/results/report.h"
-#include "log/vacuum.h"
+#include "log/retention/vacuum.h"
 #include "protocol/feature.h"
 #include "protocol/property.h"
 #include "sql/statement.h"

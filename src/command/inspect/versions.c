@@ -3,7 +3,7 @@
 #include "command/commands.h"
 #include "command/upkeep/upkeep.h"
 #include "engine/results/report.h"
-#include "log/retention.h"
+#include "log/retention/retention.h"
 #include "sql/statement.h"
 
 static const report_column columns[] = {

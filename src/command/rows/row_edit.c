@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "command/rows/change_feed.h"
 #include "engine/scan.h"
-#include "log/vectors.h"
+#include "log/files/vectors.h"
 #include "protocol/stats.h"
 #include "sql/quote.h"
 

@@ -5,8 +5,8 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "base/uri.h"
-#include "log/availability.h"
-#include "log/vectors.h"
+#include "log/files/vectors.h"
+#include "log/retention/availability.h"
 #include "protocol/partition.h"
 #include "protocol/property.h"
 

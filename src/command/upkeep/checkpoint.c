@@ -1,7 +1,7 @@
 /* CHECKPOINT t. */
-#include "log/checkpoint.h"
 #include "command/commands.h"
 #include "command/upkeep/upkeep.h"
+#include "log/checkpoint/write.h"
 #include "sql/statement.h"
 
 silt_status command_checkpoint(command *c, const sql_statement *statement, silt_error *err) {

@@ -3,7 +3,7 @@
 #include "command/table/defining.h"
 
 #include "base/uri.h"
-#include "log/availability.h"
+#include "log/retention/availability.h"
 #include "protocol/property.h"
 
 #include <inttypes.h>

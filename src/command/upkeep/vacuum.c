@@ -1,10 +1,10 @@
 /* VACUUM, of a table's data files or of its log. */
-#include "log/vacuum.h"
+#include "log/retention/vacuum.h"
 #include "base/clock.h"
 #include "command/commands.h"
 #include "command/upkeep/upkeep.h"
 #include "engine/results/report.h"
-#include "log/retention.h"
+#include "log/retention/retention.h"
 #include "protocol/feature.h"
 #include "protocol/property.h"
 #include "sql/statement.h"

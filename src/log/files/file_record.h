@@ -1,0 +1,59 @@
+/* file_record.h: one add or remove action, packed.
+ *
+ * Ownership: records live in their packer's arena, and never change. */
+#pragma once
+
+#include "log/files/packed_stats.h"
+#include "protocol/action.h"
+
+/* What most files lack. */
+typedef struct {
+    const dv_descriptor *vector;
+    const file_extras *extras;
+    int64_t base_row_id, default_row_commit_version;
+    bool has_base_row_id, has_default_row_commit_version;
+} record_details;
+
+typedef struct {
+    const str_pairs *partition;
+    const record_details *details; /* may be NULL */
+    const stats_shape *shape;      /* NULL if the statistics are kept as they came */
+    int64_t size, records;
+    int64_t time;       /* of modification, or for a remove of deletion */
+    uint32_t path_hash; /* the same for every spelling of the path */
+    uint32_t path_length, stats_length;
+    bool is_remove : 1, data_change : 1, extended : 1, has_stats : 1;
+    char text[]; /* the path, a NUL, the statistics */
+} file_record;
+typedef VEC(const file_record *) record_list;
+
+/* One thread uses a packer. */
+typedef struct {
+    arena *mem;
+    str root;
+    char *slab;
+    size_t slab_left, slab_size;
+    map partitions;
+    const str_pairs *last_partition;
+    strbuf key;
+    stats_packer stats;
+} record_packer;
+
+/* `root` is the table's, and is borrowed. */
+record_packer record_packer_new(arena *mem, str root);
+MUST_CHECK silt_status record_pack_add(record_packer *packer, const add_file *file,
+                                       const file_record **out, silt_error *err);
+MUST_CHECK silt_status record_pack_remove(record_packer *packer, const remove_file *removal,
+                                          const file_record **out, silt_error *err);
+
+static inline str record_path(const file_record *record) {
+    return (str){record->text, record->path_length};
+}
+static inline const dv_descriptor *record_vector(const file_record *record) {
+    return record->details ? record->details->vector : NULL;
+}
+/* Whether two records name one data file, however each spells it. */
+bool record_same_path(const file_record *a, const file_record *b, str root);
+str record_stats(const file_record *record, arena *mem);
+add_file record_as_add(const file_record *record, arena *mem);
+remove_file record_as_remove(const file_record *record);
