@@ -6,7 +6,7 @@
 #include "base/uri.h"
 #include "engine/duck.h"
 #include "sql/quote.h"
-#include "store/dialect.h"
+#include "store/remote/dialect.h"
 
 /* DuckDB's secret for one scope. */
 typedef struct {

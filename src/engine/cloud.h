@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "store/credentials.h"
+#include "store/credentials/credentials.h"
 
 /* For the engine itself: when it opens, and before each query on the main connection. */
 void cloud_install(engine *e);

@@ -1,9 +1,9 @@
 /* The store of a session: sends each location to the local disk or to an object store. */
 #include "base/uri.h"
-#include "store/credentials.h"
-#include "store/http.h"
-#include "store/local.h"
-#include "store/remote.h"
+#include "store/credentials/credentials.h"
+#include "store/local/local.h"
+#include "store/remote/http.h"
+#include "store/remote/remote.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "store/write_behind.h"
 
-#include "store/local.h"
+#include "store/local/local.h"
 
 #include <dirent.h>
 #include <limits.h>

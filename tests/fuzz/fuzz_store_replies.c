@@ -1,7 +1,7 @@
 /* What an object store can send: listings, results of batches, errors and dates. */
 #include "fuzz.h"
 
-#include "store/dialect.h"
+#include "store/remote/dialect.h"
 
 static void read_as(const dialect *d, arena *mem, str body) {
     object_page page = {0};

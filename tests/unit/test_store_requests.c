@@ -1,7 +1,7 @@
 /* How requests to the clouds' own endpoints are addressed, and their replies read. No server on
  * loopback can show that, so nothing here is sent. */
-#include "store/crypto.h"
-#include "store/dialect.h"
+#include "store/remote/crypto.h"
+#include "store/remote/dialect.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

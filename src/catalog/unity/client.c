@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/uri.h"
-#include "store/crypto.h"
+#include "store/remote/crypto.h"
 
 #include <pthread.h>
 #include <stdlib.h>

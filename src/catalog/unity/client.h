@@ -4,7 +4,7 @@
 #pragma once
 
 #include "catalog/unity/reply.h"
-#include "store/http.h"
+#include "store/remote/http.h"
 
 typedef struct unity_client unity_client;
 

@@ -6,7 +6,7 @@
 
 #include "base/json.h"
 #include "log/log.h"
-#include "store/credentials.h"
+#include "store/credentials/credentials.h"
 
 /* A table as the catalog last described it. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "command/pieces/piece_credential.h"
 
 #include "base/uri.h"
-#include "store/credentials.h"
+#include "store/credentials/credentials.h"
 
 silt_status piece_credential_lend(command *c, str location, str_pairs *out, silt_error *err) {
     *out = (str_pairs){0};

@@ -1,9 +1,9 @@
 /* S3's REST API, and Google Cloud Storage's XML API, which differs from it only in names. */
 #include "base/clock.h"
 #include "base/uri.h"
-#include "store/crypto.h"
-#include "store/dialect.h"
-#include "store/xml.h"
+#include "store/remote/crypto.h"
+#include "store/remote/dialect.h"
+#include "store/remote/xml.h"
 
 #include <inttypes.h>
 

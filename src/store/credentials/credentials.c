@@ -1,9 +1,9 @@
-#include "store/credentials.h"
+#include "store/credentials/credentials.h"
 
 #include "base/clock.h"
 #include "base/uri.h"
-#include "store/object.h"
-#include "store/provider.h"
+#include "store/credentials/provider.h"
+#include "store/remote/object.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* Credentials for Google Cloud Storage: HMAC keys, a token, or Application Default Credentials. */
 #include "base/clock.h"
-#include "store/crypto.h"
-#include "store/provider.h"
+#include "store/credentials/provider.h"
+#include "store/remote/crypto.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
  * contracts are store.h's. */
 #pragma once
 
-#include "store/credentials.h"
+#include "store/credentials/credentials.h"
 
 typedef struct remote remote;
 

@@ -1,7 +1,7 @@
 /* object.h: a location in an object store, taken apart. The parts are borrowed from it. */
 #pragma once
 
-#include "store/credentials.h"
+#include "store/credentials/credentials.h"
 
 typedef struct {
     str location;

@@ -1,5 +1,5 @@
 /* Credentials for Azure Storage, from where Azure's own tools look for them. */
-#include "store/provider.h"
+#include "store/credentials/provider.h"
 
 #define RESOURCE "https://storage.azure.com/"
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "store/credentials.h"
-#include "store/http.h"
+#include "store/credentials/credentials.h"
+#include "store/remote/http.h"
 
 typedef struct {
     http_client *http;

@@ -1,4 +1,4 @@
-#include "store/library.h"
+#include "store/remote/library.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

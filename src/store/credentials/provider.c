@@ -1,8 +1,8 @@
-#include "store/provider.h"
+#include "store/credentials/provider.h"
 
 #include "base/clock.h"
 #include "base/uri.h"
-#include "store/local.h"
+#include "store/local/local.h"
 
 #include <errno.h>
 #include <fcntl.h>

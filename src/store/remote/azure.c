@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/uri.h"
-#include "store/crypto.h"
-#include "store/dialect.h"
-#include "store/xml.h"
+#include "store/remote/crypto.h"
+#include "store/remote/dialect.h"
+#include "store/remote/xml.h"
 
 #define API_VERSION "2023-11-03"
 #define FABRIC_DOMAIN "fabric.microsoft.com"

@@ -1,7 +1,7 @@
 /* Credentials for S3, from where AWS's own tools look for them. */
 #include "base/clock.h"
-#include "store/provider.h"
-#include "store/xml.h"
+#include "store/credentials/provider.h"
+#include "store/remote/xml.h"
 
 static str profile_name(const provider *p) {
     str name = provider_either(provider_option(p, "profile"), provider_variable(p, "AWS_PROFILE"));

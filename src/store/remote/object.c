@@ -1,4 +1,4 @@
-#include "store/object.h"
+#include "store/remote/object.h"
 
 #include "base/uri.h"
 

@@ -1,6 +1,6 @@
 /* Deleting local files. Folders are opened one at a time from the root, refusing symbolic links, so
  * not even a link that appears while we work can lead outside it. */
-#include "store/local.h"
+#include "store/local/local.h"
 
 #include "base/uri.h"
 

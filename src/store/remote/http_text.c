@@ -1,7 +1,7 @@
 /* The parts of HTTP that are only text. */
 #include "base/clock.h"
 #include "base/uri.h"
-#include "store/http.h"
+#include "store/remote/http.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
  * keeps no state; what it returns lives in the arena passed in. */
 #pragma once
 
-#include "store/http.h"
-#include "store/object.h"
+#include "store/remote/http.h"
+#include "store/remote/object.h"
 
 typedef enum {
     OBJECT_GET,

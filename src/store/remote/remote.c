@@ -1,12 +1,12 @@
-#include "store/remote.h"
+#include "store/remote/remote.h"
 
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/parallel.h"
 #include "base/uri.h"
-#include "store/crypto.h"
-#include "store/dialect.h"
+#include "store/remote/crypto.h"
+#include "store/remote/dialect.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
-#include "store/http.h"
+#include "store/remote/http.h"
 
 #include "base/bounds.h"
 #include "base/clock.h"
-#include "store/library.h"
+#include "store/remote/library.h"
 
 #include <curl/curl.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 /* What the object stores have in common, above all how they report failure. */
-#include "store/dialect.h"
+#include "store/remote/dialect.h"
 
 #include "base/map.h"
-#include "store/xml.h"
+#include "store/remote/xml.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "store/xml.h"
+#include "store/remote/xml.h"
 
 #include "base/bounds.h"
 

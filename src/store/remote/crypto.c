@@ -1,6 +1,6 @@
-#include "store/crypto.h"
+#include "store/remote/crypto.h"
 
-#include "store/library.h"
+#include "store/remote/library.h"
 
 #include <openssl/evp.h>
 #include <openssl/pem.h>

@@ -1,6 +1,6 @@
 /* Writing local files so that a crash never shows half of one: a hidden draft is filled and synced,
  * then takes its name in one step, and then its folder is synced. */
-#include "store/local.h"
+#include "store/local/local.h"
 
 #include "base/clock.h"
 #include "base/map.h"

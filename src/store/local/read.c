@@ -1,5 +1,5 @@
 /* Reading and listing local files. */
-#include "store/local.h"
+#include "store/local/local.h"
 
 #include "base/bounds.h"
 #include "base/clock.h"
