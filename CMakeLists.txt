@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 
 file(STRINGS include/silt.h version_line REGEX "#define SILT_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
-project(silt VERSION ${version} DESCRIPTION "A Delta Lake engine" LANGUAGES C)
+project(silt VERSION ${version} DESCRIPTION "A Delta Lake engine" LANGUAGES C CXX)
 
 set(SILT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread; ON is address,undefined")
 option(SILT_WERROR "Treat compiler warnings as errors" ON)
@@ -15,6 +15,10 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_C_FLAGS_DEBUG "-O1 -g")
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+# The adapter must see DuckDB's classes as its release build laid them out.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_DEBUG "-O1 -g1 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(SILT_SANITIZE STREQUAL "ON")
@@ -27,13 +31,13 @@ endif()
 
 include(cmake/Dependencies.cmake)
 
-# How all of our own C is compiled.
+# How all of our own code is compiled.
 add_library(silt_options INTERFACE)
 target_compile_definitions(silt_options INTERFACE _GNU_SOURCE)
 target_compile_options(silt_options INTERFACE -Wall -Wextra $<$<BOOL:${SILT_WERROR}>:-Werror>)
 target_include_directories(silt_options INTERFACE include)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c src/engine/adapter/*.cpp)
 add_library(silt_objects OBJECT ${library_sources})
 target_include_directories(silt_objects PUBLIC src)
 target_link_libraries(silt_objects PUBLIC silt_options silt_dependencies)

@@ -6,7 +6,7 @@ VENV = .deps/venv/bin
 # PYTEST_FLAGS picks tests, as in: make test PYTEST_FLAGS='-k vacuum'
 PYTEST = $(VENV)/python -m pytest --quiet --numprocesses=$(JOBS) $(PYTEST_FLAGS)
 QUICK = not (slow or spark or unity or stores or long)
-SOURCES = $(wildcard include src frontend cli python examples tests bench cmake)
+SOURCES = $(wildcard include src frontend cli python examples tests bench)
 
 # $(call compile,FOLDER,TARGETS[,CMAKE FLAGS])
 define compile
@@ -66,15 +66,15 @@ test-sanitized: setup-test
 
 lint: setup-lint test-programs
 	scripts/check-layers
-	find $(SOURCES) -name '*.[ch]' | xargs clang-format --dry-run --Werror
+	find $(SOURCES) -name '*.[ch]' -o -name '*.[ch]pp' | xargs clang-format --dry-run --Werror
 	$(VENV)/ruff format --check --quiet
 	$(VENV)/ruff check --quiet
 	$(VENV)/mypy
-	find $(filter-out cmake,$(SOURCES)) -name '*.c' | xargs -P $(JOBS) -n 8 clang-tidy --quiet -p $(BUILD) \
-		--extra-arg=-fno-caret-diagnostics
+	find $(SOURCES) -name '*.c' -o -name '*.cpp' | xargs -P $(JOBS) -n 8 clang-tidy --quiet \
+		-p $(BUILD) --extra-arg=-fno-caret-diagnostics
 
 format: setup-lint
-	find $(SOURCES) -name '*.[ch]' | xargs clang-format -i
+	find $(SOURCES) -name '*.[ch]' -o -name '*.[ch]pp' | xargs clang-format -i
 	$(VENV)/ruff format --quiet
 
 install: all

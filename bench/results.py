@@ -19,7 +19,6 @@ ENGINES = {
     "extension": "DuckDB's extension",
     "spark": "Spark",
     "limit": "the limit",
-    "silt2": "silt on DuckDB 2.0",
 }
 SLOWEST_QUERY = 1.1  # times the peer's, where a workload has several
 

@@ -18,8 +18,6 @@ from bench.workloads import Setup, Workload
 
 # An engine whose runs of a workload have taken this long is not run again.
 PATIENCE_SECONDS = 15
-# The engine "silt2" is the same build of silt, with the library in this folder.
-DUCKDB_2 = Path(__file__).parents[1] / ".deps" / "duckdb2"
 
 
 @dataclass
@@ -67,7 +65,7 @@ class Runner:
             engine: dataclasses.replace(
                 setup.job, table=str(setup.table_for.get(engine, setup.job.table))
             )
-            for engine in ("silt", "silt2", *workload.peers)
+            for engine in ("silt", *workload.peers)
             if engine in self.engines
         }
         outcomes = {e: self._outcomes.setdefault(f"{e} {job}", []) for e, job in jobs.items()}
@@ -118,7 +116,6 @@ class Runner:
         return outcome
 
     def _run(self, engine: str, job: Job, wrapper: list[str]) -> Outcome:
-        library = {"LD_LIBRARY_PATH": str(DUCKDB_2)} if engine == "silt2" else {}
         command = [
             *wrapper,
             sys.executable,
@@ -131,7 +128,7 @@ class Runner:
         done = subprocess.run(
             command,
             cwd=self.scratch,
-            env=os.environ | {"PYTHONPATH": paths, "TZ": "UTC"} | library,
+            env=os.environ | {"PYTHONPATH": paths, "TZ": "UTC"},
             capture_output=True,
             text=True,
             check=False,

@@ -1,14 +1,15 @@
-# Defines the target silt_dependencies. DuckDB, yyjson and CRoaring are the system's where they fit,
-# and otherwise pinned copies that scripts/fetch-library puts into SILT_DEPS.
+# Defines the target silt_dependencies. scripts/fetch-library puts a pinned DuckDB into SILT_DEPS, and
+# yyjson and CRoaring too unless the system's fit.
 set(SILT_DEPS "${PROJECT_SOURCE_DIR}/.deps")
 if(DEFINED ENV{SILT_DEPS})
     set(SILT_DEPS "$ENV{SILT_DEPS}")
 endif()
-option(SILT_SYSTEM_LIBRARIES "Use the system's DuckDB, yyjson and CRoaring where they fit" ON)
+option(SILT_SYSTEM_LIBRARIES "Use the system's yyjson and CRoaring where they fit" ON)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET expat zlib)
+pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET expat zlib libzstd snappy liblz4 libbrotlidec
+                  libbrotlienc libxxhash)
 # Loaded at first use instead of linked, since they would slow every start.
 pkg_check_modules(network REQUIRED libcurl libcrypto)
 
@@ -43,22 +44,6 @@ endfunction()
 use_c_library(yyjson 0.10)
 use_c_library(roaring 4.1)
 
-# silt reads DuckDB's plans and works around its faults, so only the release it is tested on fits.
-if(SILT_SYSTEM_LIBRARIES)
-    find_library(DUCKDB_LIBRARY duckdb)
-    find_path(DUCKDB_INCLUDE duckdb.h)
-    if(DUCKDB_LIBRARY AND DUCKDB_INCLUDE)
-        try_run(duckdb_mismatch duckdb_links "${PROJECT_BINARY_DIR}/duckdb_version"
-                "${CMAKE_CURRENT_LIST_DIR}/duckdb_version.c"
-                CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${DUCKDB_INCLUDE}"
-                LINK_LIBRARIES "${DUCKDB_LIBRARY}")
-    endif()
-endif()
-if(SILT_SYSTEM_LIBRARIES AND duckdb_links AND duckdb_mismatch EQUAL 0)
-    target_include_directories(silt_dependencies SYSTEM INTERFACE "${DUCKDB_INCLUDE}")
-    target_link_libraries(silt_dependencies INTERFACE "${DUCKDB_LIBRARY}")
-else()
-    fetch_library(duckdb)
-    set(SILT_BUNDLED_DUCKDB "${SILT_DEPS}/duckdb")
-    target_link_libraries(silt_dependencies INTERFACE "${SILT_BUNDLED_DUCKDB}/libduckdb.so")
-endif()
+fetch_library(duckdb)
+set(SILT_DUCKDB "${SILT_DEPS}/duckdb")
+target_link_libraries(silt_dependencies INTERFACE "${SILT_DUCKDB}/libduckdb.so")

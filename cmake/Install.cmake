@@ -12,8 +12,6 @@ install(TARGETS silt libsilt)
 install(FILES include/silt.h TYPE INCLUDE)
 configure_file(cmake/silt.pc.in silt.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/silt.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
-if(SILT_BUNDLED_DUCKDB)
-    # In a folder of its own, where it cannot take the place of another DuckDB.
-    install(FILES "${SILT_BUNDLED_DUCKDB}/libduckdb.so" "${SILT_BUNDLED_DUCKDB}/LICENSE"
-            DESTINATION "${CMAKE_INSTALL_LIBDIR}/silt")
-endif()
+# In a folder of its own, where it cannot take the place of another DuckDB.
+install(FILES "${SILT_DUCKDB}/libduckdb.so" "${SILT_DUCKDB}/LICENSE"
+        DESTINATION "${CMAKE_INSTALL_LIBDIR}/silt")

@@ -3,7 +3,7 @@ BENCH = SILT_BUILD=$(BUILD) PYTHONPATH=$(BUILD)/python $(VENV)/python -m bench -
 
 .PHONY: setup-bench bench bench-publish
 
-setup-bench: setup-test setup-duckdb2
+setup-bench: setup-test
 	@scripts/install-packages servers
 	@scripts/install-requirements bench
 	@scripts/fetch-jars spark

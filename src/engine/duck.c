@@ -19,10 +19,6 @@ DEFINE_OWN(value, duckdb_value, duckdb_destroy_value)
 DEFINE_OWN(chunk, duckdb_data_chunk, duckdb_destroy_data_chunk)
 DEFINE_OWN(prepared, duckdb_prepared_statement, duckdb_destroy_prepare)
 
-bool duck_is_version_2(void) {
-    return str_has_prefix(str_from(duckdb_library_version()), STR("v2."));
-}
-
 str duck_take_text(arena *mem, char *text) {
     str copy = str_copy(mem, str_from(text));
     duckdb_free(text);

@@ -2,10 +2,13 @@
  * arenas. Nothing outside this folder includes it. */
 #pragma once
 
+#include "engine/adapter/host.h"
 #include "engine/engine.h"
 
-#include <duckdb.h>
 #include <pthread.h>
+
+/* The adapter fits this release and no other. */
+#define DUCK_RELEASE "v1.5.6"
 
 struct engine {
     arena *own;       /* holds this struct, and is freed after the database has closed */
@@ -46,9 +49,6 @@ MUST_CHECK silt_status convert_install(engine *e, silt_error *err);
 MUST_CHECK silt_status arrow_source_install(engine *e, silt_error *err);
 void cursor_install(engine *e);
 
-/* Whether the library is DuckDB 2, whose differences docs/duckdb-2.md lists. */
-bool duck_is_version_2(void);
-
 /* Tells the scans which text the main connection is binding; absent once it is done. */
 void scan_set_running(engine *e, str sql);
 /* And whether that is only to prepare it, which DuckDB follows with a second binding. */
@@ -58,12 +58,7 @@ MUST_CHECK silt_status scan_explain_failure(engine *e, silt_status status, silt_
 
 /* Asks the session what a key stands for. */
 MUST_CHECK silt_status duck_resolve(engine *e, str key, engine_source *out, silt_error *err);
-/* A callback calls this before it reports a failure to DuckDB, which would lose the status and the
- * hint. The query's failure is then this one. Any thread may call it. */
-void duck_remember_failure(engine *e, silt_status status, const silt_error *err);
-/* Turns the error text of a DuckDB call into ours. */
-MUST_CHECK silt_status duck_error(engine *e, const char *message, silt_error *err);
-/* The same for calls that return error data, which this destroys. */
+/* As duck_error, for calls that return error data, which this destroys. */
 MUST_CHECK silt_status duck_check(engine *e, duckdb_error_data failure, silt_error *err);
 
 /* A second connection, in the user's time zone but outside their transaction. It works while the

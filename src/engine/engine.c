@@ -3,7 +3,6 @@
 
 #include "base/random.h"
 #include "engine/cloud.h"
-#include "sql/lexer.h"
 #include "sql/quote.h"
 
 #include <stdlib.h>
@@ -15,20 +14,12 @@ static const char *spill_folder(arena *mem) {
         .ptr;
 }
 
-/* Some queries are tried only to see whether they bind, which must not end the transaction. */
-static bool survive_binder_errors(duckdb_config config) {
-    return !duck_is_version_2() ||
-           duckdb_set_config(config, "default_transaction_invalidation_policy",
-                             "SYNTACTIC_ERRORS_DO_NOT_INVALIDATE") == DuckDBSuccess;
-}
-
 static silt_status start_database(engine *e, silt_error *err) {
     duckdb_config config;
     char *failure = NULL;
     bool started =
         duckdb_create_config(&config) == DuckDBSuccess &&
         duckdb_set_config(config, "temp_directory", spill_folder(e->mem)) == DuckDBSuccess &&
-        survive_binder_errors(config) &&
         duckdb_open_ext(NULL, &e->database, config, &failure) == DuckDBSuccess &&
         duckdb_connect(e->database, &e->main) == DuckDBSuccess &&
         duckdb_connect(e->database, &e->side) == DuckDBSuccess;
@@ -39,8 +30,12 @@ static silt_status start_database(engine *e, silt_error *err) {
 }
 
 static silt_status start(engine *e, silt_error *err) {
+    if (strcmp(duckdb_library_version(), DUCK_RELEASE) != 0)
+        return error_set(err, SILT_UNSUPPORTED,
+                         "Take the other libduckdb.so off the library path, or install silt again.",
+                         "silt is built for DuckDB " DUCK_RELEASE ", but %s was loaded",
+                         duckdb_library_version());
     TRY(start_database(e, err));
-    sql_set_escapes_continue(!duck_is_version_2());
     cloud_install(e);
     TRY(scan_install(e, err));
     TRY(write_install(e, err));
@@ -80,6 +75,10 @@ void engine_close(engine *e) {
     duckdb_close(&e->database);
     pthread_mutex_destroy(&e->failure_lock);
     arena_free(e->own);
+}
+
+duckdb_database duck_database(const engine *e) {
+    return e->database;
 }
 
 arena *engine_statement_memory(engine *e) {

@@ -315,7 +315,6 @@ silt_status scan_install(engine *e, silt_error *err) {
     TRY(duck_register_scalar(duck_home(e), &function, err));
     TRY(scan_install_functions(e, err));
     TRY(scan_install_log_rows(e, err));
-    TRY(scan_install_estimate(e, err));
     TRY(scan_install_unshred(e, err));
     return scan_install_clock_types(e, err);
 }

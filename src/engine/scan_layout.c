@@ -308,10 +308,6 @@ stored_column scan_stored_column(const scan *s, const file_layout *layout,
                      !scan_session_is_utc(s->engine);
     bool is_hidden = !fields_find(&s->schema->fields, field->name);
     str name = stored_name(&c, field, s->schema->mapping == MAPPING_ID && !is_hidden);
-    /* DuckDB 2.0 reads a lone field by its position, which in an older file is another field's. */
-    if (duck_is_version_2() &&
-        (field->type->kind == TYPE_STRUCT || field->type->kind == TYPE_VARIANT))
-        source = opaque(&c, source);
     conversion made =
         convert(&c, field->type, layout ? stored_field(&c, layout->columns, name) : NULL, source);
     bool is_plain = !type_is_nested(field->type) && field->type->kind != TYPE_VARIANT;

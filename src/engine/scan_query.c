@@ -149,11 +149,6 @@ silt_status scan_query(scan *s, const scan_choice *choice, str *out, silt_error 
         if (i) strbuf_text(&sql, " UNION ALL ");
         TRY(add_part_query(s, &groups.items[i], &sql, err));
     }
-    /* DuckDB 2.0 ignores explicit_cardinality, and expects one row of each part. */
-    if (duck_is_version_2()) {
-        int64_t others = scan_estimate_rows(s, &choice->files) - (int64_t)groups.count;
-        strbuf_format(&sql, " UNION ALL %s", scan_estimate_query(s, others).ptr);
-    }
     *out = strbuf_str(&sql);
     return SILT_OK;
 }

@@ -9,6 +9,7 @@ typedef struct {
     scalar min, max;
     int64_t null_count;
     bool has_min, has_max, has_null_count;
+    bool has_no_nan; /* FLOAT, DOUBLE: otherwise NaN may be present whatever the bounds say */
 } column_stats;
 
 /* The rows in the Parquet file, those under a deletion vector included. */
@@ -38,3 +39,6 @@ str stats_with_wide_bounds(arena *mem, str stats, int64_t num_records);
 typedef VEC(str_list) column_paths;
 MUST_CHECK bool column_paths_parse(arena *mem, str text, column_paths *out);
 str column_paths_format(arena *mem, const column_paths *paths);
+
+/* The key of the tag on an add action whose FLOAT and DOUBLE values, at any depth, are never NaN. */
+#define TAG_NO_NAN "silt.noNaN"

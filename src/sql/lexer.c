@@ -2,8 +2,6 @@
 
 #include "sql/escape.h"
 
-#include <stdatomic.h>
-
 /* The byte at `at`, or 0 past the end, so that looking ahead needs no bounds check. */
 static unsigned char byte_at(str s, size_t at) {
     return at < s.len ? (unsigned char)s.ptr[at] : 0;
@@ -74,12 +72,6 @@ static size_t quoted_end(str s, size_t at, bool backslashes) {
     return 0;
 }
 
-static atomic_bool escapes_continue = true;
-
-void sql_set_escapes_continue(bool on) {
-    escapes_continue = on;
-}
-
 /* Two strings with a line break between them are one. Returns where the second starts, or 0. */
 static size_t string_continuation(str s, size_t end) {
     size_t next = skip_blank(s, end);
@@ -94,7 +86,6 @@ static size_t string_end(str s, size_t at, bool backslashes) {
         size_t end = quoted_end(s, at, backslashes);
         at = end ? string_continuation(s, end) : 0;
         if (at == 0) return end;
-        backslashes = backslashes && escapes_continue;
     }
 }
 
@@ -247,7 +238,6 @@ static str string_value(arena *mem, str text) {
         size_t end = quoted_end(text, at, backslashes);
         add_unquoted(&out, str_slice(text, at, end), backslashes);
         at = string_continuation(text, end);
-        backslashes = backslashes && escapes_continue;
     } while (at != 0);
     return strbuf_str(&out);
 }

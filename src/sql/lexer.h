@@ -49,7 +49,3 @@ bool sql_next_item(str *list, str *item);
 bool sql_unwrap(str text, str *inside);
 /* If `text` is one string, name or number (with any sign) and nothing else, gives its value. */
 bool sql_constant(arena *mem, str text, str *value);
-
-/* Whether an E'...' string's escapes go on in a part on the next line, as they do before DuckDB 2.
- * That holds for the whole process, as DuckDB's library does. It starts on. */
-void sql_set_escapes_continue(bool on);

@@ -1,0 +1,18 @@
+/* values.hpp: Delta's types and values as DuckDB's, and back. */
+#pragma once
+
+#include "engine/adapter/bridge.hpp"
+
+extern "C" {
+#include "protocol/scalar.h"
+}
+
+namespace silt {
+
+LogicalType ToType(const data_type &type);
+/* `value` is NULL or of `type`. */
+Value ToValue(const scalar &value, const LogicalType &type);
+/* False if Delta has no type that holds and orders it as DuckDB does. Text is copied to `mem`. */
+bool ToScalar(const Value &value, arena *mem, scalar &out);
+
+} // namespace silt
