@@ -60,10 +60,8 @@ static silt_status run_answer(silt_result *r, const command *c, bool wanted, sil
     /* What is to be committed must not wait on a reader. */
     bool streaming = !c->answer_writes &&
                      (session_in_transaction(c->session) || !session_is_writing(c->session));
-    cursor_mode mode = !streaming      ? CURSOR_WHOLE
-                       : c->binds_once ? CURSOR_STREAM_ONCE
-                                       : CURSOR_STREAM;
-    silt_status status = cursor_open(c->engine, c->answer, mode, r->cursor_memory, &r->rows, err);
+    silt_status status =
+        cursor_open(c->engine, c->answer, streaming, r->cursor_memory, &r->rows, err);
     if (c->answer_changes_names) names_changed(c->session);
     TRY(status);
     r->shape = cursor_describe(r->rows, r->mem);

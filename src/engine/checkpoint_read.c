@@ -59,8 +59,8 @@ static silt_status open_stream(checkpoint_reader *reader, const char *pattern, c
     arena *mem = reader->mem;
     str sql =
         str_format(mem, "SELECT COLUMNS('^(%s)$') FROM %s %s", pattern, reader->source, clause);
-    TRY(duck_stream_once(reader->seam->engine, reader->seam->connection, sql, mem, &reader->result,
-                         err));
+    TRY(duck_stream(reader->seam->engine, reader->seam->connection, sql, mem, &reader->result,
+                    err));
     size_t count = duckdb_column_count(reader->result);
     reader->row = (checkpoint_column){.type = DUCKDB_TYPE_STRUCT,
                                       .children = NEW_ARRAY(mem, checkpoint_column, count),

@@ -1,8 +1,8 @@
 /* Running SQL on a connection, and DuckDB's handles tied to arenas. */
 #include "engine/duck.h"
 
+#include "engine/adapter/statement.h"
 #include "engine/cloud.h"
-#include "sql/lexer.h"
 
 /* DuckDB's destructors take the address of a handle, so the arena keeps one. */
 #define DEFINE_OWN(name, handle_type, destroy)                                                     \
@@ -43,102 +43,45 @@ static duckdb_result *new_result(arena *mem) {
     return result;
 }
 
-static silt_status execute_whole(engine *e, duckdb_connection on, const char *sql, arena *mem,
-                                 duckdb_result **out, silt_error *err) {
-    *out = new_result(mem);
-    if (duckdb_query(on, sql, *out) == DuckDBSuccess) return SILT_OK;
-    return duck_error(e, duckdb_result_error(*out), err);
+bool duck_is_interrupted(const engine *e) {
+    return atomic_load(&e->watch->interrupted);
 }
 
-static void release_extracted(void *handle) {
-    duckdb_extracted_statements extracted = handle;
-    duckdb_destroy_extracted(&extracted);
-}
-
-/* One statement of the user's can be several of DuckDB's, as a PIVOT is. The last is streamed. */
-static silt_status execute_streaming(engine *e, duckdb_connection on, const char *sql, arena *mem,
-                                     duckdb_result **out, silt_error *err) {
-    duckdb_extracted_statements extracted = NULL;
-    idx_t count = duckdb_extract_statements(on, sql, &extracted);
-    arena_defer(mem, release_extracted, extracted);
-    if (count == 0) return duck_error(e, duckdb_extract_statements_error(extracted), err);
-    for (idx_t i = 0; i < count; i++) {
-        duckdb_prepared_statement prepared = NULL;
-        if (on == e->main) scan_set_preparing(e, true);
-        duckdb_state state = duckdb_prepare_extracted_statement(on, extracted, i, &prepared);
-        if (on == e->main) scan_set_preparing(e, false);
-        duck_own_prepared(mem, prepared);
-        if (state != DuckDBSuccess) return duck_error(e, duckdb_prepare_error(prepared), err);
-        if (on == e->main) TRY(cloud_catch_up(e, err));
-        TRY(monitor_check(e->watch, err)); /* starting to execute forgets an interrupt */
-        *out = new_result(mem);
-        state = i + 1 < count ? duckdb_execute_prepared(prepared, *out)
-                              : duckdb_execute_prepared_streaming(prepared, *out);
-        if (state != DuckDBSuccess) return duck_error(e, duckdb_result_error(*out), err);
-    }
-    return SILT_OK;
-}
-
-/* DuckDB binds a prepared statement again when it runs, if it reads files. As a parameter, the
- * query is not bound before then. */
-static silt_status execute_streaming_once(engine *e, duckdb_connection on, const char *sql,
-                                          arena *mem, duckdb_result **out, silt_error *err) {
-    duckdb_extracted_statements extracted = NULL;
-    idx_t count = duckdb_extract_statements(on, sql, &extracted);
-    duckdb_destroy_extracted(&extracted);
-    str text = str_from(sql);
-    if (count != 1 || !sql_token_in(sql_next_token(&text), "SELECT FROM WITH ("))
-        return execute_whole(e, on, sql, mem, out, err);
-    duckdb_prepared_statement prepared = NULL;
-    duckdb_state state = duckdb_prepare(on, "FROM query($1)", &prepared);
-    duck_own_prepared(mem, prepared);
-    if (state != DuckDBSuccess || duckdb_bind_varchar(prepared, 1, sql) != DuckDBSuccess)
-        return duck_error(e, duckdb_prepare_error(prepared), err);
-    *out = new_result(mem);
-    if (duckdb_execute_prepared_streaming(prepared, *out) == DuckDBSuccess) return SILT_OK;
-    return duck_error(e, duckdb_result_error(*out), err);
-}
-
-typedef silt_status executor(engine *e, duckdb_connection on, const char *sql, arena *mem,
-                             duckdb_result **out, silt_error *err);
-
-static silt_status run(engine *e, duckdb_connection on, str sql, executor *execute, arena *mem,
-                       duckdb_result **out, silt_error *err) {
+silt_status duck_check_text(engine *e, str sql, silt_error *err) {
     TRY(monitor_check(e->watch, err));
-    if (sql.len && memchr(sql.ptr, '\0', sql.len))
-        return error_set(err, SILT_INVALID, "Write chr(0) instead.",
-                         "a statement cannot hold a NUL character");
+    if (!sql.len || !memchr(sql.ptr, '\0', sql.len)) return SILT_OK;
+    return error_set(err, SILT_INVALID, "Write chr(0) instead.",
+                     "a statement cannot hold a NUL character");
+}
+
+static silt_status run(engine *e, duckdb_connection on, str sql, bool streaming, arena *mem,
+                       duckdb_result **out, silt_error *err) {
+    TRY(duck_check_text(e, sql, err));
+    *out = new_result(mem);
     bool on_main = on == e->main;
     if (on_main) TRY(cloud_catch_up(e, err));
     if (on_main) scan_set_running(e, sql);
-    silt_status status = execute(e, on, str_cstr(mem, sql), mem, out, err);
+    silt_status status = statement_run(e, on, sql, streaming, *out, err);
     if (on_main) scan_set_running(e, STR_NULL);
     return on_main && status != SILT_OK ? scan_explain_failure(e, status, err) : status;
 }
 
 silt_status duck_query(engine *e, duckdb_connection on, str sql, arena *mem, duckdb_result **out,
                        silt_error *err) {
-    return run(e, on, sql, execute_whole, mem, out, err);
+    return run(e, on, sql, false, mem, out, err);
 }
 
 silt_status duck_stream(engine *e, duckdb_connection on, str sql, arena *mem, duckdb_result **out,
                         silt_error *err) {
-    return run(e, on, sql, execute_streaming, mem, out, err);
-}
-
-silt_status duck_stream_once(engine *e, duckdb_connection on, str sql, arena *mem,
-                             duckdb_result **out, silt_error *err) {
-    return run(e, on, sql, execute_streaming_once, mem, out, err);
+    return run(e, on, sql, true, mem, out, err);
 }
 
 silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out, silt_error *err) {
     TRY(monitor_check(e->watch, err));
-    *out = duckdb_fetch_chunk(*result);
-    const char *failure = *out ? NULL : duckdb_result_error(result);
-    if (!failure) return SILT_OK;
-    silt_status status = duck_error(e, failure, err);
-    /* A worker that fails interrupts the others, and DuckDB 1.5 may report that in its place. */
-    if (status == SILT_INTERRUPTED && !atomic_load(&e->watch->interrupted))
+    silt_status status = statement_fetch(e, result, out, err);
+    if (status == SILT_OK) return SILT_OK;
+    /* A worker can still fail in the instant between the wait for a chunk and its taking. */
+    if (status == SILT_INTERRUPTED && !duck_is_interrupted(e))
         return error_set(err, SILT_ERROR, "To see the cause, run it again after SET threads = 1.",
                          "the query failed part-way through its rows, and DuckDB lost the cause");
     return scan_explain_failure(e, status, err);

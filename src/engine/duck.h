@@ -72,9 +72,8 @@ MUST_CHECK silt_status duck_query(engine *e, duckdb_connection on, str sql, aren
                                   duckdb_result **out, silt_error *err);
 MUST_CHECK silt_status duck_stream(engine *e, duckdb_connection on, str sql, arena *mem,
                                    duckdb_result **out, silt_error *err);
-/* The same for a query that may be bound only once. Columns that share a name get a suffix. */
-MUST_CHECK silt_status duck_stream_once(engine *e, duckdb_connection on, str sql, arena *mem,
-                                        duckdb_result **out, silt_error *err);
+/* What both of those begin with: fails after an interrupt, or for a text that DuckDB would cut. */
+MUST_CHECK silt_status duck_check_text(engine *e, str sql, silt_error *err);
 /* The next chunk, for the caller to destroy; NULL at the end. */
 MUST_CHECK silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out,
                                   silt_error *err);

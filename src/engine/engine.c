@@ -2,6 +2,7 @@
 #include "engine/duck.h"
 
 #include "base/random.h"
+#include "engine/adapter/statement.h"
 #include "engine/cloud.h"
 #include "sql/quote.h"
 
@@ -36,6 +37,7 @@ static silt_status start(engine *e, silt_error *err) {
                          "silt is built for DuckDB " DUCK_RELEASE ", but %s was loaded",
                          duckdb_library_version());
     TRY(start_database(e, err));
+    TRY(statement_install(e, err));
     cloud_install(e);
     TRY(scan_install(e, err));
     TRY(write_install(e, err));

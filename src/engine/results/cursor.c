@@ -29,13 +29,11 @@ void cursor_install(engine *e) {
     e->plain_arrow = current_options(e, e->mem);
 }
 
-silt_status cursor_open(engine *e, str sql, cursor_mode mode, arena *mem, cursor **out,
+silt_status cursor_open(engine *e, str sql, bool streaming, arena *mem, cursor **out,
                         silt_error *err) {
     cursor *c = NEW(mem, cursor);
     *c = (cursor){.engine = e, .mem = mem};
-    TRY((mode == CURSOR_WHOLE    ? duck_query
-         : mode == CURSOR_STREAM ? duck_stream
-                                 : duck_stream_once)(e, e->main, sql, mem, &c->result, err));
+    TRY((streaming ? duck_stream : duck_query)(e, e->main, sql, mem, &c->result, err));
     c->count = duckdb_column_count(c->result);
     c->names = NEW_ARRAY(mem, const char *, c->count);
     c->types = NEW_ARRAY(mem, duckdb_logical_type, c->count);

@@ -15,13 +15,9 @@ typedef struct {
     int64_t rows_changed; /* by a write to one of DuckDB's own tables; else negative */
 } cursor_shape;
 
-typedef enum {
-    CURSOR_WHOLE,      /* runs the statement to its end, and holds all its rows */
-    CURSOR_STREAM,     /* computes rows as they are read; dies when the engine runs anything else */
-    CURSOR_STREAM_ONCE /* the same, for a statement that may be bound only once */
-} cursor_mode;
-
-MUST_CHECK silt_status cursor_open(engine *e, str sql, cursor_mode mode, arena *mem, cursor **out,
+/* A streaming cursor computes rows as they are read, and dies when the engine runs anything else.
+ * Any other runs the statement to its end, and holds all its rows. */
+MUST_CHECK silt_status cursor_open(engine *e, str sql, bool streaming, arena *mem, cursor **out,
                                    silt_error *err);
 /* Copied into `mem`. */
 cursor_shape cursor_describe(const cursor *c, arena *mem);

@@ -1,27 +1,58 @@
+#include "engine/adapter/statement.h"
+#include "engine/duck.h"
 #include "engine/write/write.h"
 #include "sql/types.h"
 
-silt_status source_describe(engine *e, str query, row_source *out, silt_error *err) {
-    arena *mem = engine_statement_memory(e);
-    engine_rows described;
-    silt_status status =
-        engine_query(e, str_format(mem, "DESCRIBE %.*s", STR_ARG(query)), mem, &described, err);
-    if (status != SILT_OK) {
-        /* The excerpt would show a statement that the user did not write. */
-        char *excerpt = strstr(err->message, "\n\nLINE 1: DESCRIBE");
-        if (excerpt) *excerpt = '\0';
-        return status;
+#include <inttypes.h>
+#include <sys/stat.h>
+
+static bool names_a_pipe(const str_list *texts) {
+    for (size_t i = 0; i < texts->count; i++) {
+        struct stat file;
+        if (stat(texts->items[i].ptr, &file) == 0 && !S_ISREG(file.st_mode) &&
+            !S_ISDIR(file.st_mode))
+            return true;
     }
-    *out = (row_source){.query = query};
-    for (size_t i = 0; i < described.row_count; i++) {
-        source_column column = {.name = engine_cell(&described, i, 0),
-                                .sql_type = engine_cell(&described, i, 1)};
+    return false;
+}
+
+/* The plan lives in `keeper`. */
+static silt_status bind_query(engine *e, str query, arena *keeper, row_source *out, int64_t *number,
+                              silt_error *err) {
+    arena *mem = engine_statement_memory(e);
+    bound_query bound;
+    TRY(duck_check_text(e, query, err));
+    TRY(statement_bind(e, duck_current(e), query, keeper, &bound, err));
+    *number = bound.number;
+    *out = (row_source){.query = query,
+                        .repeatable = !bound.is_volatile && !bound.reads_arrow &&
+                                      !names_a_pipe(&bound.texts)};
+    for (size_t i = 0; i < bound.names.count; i++) {
+        source_column column = {.name = str_copy(mem, bound.names.items[i]),
+                                .sql_type = str_copy(mem, bound.types.items[i])};
         /* A type that Delta lacks may still be cast to a column's. */
         if (sql_parse_type(mem, column.sql_type, SQL_DUCKDB, &column.type, err) != SILT_OK)
             column.type = NULL;
         VEC_PUSH(mem, &out->columns, column);
     }
     return SILT_OK;
+}
+
+silt_status source_bind(engine *e, str query, row_source *out, silt_error *err) {
+    arena *mem = engine_statement_memory(e);
+    int64_t number = 0;
+    TRY(engine_hold(e, err));
+    TRY(bind_query(e, query, mem, out, &number, err));
+    out->query = str_format(mem, "FROM silt_source(%" PRId64 ")", number);
+    return SILT_OK;
+}
+
+silt_status source_describe(engine *e, str query, row_source *out, silt_error *err) {
+    arena *scratch = arena_new();
+    int64_t unused = 0;
+    silt_status status = bind_query(e, query, scratch, out, &unused, err);
+    arena_free(scratch);
+    return status;
 }
 
 silt_status source_fields(arena *mem, const row_source *source, field_list *out, silt_error *err) {

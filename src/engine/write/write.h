@@ -22,9 +22,13 @@ typedef struct {
     VEC(source_column) columns;
     bool binds_once; /* the query must not go through scan_plan */
     bool small;      /* known to be a few rows */
+    bool repeatable; /* it has no volatile function, and reads no pipe or stream */
 } row_source;
 
-/* Binds `query` to learn its columns, and reads no rows. */
+/* Binds a user's query, which can have effects, and reads no rows. `out->query` stands for the
+ * bound plan, and can be used once in this statement. Calls engine_hold. */
+MUST_CHECK silt_status source_bind(engine *e, str query, row_source *out, silt_error *err);
+/* The same for a query that it is harmless to bind again: `out->query` is `query`. */
 MUST_CHECK silt_status source_describe(engine *e, str query, row_source *out, silt_error *err);
 /* The columns of a new table for these rows. Refuses by name one that Delta has no type for. */
 MUST_CHECK silt_status source_fields(arena *mem, const row_source *source, field_list *out,

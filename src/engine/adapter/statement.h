@@ -1,0 +1,33 @@
+/* statement.h: running SQL so that it is bound once. DuckDB's C API streams only what it has
+ * prepared, and binds that again; but binding can empty a pipe or draw from a sequence. */
+#pragma once
+
+#include "engine/adapter/host.h"
+
+/* The engine provides this. */
+bool duck_is_interrupted(const engine *e);
+
+MUST_CHECK silt_status statement_install(engine *e, silt_error *err);
+
+/* Runs the statements in `sql`. The caller destroys `*out`, which starts zeroed. */
+MUST_CHECK silt_status statement_run(engine *e, duckdb_connection on, str sql, bool streaming,
+                                     duckdb_result *out, silt_error *err);
+/* As duckdb_fetch_chunk, which can lose the cause of a stream's failure. */
+MUST_CHECK silt_status statement_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out,
+                                       silt_error *err);
+
+typedef struct {
+    str_list names, types; /* of its columns, as DESCRIBE prints them */
+    str_list texts;        /* among the arguments of its table functions, where paths are */
+    bool is_volatile;      /* it calls a volatile function, if only while it is bound */
+    bool reads_arrow;
+    int64_t number;
+} bound_query;
+
+/* Binds a query, and runs what must come before it, as for a PIVOT. Until `mem` is freed, the plan
+ * waits for one `silt_source(number)` in the same transaction. */
+MUST_CHECK silt_status statement_bind(engine *e, duckdb_connection on, str sql, arena *mem,
+                                      bound_query *out, silt_error *err);
+/* Until `mem` is freed, `silt_argument(*number)` is a constant: the first value of `result`. */
+MUST_CHECK silt_status statement_keep_value(engine *e, duckdb_connection on, duckdb_result *result,
+                                            arena *mem, int64_t *number, silt_error *err);
