@@ -196,7 +196,7 @@ static void written_statistics_are_nested_cut_and_valid(void **state) {
     assert_int_equal(columns.count, COUNT_OF(texts));
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         scalar value = value_of(&columns.items[i], texts[i]);
-        values[i] = (column_stats){value, value, 0, false, true, i == 1};
+        values[i] = (column_stats){value, value, 0, false, true, i == 1, false};
     }
     str stats = stats_write(mem, 1, &columns, values);
     const char *bounds = "'minValues':{},'maxValues':{'s':{'t':'" M32 "\xF4\x8F\xBF\xBF'},"
