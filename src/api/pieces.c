@@ -2,7 +2,7 @@
 #include "api/handles.h"
 #include "command/pieces/piece.h"
 #include "session/lifecycle.h"
-#include "sql/lexer.h"
+#include "sql/text.h"
 
 static silt_status plan(command *c, const char *sql, size_t least, silt_error *err) {
     TRY(session_check_alive(c->session, err));

@@ -4,8 +4,8 @@
 #include "engine/arrow/source.h"
 #include "session/lifecycle.h"
 #include "session/names.h"
-#include "sql/lexer.h"
 #include "sql/parameters.h"
+#include "sql/text.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -5,9 +5,9 @@
 #include "engine/scan.h"
 #include "session/lifecycle.h"
 #include "session/mirror.h"
-#include "sql/lexer.h"
 #include "sql/quote.h"
 #include "sql/references.h"
+#include "sql/text.h"
 
 #include <sys/stat.h>
 
@@ -141,25 +141,6 @@ static bool is_inside(str inner, str outer) {
     return outer.ptr && inner.ptr >= outer.ptr && inner.ptr < outer.ptr + outer.len;
 }
 
-/* Spark's scripts write current_timestamp(), which DuckDB knows only without the brackets. */
-static str without_timestamp_brackets(arena *mem, str sql) {
-    if (!sql.ptr || !strcasestr(sql.ptr, "current_timestamp(")) return sql;
-    strbuf out = {.mem = mem};
-    str rest = sql, uncopied = sql;
-    for (sql_token token; (token = sql_next_token(&rest)).kind != TOKEN_END;) {
-        str ahead = rest;
-        if (!sql_token_is(token, "CURRENT_TIMESTAMP") ||
-            !sql_token_is(sql_next_token(&ahead), "(") ||
-            !sql_token_is(sql_next_token(&ahead), ")"))
-            continue;
-        strbuf_add(&out, str_slice(uncopied, 0, uncopied.len - rest.len));
-        strbuf_char(&out, ' ');
-        uncopied = rest = ahead;
-    }
-    strbuf_add(&out, uncopied);
-    return strbuf_str(&out);
-}
-
 static silt_status bind_all(command *c, str text, sql_references *found, str *sql,
                             silt_error *err) {
     TRY(names_refresh(c->session, err));
@@ -184,7 +165,7 @@ static silt_status bind_all(command *c, str text, sql_references *found, str *sq
         }
         if (ref->replacement.ptr) replaced = ref->span;
     }
-    *sql = without_timestamp_brackets(c->mem, str_copy(c->mem, sql_rewrite(c->mem, text, found)));
+    *sql = str_copy(c->mem, sql_rewrite(c->mem, text, found));
     return SILT_OK;
 }
 

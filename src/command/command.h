@@ -70,8 +70,6 @@ MUST_CHECK silt_status command_write_table(command *c, const sql_table_ref *ref,
  * when the transaction commits, also when nothing was staged. */
 MUST_CHECK silt_status command_create_table(command *c, const sql_table_ref *ref, str location,
                                             session_table *out, silt_error *err);
-MUST_CHECK silt_status command_rename_table(command *c, const sql_table_ref *from,
-                                            const sql_table_ref *to, silt_error *err);
 
 /* A call of one of our table functions. Its arguments are constant expressions, not yet bound; a
  * key is absent for a positional one. The function sets `c->answer`. */

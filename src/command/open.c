@@ -2,7 +2,7 @@
 #include "command/open.h"
 
 #include "base/uri.h"
-#include "sql/lexer.h"
+#include "sql/text.h"
 
 silt_status command_evaluate(command *c, str expression, const char *type, str *out,
                              silt_error *err) {
@@ -94,9 +94,8 @@ silt_status command_write_table(command *c, const sql_table_ref *ref, session_ta
     return tables_write(c->session, table, false, out, err);
 }
 
-/* Looks a name up where a new table would go. Only NAME_DELTA and NAME_FREE come back. */
-static silt_status find_place(command *c, const sql_table_ref *ref, name_meaning *out,
-                              silt_error *err) {
+silt_status command_find_place(command *c, const sql_table_ref *ref, name_meaning *out,
+                               silt_error *err) {
     TRY(names_lookup(c->session, ref, LOOKUP_CREATE, out, err));
     if (out->kind != NAME_DUCKDB) return SILT_OK;
     if (out->is_view)
@@ -112,7 +111,7 @@ silt_status command_create_table(command *c, const sql_table_ref *ref, str locat
     TRY(check_no_time_travel(ref, err));
     if (location.ptr) TRY(location_parse(c->mem, location, &location, err));
     name_meaning meaning;
-    TRY(find_place(c, ref, &meaning, err));
+    TRY(command_find_place(c, ref, &meaning, err));
     if (meaning.kind == NAME_FREE)
         TRY(tables_reserve(c->session, &meaning.place, ref->parts[ref->part_count - 1], location,
                            &meaning.table, err));
@@ -120,31 +119,4 @@ silt_status command_create_table(command *c, const sql_table_ref *ref, str locat
         return error_set(err, SILT_INVALID, "Leave out LOCATION.",
                          "%.*s is a path already, and LOCATION names another", STR_ARG(ref->text));
     return tables_write(c->session, meaning.table, true, out, err);
-}
-
-silt_status command_rename_table(command *c, const sql_table_ref *from, const sql_table_ref *to,
-                                 silt_error *err) {
-    TRY(session_check_no_transaction(c->session, "ALTER TABLE ... RENAME TO", err));
-    named_table *table;
-    TRY(command_find_table(c, from, LOOKUP_ENTRY, &table, err));
-    TRY(tables_check_changeable(c->session, table->in, table->label, err));
-    if (!table->in || !table->in->catalog->ops->rename_table || to->part_count == 0)
-        return error_set(err, SILT_INVALID, "Move its folder, or ATTACH it under another alias.",
-                         "%.*s is a path, and only a table in a catalog can be renamed",
-                         STR_ARG(to->part_count ? from->text : to->text));
-    sql_table_ref full = *to;
-    str name = to->parts[to->part_count - 1];
-    if (to->part_count == 1) /* a bare name stays in the table's schema */
-        full = (sql_table_ref){.parts = {table->in->alias, table->entry.schema, name},
-                               .part_count = 3,
-                               .text = to->text};
-    name_meaning target;
-    TRY(find_place(c, &full, &target, err));
-    if (target.kind == NAME_DELTA)
-        return error_set(err, SILT_EXISTS, NULL, "table %.*s already exists", STR_ARG(to->text));
-    if (target.place.in != table->in)
-        return error_set(err, SILT_INVALID, "DEEP CLONE copies it there.",
-                         "%.*s cannot be renamed into another catalog", STR_ARG(from->text));
-    catalog *owner = table->in->catalog;
-    return owner->ops->rename_table(owner, &table->entry, target.place.schema, name, err);
 }

@@ -10,3 +10,6 @@ MUST_CHECK silt_status command_moment(command *c, const sql_as_of *as_of, table_
 MUST_CHECK silt_status command_find_table(command *c, const sql_table_ref *ref,
                                           lookup_purpose purpose, named_table **out,
                                           silt_error *err);
+/* Looks a name up where a new table would go. Only NAME_DELTA and NAME_FREE come back. */
+MUST_CHECK silt_status command_find_place(command *c, const sql_table_ref *ref, name_meaning *out,
+                                          silt_error *err);

@@ -1,6 +1,6 @@
 #include "command/options.h"
 
-#include "sql/lexer.h"
+#include "sql/text.h"
 
 #include <stdio.h>
 

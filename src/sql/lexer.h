@@ -1,8 +1,10 @@
 /* lexer.h: SQL text as tokens. Strings, comments and quoted names end exactly where DuckDB ends
- * them; Spark's `backticks` are the one addition. Tokens are borrowed from the text. */
+ * them; Spark's `backticks` are the one addition. Tokens are borrowed from the text.
+ *
+ * Only this layer includes it. The others ask text.h, or read a parsed statement. */
 #pragma once
 
-#include "base/str.h"
+#include "sql/text.h"
 
 typedef enum {
     TOKEN_END,
@@ -23,29 +25,13 @@ typedef struct {
 
 /* Takes the next token off the front of `*rest`, passing over white space and comments. */
 sql_token sql_next_token(str *rest);
-/* The text from its first token on. */
-str sql_skip_space(str text);
 
 /* Whether the token is this keyword (given in upper case) or this symbol. */
 bool sql_token_is(sql_token token, const char *text);
 /* The same, for any of several that are separated by spaces: "WHERE GROUP ;". */
 bool sql_token_in(sql_token token, const char *choices);
-/* The same for any text, in any case. */
-bool sql_word_in(str word, const char *choices);
 bool sql_token_is_name(sql_token token);
 /* 1 for an opening bracket of any kind, -1 for a closing one, otherwise 0. */
 int sql_token_nesting(sql_token token);
 /* What a name or string stands for, with quotes and escapes undone. Other tokens are copied. */
 str sql_token_value(arena *mem, sql_token token);
-
-/* The length of the first statement, its semicolon included; 0 if no semicolon ends one. */
-size_t sql_statement_length(str script);
-/* Takes the next statement off the front of `*script`, without its semicolon or the comments
- * around it, and passes over empty ones. False when none is left. */
-bool sql_next_statement(str *script, str *statement);
-/* Takes the next item off the front of a list, cutting at a comma outside all brackets. */
-bool sql_next_item(str *list, str *item);
-/* If one pair of round brackets encloses all of `text`, gives what is between them. */
-bool sql_unwrap(str text, str *inside);
-/* If `text` is one string, name or number (with any sign) and nothing else, gives its value. */
-bool sql_constant(arena *mem, str text, str *value);

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "sql/parse/parser.h"
 #include "sql/quote.h"
+#include "sql/spark/spelling.h"
 
 typedef struct {
     parser p;
@@ -108,13 +109,6 @@ static silt_status scan_call(finder *f, sql_reference reference) {
     parser_alias(p, &reference.table.alias);
     f->out->list.items[index] = reference;
     return SILT_OK;
-}
-
-static bool has_backticks(str text) {
-    if (!text.ptr || !memchr(text.ptr, '`', text.len)) return false;
-    for (sql_token token; (token = sql_next_token(&text)).kind != TOKEN_END;)
-        if (token.kind == TOKEN_BACKTICK) return true;
-    return false;
 }
 
 /* A name or call, if one stands here. Its span starts at `start`, or at the name if that is NULL.
@@ -282,7 +276,7 @@ static silt_status scan_group(finder *f, group g) {
 }
 
 static silt_status find(arena *mem, str text, bool in_from, sql_references *out, silt_error *err) {
-    *out = (sql_references){.has_backticks = has_backticks(text)};
+    *out = (sql_references){0};
     finder f = {.p = parser_start(mem, text, err), .out = out, .visible_ctes.mem = mem};
     TRY(parser_check_shape(f.p));
     return scan_group(&f, (group){.in_from = in_from});
@@ -296,19 +290,9 @@ silt_status sql_find_source_references(arena *mem, str text, sql_references *out
     return find(mem, text, true, out, err);
 }
 
-/* Copies the user's own text, with backticks turned into quotes. */
-static void add_text(strbuf *out, str text, bool backticks) {
-    str rest = text;
-    for (sql_token token; backticks && (token = sql_next_token(&rest)).kind != TOKEN_END;) {
-        if (token.kind != TOKEN_BACKTICK) continue;
-        strbuf_add(out, str_slice(text, 0, (size_t)(token.text.ptr - text.ptr)));
-        /* Side by side, two quoted names would be read as one. */
-        if (out->len > 0 && out->ptr[out->len - 1] == '"') strbuf_char(out, ' ');
-        sql_quote_name(out, sql_token_value(out->mem, token));
-        if (str_has_prefix(rest, STR("\""))) strbuf_char(out, ' ');
-        text = rest;
-    }
-    strbuf_add(out, text);
+static void add_text(strbuf *out, str text) {
+    if (spelling_may_differ(text)) spelling_translate(out, text);
+    else strbuf_add(out, text);
 }
 
 static void add_replacement(strbuf *out, const sql_reference *reference) {
@@ -320,7 +304,7 @@ static void add_replacement(strbuf *out, const sql_reference *reference) {
     strbuf_add(out, reference->replacement);
     strbuf_text(out, reference->slot == SQL_SLOT_SUBQUERY ? ") " : " ");
     if (reference->slot != SQL_SLOT_FROM) return;
-    if (reference->inner_alias.ptr) add_text(out, reference->inner_alias, true);
+    if (reference->inner_alias.ptr) add_text(out, reference->inner_alias);
     if (!reference->table.alias.ptr) {
         strbuf_text(out, "AS ");
         sql_quote_name(out, sql_table_label(&reference->table));
@@ -335,11 +319,11 @@ str sql_rewrite(arena *mem, str text, const sql_references *references) {
         const sql_reference *reference = &references->list.items[i];
         size_t start = (size_t)(reference->span.ptr - text.ptr);
         if (!reference->replacement.ptr || start < done) continue;
-        add_text(&out, str_slice(text, done, start), references->has_backticks);
+        add_text(&out, str_slice(text, done, start));
         add_replacement(&out, reference);
         done = start + reference->span.len;
     }
-    if (done == 0 && !references->has_backticks) return text;
-    add_text(&out, str_skip(text, done), references->has_backticks);
+    if (done == 0 && !spelling_may_differ(text)) return text;
+    add_text(&out, str_skip(text, done));
     return strbuf_str(&out);
 }

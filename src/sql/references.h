@@ -43,7 +43,6 @@ typedef struct {
     /* The strings that stand as a table or in a table function's first argument: possible files.
      * One that is a pipe can be read only once, which the text alone cannot tell. */
     str_list files;
-    bool has_backticks;
 } sql_references;
 
 MUST_CHECK silt_status sql_find_references(arena *mem, str text, sql_references *out,
@@ -51,6 +50,6 @@ MUST_CHECK silt_status sql_find_references(arena *mem, str text, sql_references 
 /* The same for a span that follows FROM or USING, such as a MERGE's source. */
 MUST_CHECK silt_status sql_find_source_references(arena *mem, str text, sql_references *out,
                                                   silt_error *err);
-/* `text` with the replacements made, and `backticks` turned into "quotes". If nothing changes it is
- * `text` itself, which may lack a NUL. */
+/* `text` with the replacements made, in DuckDB's spelling (spark/spelling.h). It may be `text`
+ * itself, which may lack a NUL. */
 str sql_rewrite(arena *mem, str text, const sql_references *references);

@@ -48,6 +48,8 @@ static const struct {
     {"SHOW TBLPROPERTIES", SQL_SHOW_PROPERTIES, parse_show_properties},
     {"SHOW CREATE TABLE", SQL_SHOW_CREATE_TABLE, parse_target},
     {"SHOW", SQL_OTHER, parse_show},
+    {"PRAGMA SHOW_TABLES", SQL_SHOW_TABLES, parse_show_pragma},
+    {"PRAGMA SHOW_TABLES_EXPANDED", SQL_SHOW_TABLES, parse_show_pragma},
     {"FORCE CHECKPOINT", SQL_CHECKPOINT, parse_checkpoint},
     {"CHECKPOINT", SQL_CHECKPOINT, parse_checkpoint},
     {"OPTIMIZE", SQL_OPTIMIZE, parse_optimize},
@@ -97,6 +99,18 @@ static str take_with_clause(parser *p) {
     return parser_since(p, start);
 }
 
+/* What cannot be followed is left for DuckDB to judge. */
+static void take_object_name(parser p, sql_other *other) {
+    silt_error ignored;
+    p.err = &ignored;
+    if (!parser_accept(&p, "IF NOT EXISTS")) parser_accept(&p, "IF EXISTS");
+    sql_table_ref name = {0};
+    if (parser_table(&p, &name) != SILT_OK) return;
+    other->name = name;
+    if (parser_accept(&p, "RENAME TO") && sql_token_is_name(p.token))
+        other->new_name = sql_token_value(p.mem, p.token);
+}
+
 static sql_other describe_other(parser p) {
     sql_other other = {.verb = p.token.text, .effect = SQL_EFFECT_WRITE};
     if (parser_at_query(&p) || sql_token_in(p.token, "VALUES DESC CALL")) {
@@ -110,6 +124,8 @@ static sql_other describe_other(parser p) {
         while (parser_accept_any(&p, "LOCAL GLOBAL TEMP TEMPORARY UNLOGGED UNIQUE RECURSIVE"))
             other.temporary |= sql_token_in(p.previous, "TEMP TEMPORARY");
         other.object = p.token.text;
+        parser_advance(&p);
+        take_object_name(p, &other);
     }
     return other;
 }

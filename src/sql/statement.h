@@ -76,6 +76,10 @@ typedef enum {
 typedef struct {
     str verb;   /* the first word as typed, or the one that follows a WITH clause */
     str object; /* for CREATE, DROP and ALTER, the word that says what: VIEW, TABLE, MACRO... */
+    /* For those, the object's name, which has no parts if none follows; and what RENAME TO gives.
+     */
+    sql_table_ref name;
+    str new_name;
     bool temporary;
     sql_effect effect;
 } sql_other;
@@ -117,7 +121,8 @@ typedef struct {
 
 typedef struct {
     bool all;
-    str like; /* the pattern's text */
+    bool catalogs; /* SHOW CATALOGS, not DATABASES */
+    str like;      /* the pattern's text */
 } sql_show;
 
 typedef struct {

@@ -249,6 +249,14 @@ silt_status sql_parse_type(arena *mem, str text, sql_dialect dialect, data_type 
     return t.p.token.kind == TOKEN_END ? SILT_OK : parser_fail(&t.p, "the end of the type");
 }
 
+silt_status sql_take_type(arena *mem, str *rest, sql_dialect dialect, data_type **out,
+                          silt_error *err) {
+    type_parser t = {.p = parser_start(mem, *rest, err), .dialect = dialect};
+    TRY(parse_type(&t, 0, out));
+    *rest = str_skip(*rest, parser_since(&t.p, rest->ptr).len);
+    return SILT_OK;
+}
+
 /* With `declared`, also what DuckDB's own types lack: lengths, NOT NULL and comments. */
 typedef struct {
     strbuf *out;

@@ -12,6 +12,9 @@ typedef enum { SQL_DUCKDB, SQL_SPARK } sql_dialect;
  * A name that is not built in gives SILT_NOT_FOUND. */
 MUST_CHECK silt_status sql_parse_type(arena *mem, str text, sql_dialect dialect, data_type **out,
                                       silt_error *err);
+/* The same for a type at the front of `*rest`, which is taken off it. */
+MUST_CHECK silt_status sql_take_type(arena *mem, str *rest, sql_dialect dialect, data_type **out,
+                                     silt_error *err);
 /* The type as a column's definition gives it, with lengths, and fields' NOT NULL and comments.
  * sql_parse_type reads it back. */
 void sql_declare_type(strbuf *out, const data_type *type, sql_dialect dialect);

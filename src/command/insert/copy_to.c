@@ -2,7 +2,7 @@
 #include "command/commands.h"
 #include "command/insert/insert_mode.h"
 #include "command/table/defining.h"
-#include "sql/lexer.h"
+#include "sql/text.h"
 
 /* PARTITION_BY a, PARTITION_BY (a, b) or PARTITION_BY ['a', 'b']. */
 static silt_status read_partition_by(arena *mem, const sql_arguments *options, str_list *out,

@@ -2,7 +2,6 @@
 #include "command/commands.h"
 #include "engine/results/report.h"
 #include "session/mirror.h"
-#include "sql/lexer.h"
 #include "sql/quote.h"
 
 /* DuckDB's own tables and views, as (database, schema, name). */
@@ -149,9 +148,7 @@ silt_status command_show_databases(command *c, const sql_statement *statement, s
     catalog *warehouse = names_attachment(c->session, STR(WAREHOUSE_ALIAS))->catalog;
     report *rows = report_new(c->engine, columns, COUNT_OF(columns));
     str_list schemas = {0};
-    str rest = statement->text;
-    sql_next_token(&rest);
-    if (!sql_token_is(sql_next_token(&rest), "CATALOGS"))
+    if (!statement->show.catalogs)
         TRY(warehouse->ops->list_schemas(warehouse, c->mem, &schemas, err));
     for (size_t i = 0; i < schemas.count; i++)
         if (!str_eq(schemas.items[i], warehouse->default_schema))

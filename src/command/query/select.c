@@ -6,55 +6,24 @@
 #include "session/mirror.h"
 #include "sql/lexer.h"
 
-/* Takes a dotted name off the front of `*rest`. */
-static bool take_name(arena *mem, str *rest, sql_table_ref *out) {
-    *out = (sql_table_ref){0};
-    const char *start = NULL;
-    for (str ahead = *rest; out->part_count < SQL_NAME_PARTS;) {
-        sql_token part = sql_next_token(&ahead);
-        if (!sql_token_is_name(part)) break;
-        if (!start) start = part.text.ptr;
-        out->parts[out->part_count++] = sql_token_value(mem, part);
-        out->text = (str){start, (size_t)(ahead.ptr - start)};
-        *rest = ahead;
-        if (!sql_token_is(sql_next_token(&ahead), ".")) break;
-    }
-    return out->part_count > 0;
-}
-
-/* The name in CREATE, DROP or ALTER of a view, macro, sequence or type. */
-static bool object_name(arena *mem, const sql_statement *statement, sql_table_ref *out) {
-    str object = statement->other.object;
-    str rest = str_skip(statement->text, (size_t)(object.ptr + object.len - statement->text.ptr));
-    for (str ahead = rest; sql_token_in(sql_next_token(&ahead), "IF NOT EXISTS");) rest = ahead;
-    return take_name(mem, &rest, out);
-}
-
 /* ALTER VIEW ... RENAME TO would hide a table of the new name. */
-static silt_status check_new_view_name(command *c, const sql_statement *statement,
-                                       const sql_table_ref *old, const schema_name *place,
+static silt_status check_new_view_name(command *c, str name, const schema_name *place,
                                        silt_error *err) {
-    str rest =
-        str_skip(statement->text, (size_t)(old->text.ptr + old->text.len - statement->text.ptr));
-    sql_table_ref given;
-    if (!place->in || !sql_token_is(sql_next_token(&rest), "RENAME") ||
-        !sql_token_is(sql_next_token(&rest), "TO") || !take_name(c->mem, &rest, &given))
-        return SILT_OK;
-    sql_table_ref full = {.parts = {place->database, place->schema, given.parts[0]},
-                          .part_count = 3,
-                          .text = given.text};
+    if (!place->in || !name.ptr) return SILT_OK;
+    sql_table_ref full = {
+        .parts = {place->database, place->schema, name}, .part_count = 3, .text = name};
     name_meaning meaning;
     TRY(names_lookup(c->session, &full, LOOKUP_CREATE, &meaning, err));
-    if (meaning.kind != NAME_DELTA) return mirror_drop(c->session, place, given.parts[0], err);
-    return error_set(err, SILT_EXISTS, NULL, "%.*s is a Delta table", STR_ARG(given.text));
+    if (meaning.kind != NAME_DELTA) return mirror_drop(c->session, place, name, err);
+    return error_set(err, SILT_EXISTS, NULL, "%.*s is a Delta table", STR_ARG(name));
 }
 
 /* A user's object needs its schema to be there in DuckDB too, and a view must not be taken for a
  * table's mirror, or the other way round. */
 static silt_status make_room(command *c, const sql_statement *statement, silt_error *err) {
-    sql_table_ref name;
     const sql_other *other = &statement->other;
-    if (!other->object.ptr || !object_name(c->mem, statement, &name)) return SILT_OK;
+    const sql_table_ref name = other->name;
+    if (!name.part_count) return SILT_OK;
     bool creates = str_is_nocase(other->verb, "CREATE");
     name_meaning meaning;
     if (other->temporary) {
@@ -69,7 +38,7 @@ static silt_status make_room(command *c, const sql_statement *statement, silt_er
         return error_set(err, creates ? SILT_EXISTS : SILT_INVALID, NULL,
                          "%.*s is a Delta table, not a view", STR_ARG(name.text));
     if (is_view && meaning.is_view && !creates)
-        return check_new_view_name(c, statement, &name, &meaning.place, err);
+        return check_new_view_name(c, other->new_name, &meaning.place, err);
     if (meaning.kind != NAME_FREE || !creates) return SILT_OK;
     catalog *owner = meaning.place.in->catalog;
     TRY(owner->ops->find_schema(owner, meaning.place.schema, c->mem, &meaning.place.schema, err));
@@ -82,8 +51,6 @@ static silt_status make_room(command *c, const sql_statement *statement, silt_er
 static str pragma_as_query(arena *mem, str text) {
     if (!sql_token_is(sql_next_token(&text), "PRAGMA")) return STR_NULL;
     sql_token name = sql_next_token(&text);
-    if (sql_token_is(name, "SHOW_TABLES")) return STR("SHOW TABLES");
-    if (sql_token_is(name, "SHOW_TABLES_EXPANDED")) return STR("SHOW ALL TABLES");
     if (!sql_token_in(name, "TABLE_INFO SHOW")) return STR_NULL;
     return str_format(mem, "FROM pragma_%.*s%.*s", STR_ARG(name.text), STR_ARG(text));
 }

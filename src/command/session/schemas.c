@@ -1,6 +1,5 @@
-/* USE, CREATE SCHEMA, DROP SCHEMA and DROP TABLE. */
+/* USE, CREATE SCHEMA and DROP SCHEMA. */
 #include "command/commands.h"
-#include "command/open.h"
 #include "session/mirror.h"
 #include "sql/quote.h"
 
@@ -78,21 +77,4 @@ silt_status command_drop_schema(command *c, const sql_statement *statement, silt
     TRY(status);
     if (is_current) TRY(use(c, &(schema_name){place.in, place.database, STR("main")}, err));
     return mirror_drop_schema(c->session, &place, err);
-}
-
-silt_status command_drop_table(command *c, const sql_statement *statement, silt_error *err) {
-    named_table *table;
-    silt_status status = command_find_table(c, &statement->target, LOOKUP_ENTRY, &table, err);
-    if (status == SILT_NOT_FOUND && statement->object.if_exists) return SILT_OK;
-    TRY(status);
-    if (!table->in || !table->in->catalog->ops->drop_table)
-        return error_set(err, SILT_INVALID,
-                         table->in ? "DETACH forgets it, and keeps its files."
-                                   : "Delete its folder to remove it.",
-                         "%.*s is not in a catalog, so DROP TABLE does not apply to it",
-                         STR_ARG(statement->target.text));
-    TRY(tables_check_changeable(c->session, table->in, table->label, err));
-    TRY(session_check_no_transaction(c->session, "DROP TABLE", err));
-    /* The mirror stays, so that a view over the table works again if the table comes back. */
-    return table->in->catalog->ops->drop_table(table->in->catalog, &table->entry, err);
 }

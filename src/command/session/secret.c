@@ -3,9 +3,9 @@
  * and any other to DuckDB alone. */
 #include "command/commands.h"
 #include "engine/cloud.h"
-#include "sql/lexer.h"
 #include "sql/quote.h"
 #include "sql/statement.h"
+#include "sql/text.h"
 
 #define UNITY_CATALOG "unity_catalog"
 

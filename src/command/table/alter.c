@@ -171,7 +171,7 @@ silt_status command_alter(command *c, const sql_statement *s, silt_error *err) {
                                  : command_write_table(c, &s->target, &a.table, err);
     if (status == SILT_NOT_FOUND && s->alter.if_table_exists) return SILT_OK;
     if (status != SILT_OK) return status;
-    if (renames) return command_rename_table(c, &s->target, &s->alter.new_table, err);
+    if (renames) return alter_rename_table(c, &s->target, &s->alter.new_table, err);
     if (!a.table.snapshot)
         return error_set(err, SILT_NOT_FOUND, "Insert into it first.",
                          "table \"%.*s\" has no Delta log yet", STR_ARG(a.table.name));

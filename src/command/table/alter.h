@@ -1,4 +1,4 @@
-/* alter.h: one ALTER TABLE in the making, shared by alter.c and alter_columns.c. Each kind of
+/* alter.h: one ALTER TABLE in the making, shared by the files that carry it out. Each kind of
  * change edits `definition`, and says in `change` what it did. */
 #pragma once
 
@@ -16,6 +16,9 @@ typedef struct {
 typedef silt_status alter_step(alteration *a, silt_error *err);
 
 alter_step alter_add_columns, alter_drop_columns, alter_rename_column, alter_change_columns;
+/* Only the catalog changes, so it is no step of an alteration. */
+MUST_CHECK silt_status alter_rename_table(command *c, const sql_table_ref *from,
+                                          const sql_table_ref *to, silt_error *err);
 
 /* Counts the rows that meet `condition`, and makes the commit depend on that. */
 MUST_CHECK silt_status alter_count_rows(alteration *a, const char *condition, int64_t *out,

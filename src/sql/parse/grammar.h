@@ -10,10 +10,10 @@ typedef silt_status sql_rule(parser *p, sql_statement *s);
 /* Reads the statement's target, after which a failure is deferred. */
 sql_rule parse_target;
 
-/* parse_session.c */
+/* session.c */
 sql_rule parse_attach, parse_detach, parse_use, parse_begin, parse_end, parse_set, parse_reset,
     parse_prepare, parse_execute, parse_deallocate, parse_load, parse_call, parse_secret;
-/* parse_create.c */
+/* create.c */
 sql_rule parse_create, parse_replace, parse_drop, parse_convert;
 MUST_CHECK silt_status parse_column(parser *p, sql_column *out, sql_checks *checks);
 MUST_CHECK silt_status parse_check(parser *p, sql_check *out);
@@ -21,12 +21,13 @@ MUST_CHECK silt_status parse_default(parser *p, sql_column *column);
 MUST_CHECK silt_status parse_place(parser *p, sql_place *out);
 MUST_CHECK silt_status parse_properties(parser *p, bool with_values, str_pairs *out);
 MUST_CHECK silt_status parse_cluster_by(parser *p, sql_paths *out);
-/* parse_alter.c */
+/* alter.c */
 sql_rule parse_alter, parse_comment_on_table, parse_comment_on_column;
-/* parse_rows.c */
+/* rows.c */
 sql_rule parse_insert, parse_update, parse_delete, parse_truncate, parse_merge;
-/* parse_copy.c */
+/* copy.c */
 sql_rule parse_copy, parse_copy_into;
-/* parse_upkeep.c */
-sql_rule parse_describe, parse_show, parse_show_properties, parse_explain_retention,
-    parse_checkpoint, parse_optimize, parse_reorg, parse_vacuum, parse_restore, parse_fsck;
+/* upkeep.c */
+sql_rule parse_describe, parse_show, parse_show_pragma, parse_show_properties,
+    parse_explain_retention, parse_checkpoint, parse_optimize, parse_reorg, parse_vacuum,
+    parse_restore, parse_fsck;

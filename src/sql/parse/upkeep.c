@@ -28,9 +28,16 @@ silt_status parse_show(parser *p, sql_statement *s) {
     else if (parser_accept_any(p, "SCHEMAS NAMESPACES")) s->kind = SQL_SHOW_SCHEMAS;
     else if (parser_accept_any(p, "DATABASES CATALOGS")) s->kind = SQL_SHOW_DATABASES;
     else return SILT_OK;
+    s->show.catalogs = sql_token_is(p->previous, "CATALOGS");
     if (parser_accept_any(p, "FROM IN")) TRY(parse_target(p, s));
     if (parser_accept(p, "LIKE") || p->token.kind == TOKEN_STRING)
         return parser_string(p, &s->show.like);
+    return SILT_OK;
+}
+
+silt_status parse_show_pragma(parser *p, sql_statement *s) {
+    s->show.all = sql_token_is(p->previous, "SHOW_TABLES_EXPANDED");
+    parser_accept(p, "( )");
     return SILT_OK;
 }
 

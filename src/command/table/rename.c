@@ -1,0 +1,30 @@
+/* ALTER TABLE ... RENAME TO. */
+#include "command/open.h"
+#include "command/table/alter.h"
+
+silt_status alter_rename_table(command *c, const sql_table_ref *from, const sql_table_ref *to,
+                               silt_error *err) {
+    TRY(session_check_no_transaction(c->session, "ALTER TABLE ... RENAME TO", err));
+    named_table *table;
+    TRY(command_find_table(c, from, LOOKUP_ENTRY, &table, err));
+    TRY(tables_check_changeable(c->session, table->in, table->label, err));
+    if (!table->in || !table->in->catalog->ops->rename_table || to->part_count == 0)
+        return error_set(err, SILT_INVALID, "Move its folder, or ATTACH it under another alias.",
+                         "%.*s is a path, and only a table in a catalog can be renamed",
+                         STR_ARG(to->part_count ? from->text : to->text));
+    sql_table_ref full = *to;
+    str name = to->parts[to->part_count - 1];
+    if (to->part_count == 1) /* a bare name stays in the table's schema */
+        full = (sql_table_ref){.parts = {table->in->alias, table->entry.schema, name},
+                               .part_count = 3,
+                               .text = to->text};
+    name_meaning target;
+    TRY(command_find_place(c, &full, &target, err));
+    if (target.kind == NAME_DELTA)
+        return error_set(err, SILT_EXISTS, NULL, "table %.*s already exists", STR_ARG(to->text));
+    if (target.place.in != table->in)
+        return error_set(err, SILT_INVALID, "DEEP CLONE copies it there.",
+                         "%.*s cannot be renamed into another catalog", STR_ARG(from->text));
+    catalog *owner = table->in->catalog;
+    return owner->ops->rename_table(owner, &table->entry, target.place.schema, name, err);
+}
