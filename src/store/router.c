@@ -26,18 +26,15 @@ static silt_status route_get(store *s, store_read *reads, size_t count, arena *m
                              silt_error *err) {
     bool any_remote = false;
     for (store_read *read = reads; read < reads + count; read++) {
+        assert(read->into ? read->length != 0 : mem != NULL);
         read->body = STR_NULL;
         if (read->offset < 0 || read->length < 0 || read->length > INT64_MAX - read->offset)
             return error_set(err, SILT_CORRUPT, NULL,
                              "could not read \"%.*s\": no file has %" PRId64 " bytes at %" PRId64,
                              STR_ARG(read->location), read->length, read->offset);
-        if (!location_is_local(read->location)) {
-            any_remote = true;
-            continue;
-        }
-        silt_status status = local_get(read, mem, err);
-        if (status != SILT_OK && !(status == SILT_NOT_FOUND && read->optional)) return status;
+        any_remote |= !location_is_local(read->location);
     }
+    TRY(local_get(reads, count, mem, err));
     return any_remote ? remote_get(router_of(s)->remote, reads, count, mem, err) : SILT_OK;
 }
 
@@ -131,6 +128,12 @@ static silt_status route_remove_tree(store *s, str folder, silt_error *err) {
     return remote_remove_tree(router_of(s)->remote, folder, err);
 }
 
+static silt_status route_upload(store *s, str location, store_upload_kind kind, store_upload **out,
+                                silt_error *err) {
+    if (location_is_local(location)) return local_upload(location, kind, out, err);
+    return remote_upload(router_of(s)->remote, location, out, err);
+}
+
 static void route_close(store *s) {
     router *r = router_of(s);
     http_client_free(r->http);
@@ -149,6 +152,7 @@ static const store_ops router_ops = {
     .make_folder = route_make_folder,
     .remove = route_remove,
     .remove_tree = route_remove_tree,
+    .upload = route_upload,
     .close = route_close,
 };
 

@@ -57,3 +57,23 @@ silt_status store_delete(store *s, str root, const str *locations, size_t count,
 silt_status store_remove_tree(store *s, str folder, silt_error *err) {
     return s->ops->remove_tree(s, folder, err);
 }
+
+silt_status store_upload_open(store *s, str location, store_upload_kind kind, store_upload **out,
+                              silt_error *err) {
+    return s->ops->upload(s, location, kind, out, err);
+}
+
+silt_status store_upload_write(store_upload *u, str bytes, silt_error *err) {
+    return bytes.len ? u->write(u, bytes, err) : SILT_OK;
+}
+
+silt_status store_upload_finish(store_upload *u, store_entry *out, silt_error *err) {
+    store_entry unwanted;
+    silt_status status = u->finish(u, out ? out : &unwanted, err);
+    u->close(u, status == SILT_OK);
+    return status;
+}
+
+void store_upload_abort(store_upload *u) {
+    if (u) u->close(u, false);
+}

@@ -36,7 +36,9 @@ typedef struct {
     str location;
     int64_t offset, length; /* a length of 0 reads to the end; a file that ends early gives less */
     bool optional;          /* a missing file is no error, and leaves `body` absent */
-    /* Results. The body ends in a NUL. Without a range, `entry` is as store_stat would give. */
+    char *into; /* NULL, or room for `length` (not 0) bytes, used in place of the arena */
+    /* Results. The body ends in a NUL, unless it is in `into`. Without a range, `entry` is as
+     * store_stat would give. */
     str body;
     store_entry entry;
 } store_read;
@@ -47,7 +49,8 @@ void store_close(store *s); /* accepts NULL */
 
 /* A whole file, of at most LIMIT_OBJECT_BYTES. The text ends in a NUL. */
 MUST_CHECK silt_status store_get(store *s, str location, arena *mem, str *out, silt_error *err);
-/* Several files or ranges: in parallel from an object store. */
+/* Several files or ranges: in parallel from an object store. Neighbours in `reads` that name one
+ * local file share one opening of it. `mem` may be NULL if every read has `into`. */
 MUST_CHECK silt_status store_get_many(store *s, store_read *reads, size_t count, arena *mem,
                                       silt_error *err);
 /* A file, or a local folder. An object store has no folders to find: list with a limit of 1.
@@ -82,6 +85,28 @@ MUST_CHECK silt_status store_sync(store *s, str root, const str *locations, size
 /* With its parents, and durable; fine if it is there. Does nothing in an object store. */
 MUST_CHECK silt_status store_make_folder(store *s, str folder, silt_error *err);
 
+/* A file that is written piece by piece, by one thread at a time. Makes missing folders. */
+typedef struct store_upload store_upload;
+typedef enum {
+    /* For a name that nobody else will choose or look for. On the local disk the file grows in
+     * place, and is durable only after store_sync. */
+    UPLOAD_UNIQUE,
+    /* Creates or replaces the file in one step, at the finish, and durably. */
+    UPLOAD_REPLACE,
+} store_upload_kind;
+
+/* Copies `location`. End the upload with one call of finish or abort, before the store closes.
+ * Thousands may be open: only a few hold a descriptor. An object store shows nothing before the
+ * finish, and until then up to one part (8 MB or more) of each upload waits in memory. */
+MUST_CHECK silt_status store_upload_open(store *s, str location, store_upload_kind kind,
+                                         store_upload **out, silt_error *err);
+/* Not buffered on the local disk, so pass large pieces. After a failure, abort. */
+MUST_CHECK silt_status store_upload_write(store_upload *u, str bytes, silt_error *err);
+/* Frees `u`, and aborts if it fails. `out` may be NULL, and gets no name. */
+MUST_CHECK silt_status store_upload_finish(store_upload *u, store_entry *out, silt_error *err);
+/* Frees `u`, and removes what it wrote. Accepts NULL. */
+void store_upload_abort(store_upload *u);
+
 /* Deletes files, in batches and in no fixed order; a missing one is fine. A local folder goes if it
  * is empty, and stays silently if not (name the deepest first: the local order is kept). A symbolic
  * link goes, not its target. A location that is not below `root`, or that is reached through a
@@ -107,9 +132,17 @@ typedef struct {
     silt_status (*make_folder)(store *s, str folder, silt_error *err);
     silt_status (*remove)(store *s, str root, const str *locations, size_t count, silt_error *err);
     silt_status (*remove_tree)(store *s, str folder, silt_error *err);
+    silt_status (*upload)(store *s, str location, store_upload_kind kind, store_upload **out,
+                          silt_error *err);
     void (*close)(store *s);
 } store_ops;
 
 struct store {
     const store_ops *ops; /* a store is the first member of its backend's own struct */
+};
+
+struct store_upload { /* likewise */
+    silt_status (*write)(store_upload *u, str bytes, silt_error *err);
+    silt_status (*finish)(store_upload *u, store_entry *out, silt_error *err);
+    void (*close)(store_upload *u, bool finished);
 };

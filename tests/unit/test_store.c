@@ -9,6 +9,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -248,6 +249,59 @@ static void test_what_is_not_a_file_is_refused(void **state) {
     EXPECT(SILT_UNSUPPORTED, store_get(files, STR("hdfs://cluster/t"), mem, &body, &err));
 }
 
+static void test_a_range_fills_the_callers_buffer_and_no_more(void **state) {
+    (void)state;
+    put("digits", "0123456789");
+    char room[] = "..........";
+    store_read reads[] = {{.location = at("digits"), .offset = 2, .length = 3, .into = room},
+                          {.location = at("digits"), .offset = 8, .length = 4, .into = room + 5}};
+    EXPECT(SILT_OK, store_get_many(files, reads, COUNT_OF(reads), NULL, &err));
+    assert_string_equal(room, "234..89...");
+    assert_ptr_equal(reads[1].body.ptr, room + 5);
+    assert_int_equal(reads[1].body.len, 2);
+}
+
+static store_upload *upload(const char *name, store_upload_kind kind, const char *start) {
+    store_upload *u = NULL;
+    EXPECT(SILT_OK, store_upload_open(files, at(name), kind, &u, &err));
+    EXPECT(SILT_OK, store_upload_write(u, str_from(start), &err));
+    return u;
+}
+
+static void test_an_upload_is_finished_or_leaves_nothing(void **state) {
+    (void)state;
+    store_entry made, seen;
+    store_upload *u = upload("a/b/kept", UPLOAD_UNIQUE, "one ");
+    EXPECT(SILT_OK, store_upload_write(u, STR("two"), &err));
+    EXPECT(SILT_OK, store_upload_finish(u, &made, &err));
+    EXPECT(SILT_OK, store_stat(files, at("a/b/kept"), &seen, &err));
+    assert_true(made.size == 7 && made.tag == seen.tag);
+
+    store_upload_abort(upload("a/b/dropped", UPLOAD_UNIQUE, "x"));
+    store_upload_abort(upload("a/b/kept", UPLOAD_REPLACE, "x"));
+    u = upload("a/b/kept", UPLOAD_REPLACE, "three");
+    assert_string_equal(content("a/b/kept"), "one two");
+    EXPECT(SILT_OK, store_upload_finish(u, NULL, &err));
+    assert_string_equal(content("a/b/kept"), "three");
+    assert_string_equal(names("a/b", (store_listing){0}), "kept");
+}
+
+static void test_more_uploads_than_descriptors(void **state) {
+    (void)state;
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){32, usual.rlim_max}), 0);
+    store_upload *open[100];
+    for (size_t i = 0; i < COUNT_OF(open); i++)
+        open[i] = upload(str_format(mem, "%zu", i).ptr, UPLOAD_UNIQUE, "a");
+    for (size_t i = 0; i < COUNT_OF(open); i++) {
+        EXPECT(SILT_OK, store_upload_write(open[i], STR("b"), &err));
+        EXPECT(SILT_OK, store_upload_finish(open[i], NULL, &err));
+    }
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    assert_string_equal(content("99"), "ab");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(int count, char **arguments) {
@@ -255,6 +309,8 @@ int main(int count, char **arguments) {
         TEST(test_a_new_file_never_replaces_another),
         TEST(test_one_of_many_racing_writers_wins),
         TEST(test_ranges_and_missing_files),
+        TEST(test_a_range_fills_the_callers_buffer_and_no_more),
+        TEST(test_an_upload_is_finished_or_leaves_nothing),
         TEST(test_listings),
         TEST(test_odd_names_stay_what_they_are),
         TEST(test_a_tag_follows_a_file_until_it_is_made_again),
@@ -265,6 +321,7 @@ int main(int count, char **arguments) {
         TEST(test_no_symbolic_link_leads_a_delete_outside),
         TEST(test_only_empty_folders_are_deleted),
         TEST(test_a_file_is_no_older_than_a_time_taken_before_it),
+        TEST(test_more_uploads_than_descriptors),
         TEST(test_what_is_not_a_file_is_refused),
     };
     if (count > 1) base = arguments[1];

@@ -76,7 +76,7 @@ silt_status provider_read_file(const provider *p, const char *name, const char *
     TRY(location_parse(p->mem, path, &read.location, err));
     struct stat info;
     if (stat(read.location.ptr, &info) != 0 || !S_ISREG(info.st_mode)) return SILT_OK;
-    TRY(local_get(&read, p->mem, err));
+    TRY(local_get(&read, 1, p->mem, err));
     *out =
         tidy(p->mem, str_skip(read.body, str_has_prefix(read.body, STR("\xEF\xBB\xBF")) ? 3 : 0));
     return SILT_OK;

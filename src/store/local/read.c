@@ -77,7 +77,8 @@ silt_status local_open(str location, int *fd, struct stat *info, silt_error *err
 static silt_status read_range(int fd, store_read *read, arena *mem, silt_error *err) {
     int64_t left = read->entry.size > read->offset ? read->entry.size - read->offset : 0;
     size_t wanted = (size_t)(read->length > 0 && read->length < left ? read->length : left);
-    char *body = wanted <= LIMIT_OBJECT_BYTES ? arena_try_alloc(mem, wanted + 1) : NULL;
+    char *body = read->into;
+    if (!body && wanted <= LIMIT_OBJECT_BYTES) body = arena_try_alloc(mem, wanted + 1);
     if (!body)
         return error_set(err, SILT_LIMIT, NULL,
                          "could not read \"%.*s\": %zu bytes are too many to hold in memory",
@@ -89,19 +90,34 @@ static silt_status read_range(int fd, store_read *read, arena *mem, silt_error *
         if (got > 0) done += (size_t)got;
         else if (errno != EINTR) return local_error(errno, "read", read->location, err);
     }
-    body[done] = '\0';
+    if (!read->into) body[done] = '\0';
     read->body = (str){body, done};
     return SILT_OK;
 }
 
-silt_status local_get(store_read *read, arena *mem, silt_error *err) {
+/* The reads all name one file. */
+static silt_status read_ranges(store_read *reads, size_t count, arena *mem, silt_error *err) {
     int fd = -1;
     struct stat info = {0};
-    TRY(local_open(read->location, &fd, &info, err));
-    read->entry = local_entry(location_name(read->location), &info);
-    silt_status status = read_range(fd, read, mem, err);
+    silt_status status = local_open(reads->location, &fd, &info, err);
+    if (status != SILT_OK) return status == SILT_NOT_FOUND && reads->optional ? SILT_OK : status;
+    for (store_read *read = reads; status == SILT_OK && read < reads + count; read++) {
+        read->entry = local_entry(location_name(read->location), &info);
+        status = read_range(fd, read, mem, err);
+    }
     close(fd);
     return status;
+}
+
+silt_status local_get(store_read *reads, size_t count, arena *mem, silt_error *err) {
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && str_eq(reads[end].location, reads[first].location) &&
+               reads[end].optional == reads[first].optional)
+            end++;
+        if (location_is_local(reads[first].location))
+            TRY(read_ranges(reads + first, end - first, mem, err));
+    }
+    return SILT_OK;
 }
 
 /* Returns an errno, or 0. */

@@ -63,8 +63,7 @@ static int make_folders(char *path) {
     return code;
 }
 
-/* Whatever is missing when we write, it is not "no such table". */
-static silt_status write_error(int code, const char *verb, str location, silt_error *err) {
+silt_status local_write_error(int code, const char *verb, str location, silt_error *err) {
     silt_status status = local_error(code, verb, location, err);
     return status == SILT_NOT_FOUND ? SILT_IO : status;
 }
@@ -73,10 +72,10 @@ silt_status local_make_folder(str folder, silt_error *err) {
     local_path path;
     TRY(local_path_from(folder, &path, err));
     int code = make_folders(path.text);
-    return code ? write_error(code, "make the folder", folder, err) : SILT_OK;
+    return code ? local_write_error(code, "make the folder", folder, err) : SILT_OK;
 }
 
-/* A table's first commit makes _delta_log inside a folder that DuckDB may have made a moment ago
+/* A table's first commit makes _delta_log inside a folder that an upload may have made a moment ago
  * and not synced, so the name of that folder is synced too, where we may read its parent. */
 static silt_status make_home(str folder, silt_error *err) {
     TRY(local_make_folder(folder, err));
@@ -91,27 +90,30 @@ typedef struct {
     struct stat info;
 } draft;
 
+silt_status local_draft_path(str location, local_path *out, silt_error *err) {
+    int length = snprintf(out->text, sizeof out->text, "%.*s/.silt-%016" PRIx64 ".tmp",
+                          STR_ARG(location_parent(location)), random_u64());
+    return (size_t)length < sizeof out->text ? SILT_OK
+                                             : local_error(ENAMETOOLONG, "write", location, err);
+}
+
 static silt_status draft_open(str location, draft *d, silt_error *err) {
     d->location = location;
     TRY(local_path_from(location, &d->target, err));
-    str folder = location_parent(location);
-    int length = snprintf(d->path.text, sizeof d->path.text, "%.*s/.silt-%016" PRIx64 ".tmp",
-                          STR_ARG(folder), random_u64());
-    if ((size_t)length >= sizeof d->path.text)
-        return local_error(ENAMETOOLONG, "write", location, err);
+    TRY(local_draft_path(location, &d->path, err));
     const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     d->fd = open(d->path.text, flags, 0666);
     if (d->fd < 0 && errno == ENOENT) {
-        TRY(make_home(folder, err));
+        TRY(make_home(location_parent(location), err));
         d->fd = open(d->path.text, flags, 0666);
     }
-    return d->fd < 0 ? write_error(errno, "write", location, err) : SILT_OK;
+    return d->fd < 0 ? local_write_error(errno, "write", location, err) : SILT_OK;
 }
 
-static int draft_write(const draft *d, str body) {
-    while (body.len) {
-        ssize_t written = write(d->fd, body.ptr, body.len);
-        if (written >= 0) body = str_skip(body, (size_t)written);
+int local_write_all(int fd, str bytes) {
+    while (bytes.len) {
+        ssize_t written = write(fd, bytes.ptr, bytes.len);
+        if (written >= 0) bytes = str_skip(bytes, (size_t)written);
         else if (errno != EINTR) return errno;
     }
     return 0;
@@ -156,7 +158,7 @@ static silt_status draft_claim_name(const draft *d, silt_error *err) {
     struct stat there;
     int unseen = lstat(d->target.text, &there) == 0 ? 0 : errno;
     if (!unseen && there.st_ino == d->info.st_ino) return SILT_OK;
-    silt_status status = write_error(unseen ? code : EEXIST, "write", d->location, err);
+    silt_status status = local_write_error(unseen ? code : EEXIST, "write", d->location, err);
     return unseen && unseen != ENOENT ? outcome_unknown(err) : status;
 }
 
@@ -164,7 +166,7 @@ static silt_status draft_claim_name(const draft *d, silt_error *err) {
 static silt_status draft_publish(draft *d, int code, silt_error *err) {
     if (!code) code = draft_seal(d);
     silt_status status =
-        code ? write_error(code, "write", d->location, err) : draft_claim_name(d, err);
+        code ? local_write_error(code, "write", d->location, err) : draft_claim_name(d, err);
     close(d->fd);
     if (status != SILT_OK) {
         unlink(d->path.text);
@@ -178,7 +180,7 @@ static silt_status draft_publish(draft *d, int code, silt_error *err) {
 silt_status local_put_new(str location, str body, store_entry *out, silt_error *err) {
     draft d = {0};
     TRY(draft_open(location, &d, err));
-    TRY(draft_publish(&d, draft_write(&d, body), err));
+    TRY(draft_publish(&d, local_write_all(d.fd, body), err));
     *out = local_entry(location_name(location), &d.info);
     return SILT_OK;
 }
@@ -186,12 +188,12 @@ silt_status local_put_new(str location, str body, store_entry *out, silt_error *
 silt_status local_put(str location, str body, silt_error *err) {
     draft d = {0};
     TRY(draft_open(location, &d, err));
-    int code = draft_write(&d, body);
+    int code = local_write_all(d.fd, body);
     if (close(d.fd) != 0 && !code) code = errno;
     if (!code && rename(d.path.text, d.target.text) != 0) code = errno;
     if (!code) return SILT_OK;
     unlink(d.path.text);
-    return write_error(code, "write", location, err);
+    return local_write_error(code, "write", location, err);
 }
 
 silt_status local_copy(str from, str to, silt_error *err) {

@@ -144,6 +144,8 @@ static silt_status get_one(remote *r, store_read *read, arena *mem, silt_error *
     if (reply.status == 416) reply.body = STR(""); /* the file ends before the range */
     else TRY(status);
     if (reply.status == 206 && !is_ranged(&call)) return bad_reply(read->location, err);
+    if (reply.status != 200 && read->length && reply.body.len > (size_t)read->length)
+        return bad_reply(read->location, err);
     read->body = reply.body;
     if (reply.status == 200 && is_ranged(&call)) { /* a server may send all of it instead */
         size_t size = reply.body.len, from = (size_t)read->offset, length = (size_t)read->length;
@@ -163,14 +165,21 @@ typedef struct {
 
 static silt_status get_item(void *context, size_t item, size_t worker, silt_error *err) {
     get_job *job = context;
-    if (location_is_local(job->reads[item].location)) return SILT_OK;
-    return get_one(job->remote, &job->reads[item], job->memory[worker], err);
+    store_read *read = &job->reads[item];
+    if (location_is_local(read->location)) return SILT_OK;
+    if (!read->into) return get_one(job->remote, read, job->memory[worker], err);
+    arena *scratch = arena_new();
+    silt_status status = get_one(job->remote, read, scratch, err);
+    if (status == SILT_OK && read->body.ptr)
+        read->body.ptr = memcpy(read->into, read->body.ptr, read->body.len);
+    arena_free(scratch);
+    return status;
 }
 
 silt_status remote_get(remote *r, store_read *reads, size_t count, arena *mem, silt_error *err) {
     get_job job = {r, reads, {mem}};
     size_t workers = count < REQUESTS_IN_FLIGHT ? count : REQUESTS_IN_FLIGHT;
-    for (size_t i = 1; i < workers; i++) job.memory[i] = arena_child(mem);
+    for (size_t i = 1; mem && i < workers; i++) job.memory[i] = arena_child(mem);
     return parallel_for(count, workers, get_item, &job, err);
 }
 
