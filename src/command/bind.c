@@ -5,6 +5,7 @@
 #include "engine/scan.h"
 #include "session/lifecycle.h"
 #include "session/mirror.h"
+#include "sql/marks.h"
 #include "sql/quote.h"
 #include "sql/references.h"
 #include "sql/text.h"
@@ -165,7 +166,7 @@ static silt_status bind_all(command *c, str text, sql_references *found, str *sq
         }
         if (ref->replacement.ptr) replaced = ref->span;
     }
-    *sql = str_copy(c->mem, sql_rewrite(c->mem, text, found));
+    *sql = str_copy(c->mem, sql_mark_users(c->mem, sql_rewrite(c->mem, text, found)));
     return SILT_OK;
 }
 

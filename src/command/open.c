@@ -2,6 +2,7 @@
 #include "command/open.h"
 
 #include "base/uri.h"
+#include "sql/marks.h"
 #include "sql/text.h"
 
 silt_status command_evaluate(command *c, str expression, const char *type, str *out,
@@ -15,8 +16,9 @@ silt_status command_evaluate(command *c, str expression, const char *type, str *
 
 silt_status command_evaluate_time(command *c, str expression, int64_t *epoch_ms, silt_error *err) {
     str micros;
-    str instant = str_format(c->mem, "epoch_us(CAST((%.*s) AS TIMESTAMPTZ))", STR_ARG(expression));
-    silt_status status = command_evaluate(c, instant, "BIGINT", &micros, err);
+    str users = sql_mark_users(c->mem, expression);
+    str instant = str_format(c->mem, "epoch_us(CAST((%.*s) AS TIMESTAMPTZ))", STR_ARG(users));
+    silt_status status = command_evaluate(c, sql_mark_own(c->mem, instant), "BIGINT", &micros, err);
     if (status == SILT_CONSTRAINT || (status == SILT_OK && !str_to_int64(micros, epoch_ms)))
         return error_set(err, SILT_INVALID, "Write a time such as '2031-03-04 12:00:00'.",
                          "%.*s is not a point in time", STR_ARG(expression));

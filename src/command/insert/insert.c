@@ -2,6 +2,7 @@
 #include "command/commands.h"
 #include "command/insert/insert_mode.h"
 #include "command/insert/values.h"
+#include "sql/marks.h"
 #include "sql/quote.h"
 
 /* PARTITION (a = 1, b): `a` has one value for all the rows, and `b` is the query's. */
@@ -71,9 +72,11 @@ static str partition_condition(arena *mem, const table_schema *schema,
         if (i) strbuf_text(&sql, " AND ");
         sql_quote_name(&sql, field->name);
         if (str_is_nocase(value, "NULL") || str_is(value, "''")) strbuf_text(&sql, " IS NULL");
-        else strbuf_format(&sql, " = CAST(%.*s AS %s)", STR_ARG(value), sql_type(mem, field->type));
+        else
+            strbuf_format(&sql, " = CAST(%s AS %s)", sql_mark_users(mem, value).ptr,
+                          sql_type(mem, field->type));
     }
-    return strbuf_str(&sql);
+    return sql_mark_own(mem, strbuf_str(&sql)); /* under any collation, this is one partition */
 }
 
 static silt_status read_source(command *c, const sql_statement *statement,

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "command/options.h"
+#include "sql/marks.h"
 
 #include <inttypes.h>
 
@@ -130,7 +131,8 @@ static void describe_write(writing *w, const insertion *how) {
     set_parameter(w, "mode", how->overwrite ? STR("Overwrite") : STR("Append"));
     txn_change_list(w->command->mem, &w->change, "partitionBy", partitions->items,
                     partitions->count);
-    if (how->replace_where.ptr) set_parameter(w, "predicate", how->replace_where);
+    if (how->replace_where.ptr)
+        set_parameter(w, "predicate", sql_unmarked(w->command->mem, how->replace_where, NULL));
     if (how->dynamic) set_parameter(w, "isDynamicPartitionOverwrite", STR("true"));
     if (how->merge_schema) set_parameter(w, "canMergeSchema", STR("true"));
     writing_output_metrics(w);

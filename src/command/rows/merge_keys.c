@@ -3,6 +3,7 @@
  * their range. Whatever is not understood limits nothing. */
 #include "command/rows/merge.h"
 #include "sql/lexer.h"
+#include "sql/marks.h"
 #include "sql/quote.h"
 
 enum {
@@ -125,11 +126,14 @@ static silt_status is_collated(const key_search *search, const char *key, bool *
     int64_t collated = 0;
     TRY(engine_query_int(
         c->engine,
-        str_format(c->mem,
-                   "SELECT CAST(probe < 'B' OR probe IN ('ae', 'ae' || chr(769)) AS BIGINT) FROM "
-                   "(SELECT CASE WHEN false THEN %s ELSE 'a' || chr(233) END AS probe FROM %s "
-                   "LIMIT 1)",
-                   key, search->source->from),
+        sql_mark_users(
+            c->mem,
+            str_format(
+                c->mem,
+                "SELECT CAST(probe < 'B' OR probe IN ('ae', 'ae' || chr(769)) AS BIGINT) FROM "
+                "(SELECT CASE WHEN false THEN %s ELSE 'a' || chr(233) END AS probe FROM %s "
+                "LIMIT 1)",
+                key, search->source->from)),
         &collated, err));
     *out = collated != 0;
     return SILT_OK;

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "sql/lexer.h"
+#include "sql/marks.h"
 #include "sql/quote.h"
 #include "sql/references.h"
 
@@ -79,7 +80,7 @@ static silt_status shorten_all(arena *mem, const statement_spans *spans, silt_er
 static str cut_at(arena *mem, str *rest, str marker) {
     ptrdiff_t at = str_find(*rest, marker);
     size_t length = at < 0 ? rest->len : (size_t)at;
-    str piece = str_copy(mem, str_slice(*rest, 0, length));
+    str piece = sql_mark_users(mem, sql_unmarked(mem, str_slice(*rest, 0, length), NULL));
     *rest = str_skip(*rest, at < 0 ? length : length + marker.len);
     return piece;
 }
@@ -105,7 +106,7 @@ silt_status spans_bind(command *c, statement_spans *spans, silt_error *err) {
         *spans->expressions.items[i] = cut_at(c->mem, &bound, marker);
     }
     cut_at(c->mem, &bound, marker);
-    if (spans->from.ptr) spans->from = str_copy(c->mem, bound);
+    if (spans->from.ptr) spans->from = cut_at(c->mem, &bound, marker);
     return engine_hold(c->engine, err);
 }
 

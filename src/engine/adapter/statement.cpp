@@ -1,4 +1,4 @@
-#include "engine/adapter/bridge.hpp"
+#include "engine/adapter/seal.hpp"
 
 extern "C" {
 #include "engine/adapter/statement.h"
@@ -21,10 +21,15 @@ namespace {
 
 /* Running. */
 
-vector<unique_ptr<SQLStatement>> Parse(ClientContext &context, const string &sql) {
+vector<unique_ptr<SQLStatement>> Parse(ClientContext &context, str sql) {
     context.CancelTransaction(); /* despite its name, this only ends a stream that is still open */
-    auto statements = context.ParseStatements(sql);
+    MarkedText text(sql);
+    auto statements = context.ParseStatements(text.sql);
     if (statements.empty()) throw ParserException("there is no statement");
+    if (text.IsAllUsers()) return statements;
+    context.RunFunctionInTransaction([&] {
+        for (auto &statement : statements) Seal(context, text, *statement);
+    });
     return statements;
 }
 
@@ -194,13 +199,14 @@ silt_status statement_install(engine *e, silt_error *err) {
         ExtensionLoader loader(InstanceOf(e), "silt");
         loader.RegisterFunction(source);
         loader.RegisterFunction(argument);
+        InstallSeal(InstanceOf(e));
     });
 }
 
 silt_status statement_run(engine *e, duckdb_connection on, str sql, bool streaming,
                           duckdb_result *out, silt_error *err) {
     return Guard(e, err, [&] {
-        auto statements = Parse(ContextOf(on), ToString(sql));
+        auto statements = Parse(ContextOf(on), sql);
         unique_ptr<QueryResult> answer;
         for (auto &statement : statements) {
             bool streams = streaming && &statement == &statements.back();
@@ -228,7 +234,7 @@ silt_status statement_bind(engine *e, duckdb_connection on, str sql, arena *mem,
     *out = bound_query{};
     return Guard(e, err, [&] {
         ClientContext &context = ContextOf(on);
-        auto statements = Parse(context, ToString(sql));
+        auto statements = Parse(context, sql);
         if (statements.back()->type != StatementType::SELECT_STATEMENT)
             throw ParserException("the rows must come from a query");
         for (idx_t i = 0; i + 1 < statements.size(); i++)

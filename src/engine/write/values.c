@@ -1,7 +1,8 @@
 #include "engine/write/state.h"
-#include "sql/lexer.h"
+#include "sql/marks.h"
 #include "sql/quote.h"
 #include "sql/spark/stored.h"
+#include "sql/type_text.h"
 
 #include <inttypes.h>
 
@@ -68,23 +69,10 @@ static silt_status check_fields_kept(arena *mem, str path, const data_type *from
     return SILT_OK;
 }
 
-/* Whether a type has a struct with names, and not just a row such as (1, 2). */
-static bool has_named_fields(str type) {
-    for (sql_token token; (token = sql_next_token(&type)).kind != TOKEN_END;) {
-        if (!sql_token_is(token, "STRUCT")) continue;
-        str rest = type;
-        sql_next_token(&rest); /* the bracket */
-        sql_next_token(&rest); /* a name, or the start of a type */
-        token = sql_next_token(&rest);
-        if (token.kind == TOKEN_WORD && !sql_token_is(token, "WITH")) return true;
-    }
-    return false;
-}
-
 silt_status source_check_fields(arena *mem, const source_column *column, const schema_field *field,
                                 silt_error *err) {
     if (column->type) return check_fields_kept(mem, field->name, column->type, field->type, err);
-    if (!type_contains(field->type, TYPE_STRUCT) || !has_named_fields(column->sql_type))
+    if (!type_contains(field->type, TYPE_STRUCT) || !sql_type_names_fields(column->sql_type))
         return SILT_OK;
     return error_set(err, SILT_UNSUPPORTED, "Cast the value to the column's type first.",
                      "cannot match the fields of %.*s with those of column \"%.*s\"",
@@ -130,8 +118,9 @@ silt_status value_cast(arena *mem, const schema_field *field, const source_colum
 str field_cast_sql(arena *mem, const schema_field *field, str value) {
     if (field->type->kind == TYPE_STRING)
         return str_format(mem, "CAST(%.*s AS VARCHAR)", STR_ARG(value));
-    return str_format(mem, "list_transform([%.*s], lambda _silt_value: %s)[1]", STR_ARG(value),
-                      checked_cast(mem, field, "_silt_value"));
+    str users = sql_mark_users(mem, value);
+    return sql_mark_own(mem, str_format(mem, "list_transform([%.*s], lambda _silt_value: %s)[1]",
+                                        STR_ARG(users), checked_cast(mem, field, "_silt_value")));
 }
 
 silt_status field_default_sql(arena *mem, const schema_field *field, str *out, silt_error *err) {
@@ -141,6 +130,7 @@ silt_status field_default_sql(arena *mem, const schema_field *field, str *out, s
     if (status != SILT_OK)
         return error_prefix(err, status, "the default of column \"%.*s\"", STR_ARG(field->name));
     *out = str_format(mem, "CAST(%.*s AS %s)", STR_ARG(stored.duckdb), sql_type(mem, field->type));
+    if (text.ptr) *out = sql_mark_own(mem, *out); /* VALUES puts it among the user's */
     return SILT_OK;
 }
 

@@ -118,7 +118,7 @@ static const function_rule rules[] = {
     {"timestampadd", "uiz", 'Z', ADD_TIME, "timestampadd(!1, $2, $3)"},
     {"timestampadd", "uiT", 'T', ADD_TIME, "timestampadd(!1, $2, $3)"},
     {"trunc", "tU", 'D', "CAST(date_trunc($2, CAST($1 AS DATE)) AS DATE)", SAME},
-    {"current_date today", "", 'D', "current_date", "current_date()"},
+    {"current_date today", "", 'D', "current_date()", "current_date()"},
     {"current_timestamp now get_current_timestamp", "", 'Z', "now()", "current_timestamp()"},
     {"localtimestamp", "", 'T', "CAST(now() AS TIMESTAMP)", SAME},
 
