@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "engine/adapter/statement.h"
 #include "engine/cloud.h"
+#include "engine/quirks/quirks.h"
 #include "sql/quote.h"
 
 #include <stdlib.h>
@@ -38,6 +39,7 @@ static silt_status start(engine *e, silt_error *err) {
                          duckdb_library_version());
     TRY(start_database(e, err));
     TRY(statement_install(e, err));
+    TRY(quirks_install(e, err));
     cloud_install(e);
     TRY(scan_install(e, err));
     TRY(write_install(e, err));
