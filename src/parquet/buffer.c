@@ -4,19 +4,21 @@
 
 enum { LEAST_CAPACITY = 256 - BUFFER_SLACK };
 
-static silt_status take(const parquet_memory *memory, size_t size, void **out, silt_error *err) {
+silt_status memory_take(const parquet_memory *memory, size_t size, void **out, silt_error *err) {
     if (memory && size < SIZE_MAX / 2) return memory->take(memory->context, size, out, err);
     *out = size < SIZE_MAX / 2 ? malloc(size) : NULL;
     if (*out) return SILT_OK;
     return error_set(err, SILT_LIMIT, NULL, "out of memory: %zu bytes could not be had", size);
 }
 
+void memory_give_back(const parquet_memory *memory, void *block, size_t size) {
+    if (!memory) free(block);
+    else if (block) memory->give_back(memory->context, block, size);
+}
+
 void buffer_free(parquet_buffer *buffer) {
-    const parquet_memory *memory = buffer->memory;
-    if (!memory) free(buffer->bytes);
-    else if (buffer->bytes)
-        memory->give_back(memory->context, buffer->bytes, buffer->capacity + BUFFER_SLACK);
-    *buffer = (parquet_buffer){.memory = memory};
+    memory_give_back(buffer->memory, buffer->bytes, buffer->capacity + BUFFER_SLACK);
+    *buffer = (parquet_buffer){.memory = buffer->memory};
 }
 
 silt_status buffer_grow(parquet_buffer *buffer, size_t more, silt_error *err) {
@@ -28,7 +30,7 @@ silt_status buffer_grow(parquet_buffer *buffer, size_t more, silt_error *err) {
     if (!kept) buffer_free(buffer);
 
     void *block;
-    TRY(take(buffer->memory, capacity + BUFFER_SLACK, &block, err));
+    TRY(memory_take(buffer->memory, capacity + BUFFER_SLACK, &block, err));
     if (kept) memcpy(block, buffer->bytes, kept);
     buffer_free(buffer);
     *buffer = (parquet_buffer){buffer->memory, block, kept, capacity};

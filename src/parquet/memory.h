@@ -10,3 +10,7 @@ typedef struct {
     void (*give_back)(void *context, void *block, size_t size);
     void *context;
 } parquet_memory;
+
+MUST_CHECK silt_status memory_take(const parquet_memory *memory, size_t size, void **out,
+                                   silt_error *err);
+void memory_give_back(const parquet_memory *memory, void *block, size_t size); /* accepts NULL */

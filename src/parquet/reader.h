@@ -37,6 +37,9 @@ int64_t parquet_bytes_read(const parquet_file *file);
  * no Delta type holds is SILT_UNSUPPORTED. */
 MUST_CHECK silt_status parquet_fields(const parquet_file *file, arena *mem, field_list *out,
                                       silt_error *err);
+/* The same, but such a column or field is VOID. */
+MUST_CHECK silt_status parquet_known_fields(const parquet_file *file, arena *mem, field_list *out,
+                                            silt_error *err);
 
 /* --- Columns --- */
 
