@@ -47,6 +47,8 @@ typedef enum {
     PROPERTY_CHECKPOINT_POLICY, /* "classic" or "v2" */
     PROPERTY_STATS_COLUMNS,
     PROPERTY_COMPRESSION,
+    PROPERTY_PARQUET_VERSION,
+    PROPERTY_BLOOM_FILTER_COLUMNS, /* spelled as PROPERTY_STATS_COLUMNS is */
     PROPERTY_UNIVERSAL_FORMATS,
     PROPERTY_CATALOG_TABLE_ID,
     PROPERTY_ROW_ID_COLUMN, /* the physical names of the materialised row tracking columns */
