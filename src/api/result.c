@@ -58,10 +58,12 @@ void silt_result_free(silt_result *result) {
 
 static silt_status run_answer(silt_result *r, const command *c, bool wanted, silt_error *err) {
     /* What is to be committed must not wait on a reader. */
-    bool streaming = !c->answer_writes &&
+    bool streaming = !c->answer_writes && !c->computed &&
                      (session_in_transaction(c->session) || !session_is_writing(c->session));
+    r->rows = c->computed;
     silt_status status =
-        cursor_open(c->engine, c->answer, streaming, r->cursor_memory, &r->rows, err);
+        r->rows ? SILT_OK
+                : cursor_open(c->engine, c->answer, streaming, r->cursor_memory, &r->rows, err);
     if (c->answer_changes_names) names_changed(c->session);
     TRY(status);
     r->shape = cursor_describe(r->rows, r->mem);
@@ -80,10 +82,11 @@ silt_status api_finish(silt_session *handle, command *c, silt_status status, sil
     atomic_init(&r->holders, 1);
     r->shape.rows_changed = -1;
     r->owner = handle;
-    r->cursor_memory = arena_new();
+    r->cursor_memory = c->computed_memory ? c->computed_memory : arena_new();
     r->holds_statement = true;
     handle->open = r;
-    if (status == SILT_OK && c->answer.ptr) status = run_answer(r, c, out != NULL, err);
+    if (status == SILT_OK && (c->answer.ptr || c->computed))
+        status = run_answer(r, c, out != NULL, err);
     if (status != SILT_OK || !out || !r->shape.has_rows) status = stop(r, status, err);
     if (status == SILT_OK && out) *out = r;
     else silt_result_free(r);

@@ -1,6 +1,7 @@
 /* command.h: what a statement's code is given, and how it reaches tables. */
 #pragma once
 
+#include "engine/results/cursor.h"
 #include "session/session.h"
 #include "sql/statement.h"
 
@@ -17,6 +18,10 @@ typedef struct {
     bool answer_is_text; /* lines to print as they are, in the last column */
     bool answer_writes;  /* it is a statement that DuckDB runs to its end at once */
     bool answer_changes_names;
+    /* Or it has computed them already. Whoever ran the command frees their memory. */
+    cursor *computed;
+    arena *computed_memory;
+    struct explanation *explanation; /* see query/explain.h */
 
     bool binds_once; /* command_bind found that binding has effects: a PIVOT, a volatile argument, a
                         pipe to read */

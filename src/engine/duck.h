@@ -64,8 +64,6 @@ MUST_CHECK silt_status duck_check(engine *e, duckdb_error_data failure, silt_err
 /* A second connection, in the user's time zone but outside their transaction. It works while the
  * main one is binding or streaming, but does not see temporary tables. */
 duckdb_connection duck_side(engine *e);
-/* The main connection, or the side one inside the resolver. */
-duckdb_connection duck_current(engine *e);
 
 /* Both results are destroyed with `mem`. A stream ends when its connection runs anything else. */
 MUST_CHECK silt_status duck_query(engine *e, duckdb_connection on, str sql, arena *mem,

@@ -1,3 +1,4 @@
+#include "sql/expression_text.h"
 #include "sql/parse/grammar.h"
 
 static sql_rule parse_explain, parse_nothing;
@@ -163,6 +164,9 @@ static silt_status parse_explain(parser *p, sql_statement *s) {
     parser_accept(p, "VERBOSE");
     if (sql_token_is(p->token, "(") && !parser_at_query(p)) parser_skip(p);
     explain->prefix = parser_since(p, s->text.ptr);
+    /* DuckDB goes by the option's name, whatever its value. */
+    explain->analyze = sql_mentions(p->mem, explain->prefix, STR("ANALYZE")) ||
+                       sql_mentions(p->mem, explain->prefix, STR("ANALYSE"));
     if (p->token.kind == TOKEN_END || sql_token_is(p->token, "EXPLAIN"))
         return parser_fail(p, "a statement to explain");
     sql_statement *inner = NEW(p->mem, sql_statement);

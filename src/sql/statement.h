@@ -109,7 +109,8 @@ typedef struct {
 typedef struct sql_statement sql_statement;
 
 typedef struct {
-    str prefix; /* span, from EXPLAIN to just before the inner statement */
+    str prefix;   /* span, from EXPLAIN to just before the inner statement */
+    bool analyze; /* the statement is run */
     const sql_statement *inner;
 } sql_explain;
 
@@ -139,8 +140,9 @@ typedef struct {
 
 struct sql_statement {
     sql_kind kind;
-    str text; /* span: all of it */
-    str with; /* span of a leading WITH clause, that word included */
+    str text;      /* span: all of it */
+    str with;      /* span of a leading WITH clause, that word included */
+    str returning; /* span after RETURNING, in INSERT, UPDATE, DELETE and MERGE */
     sql_table_ref target;
     /* A statement that may aim at one of DuckDB's own tables or schemas parses whatever follows the
      * target's name. If silt could not follow it, only the fields above are good, and this is the

@@ -187,7 +187,8 @@ def test_explain_counts_files_and_bytes(keys):
 
 
 def test_explain_writes_nothing(keys):
-    keys.fails("EXPLAIN ANALYZE DELETE FROM t", "changes or manages a Delta table", "UNSUPPORTED")
+    keys.rows("EXPLAIN DELETE FROM t")
+    keys.fails("EXPLAIN ANALYZE DROP TABLE t", "manages a Delta table", "UNSUPPORTED")
     assert keys.value("SELECT count(*) FROM t") == 100
 
 

@@ -142,6 +142,23 @@ def test_a_writer_whose_reads_went_stale_commits_nothing(race, ours, theirs, kin
     race.check_conflict(f"Concurrent{kind}")
 
 
+@pytest.mark.parametrize(("row", "conflicts"), [(3, True), (4, False)])
+@pytest.mark.parametrize("meaning", [
+    "SET VARIABLE k = {}",
+    "CREATE OR REPLACE TEMP MACRO abs(x) AS x - {} + getvariable('k')",
+])  # fmt: skip
+def test_a_condition_is_judged_as_it_was_meant_when_it_ran(race, meaning, row, conflicts):
+    race.create(VECTORS)
+    race.loser.run(f"SET VARIABLE k = 0; {meaning.format(3)}")
+    ours = f"DELETE FROM t WHERE abs(id) = getvariable('k'); {meaning.format(4)}"
+    race.start(ours, f"INSERT INTO t VALUES ({row}, 1, 0)")
+    if conflicts:
+        race.check_conflict("ConcurrentAppend")
+    else:
+        race.loser.run("COMMIT")
+        race.check_serial("INSERT INTO t VALUES (4, 1, 0)", "DELETE FROM t WHERE id = 3")
+
+
 @pytest.mark.parametrize(("theirs", "conflicts"), [
     ("UPDATE t SET n = 2 WHERE id IN (2, 4)", False),
     ("INSERT INTO t VALUES (29, 0, 0), (31, 0, 0)", False),

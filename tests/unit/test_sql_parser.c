@@ -158,7 +158,6 @@ static void test_what_only_duckdb_has_is_an_error_kept_for_later(void **state) {
     (void)state;
     static const char *const cases[] = {"insert into t values (1) on conflict do nothing",
                                         "insert or replace into t values (1)",
-                                        "delete from t returning *",
                                         "create table t (a int primary key)",
                                         "alter table t alter a type int using a::int",
                                         "vacuum t(a)",

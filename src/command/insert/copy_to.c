@@ -2,23 +2,13 @@
 #include "command/commands.h"
 #include "command/insert/insert_mode.h"
 #include "command/table/defining.h"
-#include "sql/text.h"
+#include "sql/literals.h"
 
 /* PARTITION_BY a, PARTITION_BY (a, b) or PARTITION_BY ['a', 'b']. */
 static silt_status read_partition_by(arena *mem, const sql_arguments *options, str_list *out,
                                      silt_error *err) {
     const sql_argument *option = sql_argument_find(options, "PARTITION_BY");
-    if (!option) return SILT_OK;
-    str list = option->expression;
-    if (list.len > 1 && (list.ptr[0] == '(' || list.ptr[0] == '['))
-        list = str_slice(list, 1, list.len - 1);
-    for (str item, name; sql_next_item(&list, &item);) {
-        if (!sql_constant(mem, item, &name))
-            return error_set(err, SILT_INVALID, NULL,
-                             "PARTITION_BY takes names of columns, not %.*s", STR_ARG(item));
-        VEC_PUSH(mem, out, name);
-    }
-    return SILT_OK;
+    return option ? sql_split_names(mem, "PARTITION_BY", option->expression, out, err) : SILT_OK;
 }
 
 static silt_status begin_new_table(command *c, session_table *table, const row_source *source,

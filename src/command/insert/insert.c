@@ -2,6 +2,7 @@
 #include "command/commands.h"
 #include "command/insert/insert_mode.h"
 #include "command/insert/values.h"
+#include "command/query/explain.h"
 #include "sql/marks.h"
 #include "sql/quote.h"
 
@@ -106,9 +107,13 @@ silt_status command_insert(command *c, const sql_statement *statement, silt_erro
     TRY(command_write_table(c, &statement->target, &table, err));
     bool is_replay = false;
     TRY(insertion_is_replay(&table, &how, &is_replay, err));
-    if (is_replay) return SILT_OK;
-
     const table_schema *schema = snapshot_schema(table.snapshot);
+    if (is_replay) {
+        returning nothing;
+        TRY(returning_begin(c, statement, schema, &nothing, err));
+        return returning_answer(c, &nothing, err);
+    }
+
     fixed_partition fixed = {0};
     TRY(read_partition(c->mem, &table, &insert->partition, &fixed, err));
     row_mapping mapping = {.columns = insert->columns, .by_name = insert->by_name};
@@ -127,6 +132,7 @@ silt_status command_insert(command *c, const sql_statement *statement, silt_erro
 
     writing w;
     TRY(insertion_begin(c, &table, &how, &source, &mapping, &w, err));
+    TRY(returning_begin(c, statement, w.target.schema, &w.returned, err));
     TRY(insertion_write(&w, &how, &source, &mapping, err));
-    return insertion_stage(&w, &how, err);
+    return explain_is_dry(c) ? SILT_OK : insertion_stage(&w, &how, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "command/options.h"
+#include "command/query/explain.h"
 #include "sql/marks.h"
 
 #include <inttypes.h>
@@ -146,7 +147,8 @@ silt_status insertion_write(writing *w, const insertion *how, const row_source *
     if (how->replace_where.ptr)
         TRY(command_bind(w->command, how->replace_where, &checked.condition, err));
     TRY(writing_insert(w, source, &checked, err));
-    return insertion_finish(w, how, checked.condition, err);
+    if (!explain_is_dry(w->command)) return insertion_finish(w, how, checked.condition, err);
+    return checked.condition.ptr ? overwrite_where(w, how->label, checked.condition, err) : SILT_OK;
 }
 
 silt_status insertion_finish(writing *w, const insertion *how, str condition, silt_error *err) {
@@ -171,5 +173,7 @@ silt_status insertion_stage(writing *w, const insertion *how, silt_error *err) {
     silt_status status = session_commit_last(s, w->table, err);
     bool is_replay = false;
     if (status == SILT_CONFLICT) TRY(insertion_is_replay(w->table, how, &is_replay, err));
-    return is_replay ? SILT_OK : status;
+    if (!is_replay) return status;
+    w->returned.parts.count = 0; /* the other writer's rows landed, and not these */
+    return returning_answer(w->command, &w->returned, err);
 }

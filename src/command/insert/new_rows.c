@@ -2,7 +2,29 @@
 
 #include "base/clock.h"
 #include "base/uri.h"
+#include "command/query/explain.h"
 #include "protocol/clustering.h"
+#include "sql/quote.h"
+
+str columns_listed(arena *mem, const table_schema *schema) {
+    strbuf list = {.mem = mem};
+    for (size_t i = 0; i < schema->fields.count; i++) {
+        if (i) strbuf_text(&list, ", ");
+        sql_quote_name(&list, schema->fields.items[i].name);
+    }
+    return strbuf_str(&list);
+}
+
+str columns_as_nulls(arena *mem, const table_schema *schema) {
+    if (schema->fields.count == 0) return STR("SELECT NULL AS _silt_nothing");
+    strbuf sql = {.mem = mem};
+    for (size_t i = 0; i < schema->fields.count; i++) {
+        const schema_field *field = &schema->fields.items[i];
+        strbuf_format(&sql, "%sCAST(NULL AS %s) AS %s", i ? ", " : "SELECT ",
+                      sql_type(mem, field->type), sql_name(mem, field->name));
+    }
+    return strbuf_str(&sql);
+}
 
 /* Sources. */
 
@@ -112,6 +134,13 @@ silt_status writing_insert(writing *w, const row_source *source, const row_mappi
     static const row_mapping BY_POSITION;
     str rows;
     TRY(writer_rows(w->writer, source, mapping ? mapping : &BY_POSITION, &rows, err));
+    if (w->returned.list.ptr || w->command->explanation) {
+        str table;
+        TRY(writing_name_table(w, explain_keep_rows(w->command, rows, &table, err), err));
+        if (!table.ptr) return SILT_OK;
+        rows = str_format(w->command->mem, "FROM %s", table.ptr);
+        returning_add(w->command, &w->returned, "INSERT", rows);
+    }
     put_options options = {.binds_once = source->binds_once, .small = source->small};
     return writing_put(w, rows, &options, err);
 }
@@ -156,6 +185,7 @@ void writing_metrics(writing *w) {
 }
 
 silt_status writing_stage(writing *w, silt_error *err) {
+    TRY(returning_answer(w->command, &w->returned, err));
     if (writer_drew_identities(w->writer)) {
         arena *mem = w->command->mem;
         table_schema *schema = schema_copy(mem, w->target.schema);

@@ -11,7 +11,7 @@
  * with none, as a worker of another process's statement has, leaves them to the caller. */
 #pragma once
 
-#include "command/command.h"
+#include "command/insert/returning.h"
 #include "engine/write/write.h"
 #include "txn/txn.h"
 
@@ -22,7 +22,13 @@ typedef struct {
     writer *writer;
     txn_change change;
     int64_t rows, bytes; /* in the data files written so far */
+    returning returned;  /* begun by a statement that may have the clause */
 } writing;
+
+/* The table's columns, as a select list. */
+str columns_listed(arena *mem, const table_schema *schema);
+/* A query for one row of NULLs, with the columns' names and types. */
+str columns_as_nulls(arena *mem, const table_schema *schema);
 
 /* Binds a user's query and learns its columns. What can be read only once (standard input, a pipe)
  * is read now, into a scratch table that `out->query` then reads. */
@@ -64,7 +70,8 @@ void writing_removal_metrics(writing *w); /* numRemovedFiles, numRemovedBytes */
 /* Both, the second only if files are removed; and counts the rows towards the statement's result.
  */
 void writing_metrics(writing *w);
-/* Stages the change, with the new high-water marks of identity columns. */
+/* Answers any RETURNING, then stages the change, with the new high-water marks of identity columns.
+ */
 MUST_CHECK silt_status writing_stage(writing *w, silt_error *err);
 
 /* Passes on the status of a query over new rows, with the table's name if one of them was refused.

@@ -2,11 +2,11 @@
 
 #include "base/bounds.h"
 #include "command/insert/new_rows.h"
-#include "sql/lexer.h"
+#include "sql/literals.h"
 #include "sql/quote.h"
 
 /* No more rows than DuckDB keeps partitions open for. */
-enum { FEW_ROWS = 100, INTEGER_DIGITS = 9 };
+enum { FEW_ROWS = 100 };
 
 typedef struct {
     const schema_field *field; /* NULL if there is none: writer_rows will say so */
@@ -27,24 +27,6 @@ static bool is_word(str value, const char *word) {
     return str_is_nocase(value, word);
 }
 
-static silt_status split_rows(values_list *list, str rows, silt_error *err) {
-    for (str row; sql_next_item(&rows, &row); list->height++) {
-        size_t before = list->cells.count;
-        if (!sql_unwrap(row, &row))
-            return error_set(err, SILT_INVALID, NULL, "row %zu of VALUES is not in brackets",
-                             list->height + 1);
-        for (str value; sql_next_item(&row, &value);) VEC_PUSH(list->mem, &list->cells, value);
-        size_t width = list->cells.count - before;
-        if (list->height == 0) list->width = width;
-        if (width != list->width)
-            return error_set(err, SILT_INVALID, NULL,
-                             "row %zu of VALUES has %zu values, but the first has %zu",
-                             list->height + 1, width, list->width);
-    }
-    if (list->width > 0) return SILT_OK;
-    return error_set(err, SILT_INVALID, NULL, "VALUES needs at least one value");
-}
-
 static void find_fields(values_list *list, const table_schema *schema, const row_mapping *mapping) {
     list->columns = NEW_ARRAY(list->mem, values_column, list->width);
     str_list names = mapping->columns;
@@ -55,42 +37,10 @@ static void find_fields(values_list *list, const table_schema *schema, const row
 
 /* Whether the values share a type. */
 
-static str without_sign(str value) {
-    return str_has_prefix(value, STR("-")) ? str_skip(value, 1) : value;
-}
-
-static bool is_number(str value) {
-    value = without_sign(value);
-    return sql_next_token(&value).kind == TOKEN_NUMBER && value.len == 0;
-}
-
-static bool is_short_integer(str value) {
-    int64_t number = 0;
-    return without_sign(value).len <= INTEGER_DIGITS && str_to_int64(value, &number);
-}
-
-static bool is_boolean(str value) {
-    return is_word(value, "true") || is_word(value, "false");
-}
-
-/* Whether two expressions differ only in their constants. */
-static bool same_type(str a, str b) {
-    for (;;) {
-        sql_token x = sql_next_token(&a), y = sql_next_token(&b);
-        if (x.kind != y.kind) return false;
-        if (x.kind == TOKEN_END) return true;
-        bool same =
-            x.kind == TOKEN_STRING ? x.text.ptr[0] == y.text.ptr[0] : str_eq(x.text, y.text);
-        if (!same && !(is_short_integer(x.text) && is_short_integer(y.text)) &&
-            !(is_boolean(x.text) && is_boolean(y.text)))
-            return false;
-    }
-}
-
 /* As text, a column's numbers have one type, and none is rounded to suit its neighbours. */
 static bool goes_as_text(const values_list *list, const schema_field *field, str value) {
     return list->height > 1 && !list->keeps_types && field->type->kind >= TYPE_BYTE &&
-           field->type->kind <= TYPE_DECIMAL && is_number(value);
+           field->type->kind <= TYPE_DECIMAL && sql_is_number(value);
 }
 
 static silt_status replace_default(arena *mem, values_column *column, row_mapping *mapping,
@@ -126,7 +76,7 @@ static silt_status survey_values(values_list *list, row_mapping *mapping, silt_e
         if (column->mixed || is_word(*value, "NULL")) continue;
         if (!column->first.ptr) column->first = *value;
         else if (!list->keeps_types || column->field->type->kind == TYPE_STRING)
-            column->mixed = !same_type(column->first, *value);
+            column->mixed = !sql_same_type(column->first, *value);
     }
     for (size_t i = 0; i < list->width; i++)
         if (list->columns[i].mixed)
@@ -175,15 +125,20 @@ static str values_sql(const values_list *list, str with) {
 
 /* A short whole number in a single row is an INTEGER; that spares most columns a checked cast. */
 static source_column guess_column(const values_list *list, const values_column *column) {
-    if (list->height > 1 || !is_short_integer(column->first)) return (source_column){0};
+    if (list->height > 1 || !sql_is_short_integer(column->first)) return (source_column){0};
     return (source_column){.sql_type = STR("INTEGER"), .type = type_new(list->mem, TYPE_INTEGER)};
 }
 
 silt_status values_source(command *c, const sql_statement *statement, const table_schema *schema,
                           bool keeps_types, row_mapping *mapping, row_source *out,
                           silt_error *err) {
-    values_list list = {.mem = c->mem, .keeps_types = keeps_types};
-    TRY(split_rows(&list, statement->insert.rows, err));
+    sql_values rows;
+    TRY(sql_split_values(c->mem, statement->insert.rows, &rows, err));
+    values_list list = {.mem = c->mem,
+                        .cells = rows.cells,
+                        .width = rows.width,
+                        .height = rows.height,
+                        .keeps_types = keeps_types};
     find_fields(&list, schema, mapping);
     TRY(survey_values(&list, mapping, err));
     bool describe = keeps_types;

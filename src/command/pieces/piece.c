@@ -101,9 +101,9 @@ silt_status piece_insertion(command *c, const sql_statement *statement, insertio
     *out = (insertion){.overwrite = insert->overwrite};
     TRY(insertion_options(c, &insert->options, "", out, err));
     if (!out->merge_schema && !insert->replace_where.ptr && insert->partition.count == 0 &&
-        insert->query.ptr && !statement->with.ptr)
+        insert->query.ptr && !statement->with.ptr && !statement->returning.ptr)
         return SILT_OK;
     return error_set(err, SILT_UNSUPPORTED, NULL,
                      "an INSERT cannot be cut into pieces if it has mergeSchema, REPLACE WHERE, "
-                     "PARTITION, DEFAULT VALUES or a leading WITH");
+                     "PARTITION, DEFAULT VALUES, RETURNING or a leading WITH");
 }

@@ -3,22 +3,12 @@
 #include "base/map.h"
 #include "base/uri.h"
 #include "engine/scan.h"
-#include "sql/quote.h"
 
 /* What is needed at commit time, when the statement that asked is long over. */
 typedef struct {
     engine *engine;
     store *files;
 } feed_tools;
-
-str change_feed_columns(arena *mem, const table_schema *schema) {
-    strbuf list = {.mem = mem};
-    for (size_t i = 0; i < schema->fields.count; i++) {
-        if (i) strbuf_text(&list, ", ");
-        sql_quote_name(&list, schema->fields.items[i].name);
-    }
-    return strbuf_str(&list);
-}
 
 /* REPLACE TABLE and its kin: what came before them need not fit the schema that follows. */
 static bool starts_over(const txn_step *step) {
@@ -75,7 +65,7 @@ static const char *labels_sql(arena *mem, const char *count, const char *more, c
  * Where that breaks an update's pair (an inserted row was updated, or an updated one deleted),
  * values cannot tell which image belongs to which, so all become deletes and inserts. */
 static str net_changes(arena *mem, const table_schema *schema, const char *from) {
-    const char *columns = change_feed_columns(mem, schema).ptr;
+    const char *columns = columns_listed(mem, schema).ptr;
     str counts = str_format(
         mem,
         "SELECT %s, count_if(_change_type = 'insert') - count_if(_change_type = 'delete') AS "

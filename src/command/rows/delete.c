@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "command/commands.h"
+#include "command/query/explain.h"
 #include "command/rows/row_pass.h"
 #include "sql/statement.h"
 
@@ -14,8 +15,9 @@ static silt_status drop_partitions(row_edit *edit, str label, str condition, boo
     TRY(scan_match_partitions(w->command->engine, w->table->snapshot, label, condition, done,
                               &selected, err));
     if (!*done) return SILT_OK;
-    txn_read(w->table->txn, selected.condition);
+    if (!explain_is_dry(w->command)) txn_read(w->table->txn, selected.condition);
     for (size_t i = 0; i < selected.file_count; i++) row_edit_drop_file(edit, selected.files[i]);
+    explain_removal(w->command, w->table, &edit->dropped, edit->files);
     return SILT_OK;
 }
 
@@ -52,7 +54,10 @@ silt_status command_delete(command *c, const sql_statement *statement, silt_erro
     writing w;
     row_edit edit;
     TRY(writing_begin(c, &table, NULL, &w, err));
+    TRY(returning_begin(c, statement, w.target.schema, &w.returned, err));
     TRY(delete_where(&w, &spans, sql_table_label(&statement->target), condition, &edit, err));
+    if (explain_is_dry(c)) return SILT_OK;
+    TRY(row_edit_return(&edit, err));
     w.change.operation = "DELETE";
     txn_change_list(c->mem, &w.change, "predicate", &written, written.ptr ? 1 : 0);
     if (!edit.miscounts) txn_change_metric(c->mem, &w.change, "numDeletedRows", edit.deleted);
@@ -68,6 +73,7 @@ silt_status command_truncate(command *c, const sql_statement *statement, silt_er
     TRY(writing_begin(c, &table, NULL, &w, err));
     TRY(delete_where(&w, &(statement_spans){0}, sql_table_label(&statement->target), STR_NULL,
                      &edit, err));
+    if (explain_is_dry(c)) return SILT_OK;
     w.change.operation = "TRUNCATE";
     txn_change_metric(c->mem, &w.change, "numRemovedFiles", edit.files_removed);
     txn_change_metric(c->mem, &w.change, "executionTimeMs", clock_steady_ms() - edit.started_ms);

@@ -5,9 +5,11 @@
 
 #include "base/clock.h"
 #include "command/commands.h"
+#include "command/query/explain.h"
+#include "command/rows/clause_groups.h"
 #include "command/rows/whole_row.h"
+#include "engine/expression.h"
 #include "sql/quote.h"
-#include "sql/statement.h"
 
 typedef struct {
     command *command;
@@ -15,7 +17,6 @@ typedef struct {
     const field_list *target_columns;
     sql_merge bound;
     statement_spans spans;
-    bool clauses_bind_once;
     merge_source source;
     row_edit edit;
     row_pass matched, not_matched, not_matched_by_source;
@@ -37,10 +38,7 @@ static silt_status bind_merge(merge_run *m, const sql_statement *statement, silt
         spans_add_assignments(mem, &m->spans, &clause->assignments);
     }
     TRY(spans_bind(m->command, &m->spans, err));
-    for (size_t i = 0; i < m->spans.expressions.count; i++)
-        m->clauses_bind_once |=
-            m->command->binds_once && expression_has_query(*m->spans.expressions.items[i]);
-    return SILT_OK;
+    return merge_share_ctes(m->command, merge, &m->spans.with, err);
 }
 
 /* Renames the columns on the way, since one that is called rowid would hide DuckDB's. */
@@ -70,32 +68,93 @@ static const char *labelled_source(const merge_run *m, const char *rows) {
     return str_format(mem, "%s AS %s", rows, sql_name(mem, source->label)).ptr;
 }
 
+/* A dry EXPLAIN reads the source too, if that has no effects: its keys choose the target's files.
+ */
+static silt_status keep_source(command *c, str query, str *table, int64_t *count, silt_error *err) {
+    if (!explain_is_dry(c)) {
+        TRY(explain_keep_rows(c, query, table, err));
+        return engine_query_int(
+            c->engine, str_format(c->mem, "SELECT count(*) FROM %s", table->ptr), count, err);
+    }
+    row_source bound;
+    TRY(source_bind(c->engine, query, &bound, err));
+    *table = engine_scratch_table(c->engine);
+    str fill = str_format(c->mem, "CREATE TEMP TABLE %s AS %.*s%s", table->ptr,
+                          STR_ARG(bound.query), bound.repeatable ? "" : " LIMIT 0");
+    TRY(engine_query_int(c->engine, fill, count, err));
+    if (!bound.repeatable) *count = -1;
+    return SILT_OK;
+}
+
 static silt_status read_source(merge_run *m, silt_error *err) {
     command *c = m->command;
     merge_source *source = &m->source;
-    str table = engine_scratch_table(c->engine);
-    str fill = str_format(c->mem, "CREATE TEMP TABLE %s AS %.*s SELECT * FROM %.*s", table.ptr,
-                          STR_ARG(m->spans.with), STR_ARG(m->spans.from));
-    TRY(command_plan(c, fill, err));
-    TRY(engine_query_int(c->engine, fill, &source->count, err));
-    /* A pipe in the source has been read now, and need not keep the target from skipping files. */
-    c->binds_once = m->clauses_bind_once;
+    str table, query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(m->spans.with),
+                                  STR_ARG(m->spans.from));
+    TRY(keep_source(c, query, &table, &source->count, err));
+    c->binds_once = false;
     TRY(source_describe(c->engine, str_format(c->mem, "FROM %s", table.ptr), &source->rows, err));
     source->label = m->bound.source_label.ptr ? m->bound.source_label : STR("unnamed_source");
     source->from = labelled_source(m, numbered_rows(c->mem, table, source));
+    source->scope =
+        str_format(c->mem, "(FROM %s) AS %s", table.ptr, sql_name(c->mem, source->label));
     m->spans.from_rows = &source->rows;
     return SILT_OK;
 }
 
-static str join_sql(const merge_run *m) {
+static str join_sql(const merge_run *m, const char *source, str on) {
     strbuf sql = {.mem = m->command->mem};
-    strbuf_format(&sql, "JOIN %s ", m->source.from);
-    if (m->bound.on.ptr) strbuf_format(&sql, "ON (%.*s)", STR_ARG(m->bound.on));
+    strbuf_format(&sql, "JOIN %s ", source);
+    if (m->bound.on.ptr) strbuf_format(&sql, "ON (%.*s)", STR_ARG(on));
     const str_list *columns = &m->bound.using_columns;
     for (size_t i = 0; i < columns->count; i++)
         strbuf_format(&sql, "%s%s%s", i ? ", " : "USING (", sql_name(sql.mem, columns->items[i]),
                       i + 1 == columns->count ? ")" : "");
     return strbuf_str(&sql);
+}
+
+/* The names that one kind of clause sees, for engine/expression.h. */
+static str scope_of(const merge_run *m, sql_merge_case when) {
+    if (when == SQL_NOT_MATCHED) return m->source.scope;
+    str target = row_target_scope(m->edit.writing, m->label);
+    if (when == SQL_NOT_MATCHED_BY_SOURCE) return target;
+    return str_format(m->command->mem, "%s %s", target.ptr,
+                      join_sql(m, m->source.scope.ptr, STR("true")).ptr);
+}
+
+/* Whether expressions can be evaluated a second time, to the same values and no effect. */
+static silt_status can_repeat(const merge_run *m, sql_merge_case when, const str *texts,
+                              size_t count, bool *out, silt_error *err) {
+    command *c = m->command;
+    expression_facts *facts = NEW_ARRAY(c->mem, expression_facts, count);
+    TRY(expression_survey(c->engine, scope_of(m, when), texts, count, c->mem, facts, err));
+    *out = true;
+    for (size_t i = 0; i < count; i++) *out &= facts[i].is_plain && !facts[i].is_volatile;
+    return SILT_OK;
+}
+
+/* An anti join with the matched pairs, of which a dry EXPLAIN has none. */
+static str unpaired(const merge_run *m, const char *columns) {
+    const char *pairs = m->matched.table.ptr;
+    if (!pairs)
+        pairs = "(SELECT range AS " SCAN_FILE ", range AS " SCAN_ROW ", range AS " SOURCE_ROW
+                " FROM range(1))";
+    return str_format(m->command->mem, "ANTI JOIN (SELECT %s FROM %s) AS _silt_pairs USING (%s)",
+                      columns, pairs, columns);
+}
+
+/* The source is gone by the time of a later COMMIT, but its keys can be kept. */
+static silt_status declare_join(const merge_run *m, const row_target *target, str join,
+                                const merge_keys *keys, silt_error *err) {
+    command *c = m->command;
+    str rest = keys->condition.ptr ? str_format(c->mem, "WHERE %s", keys->condition.ptr) : STR_NULL;
+    if (!session_in_transaction(c->session)) {
+        bool repeatable = m->matched.repeatable || !m->bound.on.ptr;
+        if (!repeatable) TRY(can_repeat(m, SQL_MATCHED, &m->bound.on, 1, &repeatable, err));
+        if (repeatable) rest = join;
+    }
+    row_target_declare(target, rest);
+    return SILT_OK;
 }
 
 /* The two passes that the source drives. */
@@ -105,35 +164,37 @@ static silt_status merge_source_rows(merge_run *m, silt_error *err) {
     row_target target;
     TRY(merge_find_keys(&m->edit, m->label, &m->bound, &m->source, &keys, err));
     TRY(row_target_open(&m->edit, &m->spans, m->label, keys.filter, &target, err));
-    str join = join_sql(m);
+    str join = join_sql(m, m->source.from, m->bound.on);
     m->matched.from = row_target_from(&target, join);
     m->matched.has_target = m->matched.has_source = true;
     TRY(row_pass_run(&target, &m->matched, err));
-
-    /* The source is gone by the time of a later COMMIT, but its keys can be kept. */
-    bool can_repeat = !session_in_transaction(c->session) && !c->binds_once;
-    str by_keys =
-        keys.condition.ptr ? str_format(c->mem, "WHERE %s", keys.condition.ptr) : STR_NULL;
-    row_target_declare(&target, can_repeat ? join : by_keys);
+    TRY(declare_join(m, &target, join, &keys, err));
 
     if (m->not_matched.clauses.count == 0) return SILT_OK;
     m->not_matched.has_source = true;
-    m->not_matched.from = str_format(c->mem,
-                                     "%s ANTI JOIN (SELECT " SOURCE_ROW
-                                     " FROM %s) AS _silt_pairs USING (" SOURCE_ROW ")",
-                                     m->source.from, m->matched.table.ptr);
+    m->not_matched.from = str_format(c->mem, "%s %s", m->source.from, unpaired(m, SOURCE_ROW).ptr);
     return row_pass_run(&target, &m->not_matched, err);
 }
 
-/* What a row must meet for any of the clauses to take it; absent if every row may. */
-static str any_condition(arena *mem, const row_pass *pass) {
-    strbuf sql = {.mem = mem};
+/* What a row must meet for any of the clauses to take it, so that files can be skipped; absent if
+ * every row may. A lone clause gives its condition away. Those of several are evaluated again. */
+static silt_status any_condition(const merge_run *m, row_pass *pass, str *out, silt_error *err) {
+    arena *mem = m->command->mem;
+    str_list conditions = {0};
+    *out = STR_NULL;
     for (size_t i = 0; i < pass->clauses.count; i++) {
-        str condition = pass->clauses.items[i].condition;
-        if (!condition.ptr) return STR_NULL;
-        strbuf_format(&sql, "%s(%.*s)", i ? " OR " : "", STR_ARG(condition));
+        if (!pass->clauses.items[i].condition.ptr) return SILT_OK;
+        VEC_PUSH(mem, &conditions, pass->clauses.items[i].condition);
     }
-    return strbuf_str(&sql);
+    bool usable = conditions.count == 1;
+    if (usable) pass->clauses.items[0].condition = STR_NULL;
+    else
+        TRY(can_repeat(m, SQL_NOT_MATCHED_BY_SOURCE, conditions.items, conditions.count, &usable,
+                       err));
+    if (usable)
+        *out = str_format(mem, "(%s)",
+                          str_join(mem, conditions.items, conditions.count, ") OR (").ptr);
+    return SILT_OK;
 }
 
 static silt_status merge_unmatched_targets(merge_run *m, silt_error *err) {
@@ -142,18 +203,15 @@ static silt_status merge_unmatched_targets(merge_run *m, silt_error *err) {
     if (pass->clauses.count == 0) return SILT_OK;
     statement_spans spans = {.with = m->spans.with, .expressions = m->spans.expressions};
     row_target target;
+    str condition;
     TRY(row_target_open(&m->edit, &spans, m->label, NULL, &target, err));
-    str condition = any_condition(mem, pass), where = row_target_where(&target, condition);
-    if (pass->clauses.count == 1) pass->clauses.items[0].condition = STR_NULL; /* `where` has it */
+    TRY(any_condition(m, pass, &condition, err));
     pass->has_target = true;
-    pass->from = row_target_from(&target, str_format(mem,
-                                                     "ANTI JOIN (SELECT " SCAN_FILE ", " SCAN_ROW
-                                                     " FROM %s) AS _silt_pairs "
-                                                     "USING (" SCAN_FILE ", " SCAN_ROW ") %s",
-                                                     m->matched.table.ptr, where.ptr));
+    pass->from =
+        row_target_from(&target, str_format(mem, "%s %s", unpaired(m, SCAN_FILE ", " SCAN_ROW).ptr,
+                                            row_target_where(&target, condition).ptr));
     TRY(row_pass_run(&target, pass, err));
-    row_target_declare(&target, row_target_lasting_where(&target, condition));
-    return SILT_OK;
+    return row_target_declare_where(&target, condition, pass->repeatable, err);
 }
 
 static int64_t rows_of(const row_pass *pass, sql_merge_action kind) {
@@ -190,9 +248,11 @@ static silt_status merge_rows(merge_run *m, writing *w, silt_error *err) {
     row_pass *passes[] = {[SQL_MATCHED] = &m->matched,
                           [SQL_NOT_MATCHED] = &m->not_matched,
                           [SQL_NOT_MATCHED_BY_SOURCE] = &m->not_matched_by_source};
-    for (sql_merge_case when = 0; when < COUNT_OF(passes); when++)
-        TRY(merge_add_clauses(w, m->label, &m->bound, &m->source, when, passes[when], err));
     TRY(row_edit_begin(w, &m->edit, err));
+    for (sql_merge_case when = 0; when < COUNT_OF(passes); when++) {
+        TRY(merge_add_clauses(w, m->label, &m->bound, &m->source, when, passes[when], err));
+        TRY(clauses_group(w, scope_of(m, when), passes[when], err));
+    }
     TRY(merge_source_rows(m, err));
     TRY(merge_unmatched_targets(m, err));
     return row_edit_apply(&m->edit, err);
@@ -213,7 +273,10 @@ silt_status command_merge(command *c, const sql_statement *statement, silt_error
         TRY(merge_evolve(c, &table, m.label, &m.bound, &m.source, &evolved, err));
     writing w;
     TRY(writing_begin(c, &table, evolved, &w, err));
+    TRY(returning_begin(c, statement, w.target.schema, &w.returned, err));
     TRY(merge_rows(&m, &w, err));
+    if (explain_is_dry(c)) return SILT_OK;
+    TRY(row_edit_return(&m.edit, err));
     w.change.operation = "MERGE";
     merge_describe(c->mem, &statement->merge, &w.change);
     record_metrics(&m, source_ms);

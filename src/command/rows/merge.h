@@ -8,7 +8,8 @@ typedef struct {
     str label;
     row_source rows;
     const char *from; /* with its label, and with SOURCE_ROW */
-    int64_t count;
+    str scope;        /* with its label and just its own columns */
+    int64_t count;    /* negative if a dry EXPLAIN could not read it */
 } merge_source;
 
 /* merge_clauses.c */
@@ -25,6 +26,12 @@ MUST_CHECK silt_status merge_add_clauses(const writing *w, str label, const sql_
                                          row_pass *pass, silt_error *err);
 /* Spark's operation parameters, from the statement as it was written. */
 void merge_describe(arena *mem, const sql_merge *merge, txn_change *change);
+
+/* merge_with.c */
+
+/* May put scratch tables in the place of CTEs in `*clause`, the statement's bound WITH. */
+MUST_CHECK silt_status merge_share_ctes(command *c, const sql_merge *merge, str *clause,
+                                        silt_error *err);
 
 /* merge_keys.c */
 

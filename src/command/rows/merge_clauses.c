@@ -111,7 +111,10 @@ silt_status merge_add_clauses(const writing *w, str label, const sql_merge *merg
         str *values = NULL;
         if (sets_columns(clause)) TRY(clause_values(w, label, merge, clause, source, &values, err));
         VEC_PUSH(w->command->mem, &pass->clauses,
-                 (row_clause){clause->condition, clause->action, values, clause->message, 0});
+                 (row_clause){.condition = clause->condition,
+                              .action = clause->action,
+                              .values = values,
+                              .message = clause->message});
     }
     return SILT_OK;
 }

@@ -1,169 +1,98 @@
-/* Pruning a MERGE's target by its source. Each `target column = source column` that the ON clause
- * requires limits that column to the values in the source: listed if they are few, and else to
- * their range. Whatever is not understood limits nothing. */
+/* Pruning a MERGE's target by its source. Each `target column = source column` that the bound ON
+ * clause requires limits that column to the values in the source: listed if they are few, and else
+ * to their range. Whatever is not understood limits nothing. */
 #include "command/rows/merge.h"
-#include "sql/lexer.h"
+#include "engine/expression.h"
 #include "sql/marks.h"
 #include "sql/quote.h"
+#include "sql/types.h"
 
 enum {
     /* Listing a key costs about as much as reading a thousandth of a small file. */
     KEYS_PER_FILE = 1000,
     FEWEST_KEYS_LISTED = 10000,
     MOST_KEYS_LISTED = 200000,
-    MOST_BRACKETS = 16,
 };
-
-typedef struct {
-    const schema_field *target;
-    const source_column *source;
-    bool null_matches; /* IS NOT DISTINCT FROM */
-} key_pair;
 
 typedef struct {
     command *command;
     const table_schema *schema;
     str label;
     const merge_source *source;
-    VEC(key_pair) pairs;
+    bool listed;
 } key_search;
-
-/* Reading the ON clause. */
-
-/* Takes `name` or `label.name` off `*rest`, and sets the side of `pair` that it belongs to. */
-static void read_column(const key_search *search, str *rest, key_pair *pair) {
-    arena *mem = search->command->mem;
-    sql_token token = sql_next_token(rest);
-    if (!sql_token_is_name(token) || sql_token_in(token, "NULL TRUE FALSE")) return;
-    str label = STR_NULL, name = sql_token_value(mem, token), ahead = *rest;
-    if (sql_token_is(sql_next_token(&ahead), ".")) {
-        token = sql_next_token(&ahead);
-        if (!sql_token_is_name(token)) return;
-        label = name;
-        name = sql_token_value(mem, token);
-        *rest = ahead;
-    }
-    const schema_field *target = fields_find(&search->schema->fields, name);
-    const source_column *source = merge_source_column(search->source, name);
-    if (target && (label.ptr ? str_eq_nocase(label, search->label) : !source))
-        pair->target = target;
-    else if (source && (label.ptr ? str_eq_nocase(label, search->source->label) : !target))
-        pair->source = source;
-}
-
-static void read_comparison(key_search *search, str text) {
-    key_pair pair = {0};
-    read_column(search, &text, &pair);
-    sql_token token = sql_next_token(&text);
-    pair.null_matches = sql_token_is(token, "IS") && sql_token_is(sql_next_token(&text), "NOT") &&
-                        sql_token_is(sql_next_token(&text), "DISTINCT") &&
-                        sql_token_is(sql_next_token(&text), "FROM");
-    if (!pair.null_matches && !sql_token_in(token, "= ==")) return;
-    read_column(search, &text, &pair);
-    if (pair.target && pair.source && sql_next_token(&text).kind == TOKEN_END)
-        VEC_PUSH(search->command->mem, &search->pairs, pair);
-}
-
-/* The parts that AND joins at the top of `text`; none if an OR stands there too. */
-static str_list conjuncts_of(arena *mem, str text) {
-    str_list parts = {0};
-    str rest = text;
-    const char *start = text.ptr;
-    int depth = 0, open_betweens = 0;
-    for (sql_token token; (token = sql_next_token(&rest)).kind != TOKEN_END;) {
-        depth +=
-            sql_token_nesting(token) + sql_token_is(token, "CASE") - sql_token_is(token, "END");
-        if (depth < 0 || (depth == 0 && sql_token_is(token, "OR"))) return (str_list){0};
-        if (depth > 0) continue;
-        open_betweens += sql_token_is(token, "BETWEEN");
-        if (!sql_token_is(token, "AND")) continue;
-        if (open_betweens > 0) {
-            open_betweens--;
-            continue;
-        }
-        VEC_PUSH(mem, &parts, (str){start, (size_t)(token.text.ptr - start)});
-        start = rest.ptr;
-    }
-    if (depth != 0) return (str_list){0};
-    VEC_PUSH(mem, &parts, str_skip(text, (size_t)(start - text.ptr)));
-    return parts;
-}
-
-static void read_condition(key_search *search, str text, int depth) {
-    str_list parts = conjuncts_of(search->command->mem, text);
-    for (size_t i = 0; i < parts.count; i++) {
-        str inside, ahead;
-        if (!sql_unwrap(str_trim(parts.items[i]), &inside)) {
-            read_comparison(search, parts.items[i]);
-            continue;
-        }
-        ahead = inside;
-        bool is_query = sql_token_in(sql_next_token(&ahead), "SELECT FROM WITH VALUES");
-        if (!is_query && depth < MOST_BRACKETS) read_condition(search, inside, depth + 1);
-    }
-}
-
-/* Reading the keys. */
 
 static bool is_exact_number(type_kind kind) {
     return (kind >= TYPE_BYTE && kind <= TYPE_LONG) || kind == TYPE_DECIMAL;
 }
 
-/* Whether equal values are sure to stay equal once the source's is cast to the target's type. */
-static bool compares_in_target_type(const key_pair *pair) {
-    const data_type *target = pair->target->type, *source = pair->source->type;
-    if (!source || type_is_nested(target)) return false;
-    if (is_exact_number(target->kind)) return is_exact_number(source->kind);
-    if (target->kind == TYPE_STRING) return str_is(pair->source->sql_type, "VARCHAR");
-    return target->kind == source->kind && target->kind >= TYPE_DATE &&
-           target->kind <= TYPE_TIMESTAMP_NTZ;
+static int scale_of(const data_type *type) {
+    return type->kind == TYPE_DECIMAL ? type->scale : 0;
 }
 
-/* A collation shows in no type, but makes other strings equal, or orders them otherwise. */
-static silt_status is_collated(const key_search *search, const char *key, bool *out,
-                               silt_error *err) {
-    command *c = search->command;
-    int64_t collated = 0;
-    TRY(engine_query_int(
-        c->engine,
-        sql_mark_users(
-            c->mem,
-            str_format(
-                c->mem,
-                "SELECT CAST(probe < 'B' OR probe IN ('ae', 'ae' || chr(769)) AS BIGINT) FROM "
-                "(SELECT CASE WHEN false THEN %s ELSE 'a' || chr(233) END AS probe FROM %s "
-                "LIMIT 1)",
-                key, search->source->from)),
-        &collated, err));
-    *out = collated != 0;
-    return SILT_OK;
+/* Whether the cast that the comparison puts on the target's column can be undone, so that a key
+ * matches one stored value at most. Floats are left out, since -0.0 equals 0.0. */
+static bool compares_exactly(arena *mem, const data_type *target, str compared_as) {
+    if (is_exact_number(target->kind)) {
+        data_type *compared = NULL;
+        silt_error unused;
+        return sql_parse_type(mem, compared_as, SQL_DUCKDB, &compared, &unused) == SILT_OK &&
+               is_exact_number(compared->kind) && scale_of(compared) >= scale_of(target);
+    }
+    bool is_time = target->kind >= TYPE_DATE && target->kind <= TYPE_TIMESTAMP_NTZ;
+    if (target->kind == TYPE_TIMESTAMP) return str_is(compared_as, "TIMESTAMP WITH TIME ZONE");
+    return (is_time || target->kind == TYPE_STRING) && str_is(compared_as, sql_type(mem, target));
 }
 
-/* The values that are not NULL, in `*values`; NULL if one cannot be read. */
+/* The keys, or their least and greatest, in a form that no setting changes: strings as their bytes,
+ * which have no collation, and instants as numbers, which have no zone or calendar. */
+static str keys_sql(const key_search *search, const join_key *key, const data_type *type) {
+    arena *mem = search->command->mem;
+    str value = str_format(mem, "TRY_CAST(TRY_CAST(%s AS %s) AS %s)",
+                           sql_name(mem, search->source->rows.columns.items[key->second].name),
+                           key->compared_as.ptr, sql_type(mem, type));
+    if (type->kind == TYPE_STRING) value = str_format(mem, "encode(%s)", value.ptr);
+    str keys = str_format(mem, "SELECT %s FROM (SELECT %s AS k FROM %s)",
+                          search->listed ? "DISTINCT k" : "unnest([min(k), max(k)]) AS k",
+                          value.ptr, search->source->from);
+    if (type->kind != TYPE_TIMESTAMP) return keys;
+    return str_format(mem,
+                      "SELECT coalesce(CAST(epoch_us(k) AS VARCHAR), CAST(k AS VARCHAR)) FROM (%s)",
+                      keys.ptr);
+}
+
+static bool parse_key(const data_type *type, str text, scalar *out) {
+    if (type->kind != TYPE_TIMESTAMP) return scalar_parse(type, text, out);
+    *out = (scalar){.kind = TYPE_TIMESTAMP};
+    return str_to_int64(text, &out->integer);
+}
+
+/* The values that are not NULL, in `*values`; NULL if one cannot be read, as infinity cannot. */
 static size_t parse_keys(arena *mem, const data_type *type, const engine_rows *rows,
                          scalar **values) {
-    size_t cells = rows->row_count * rows->column_count, count = 0;
-    *values = NEW_ARRAY(mem, scalar, cells + 1);
-    for (size_t i = 0; *values && i < cells; i++)
-        if (rows->cells[i].ptr && !scalar_parse(type, rows->cells[i], &(*values)[count++]))
+    size_t count = 0;
+    *values = NEW_ARRAY(mem, scalar, rows->row_count + 1);
+    for (size_t i = 0; *values && i < rows->row_count; i++)
+        if (rows->cells[i].ptr && !parse_key(type, rows->cells[i], &(*values)[count++]))
             *values = NULL;
     return count;
 }
 
-static void write_limit(strbuf *sql, const key_search *search, const key_pair *pair,
-                        const scalar *values, size_t count, bool listed) {
+static void write_limit(strbuf *sql, const key_search *search, const join_key *key,
+                        const scalar *values, size_t count) {
+    const schema_field *target = &search->schema->fields.items[key->first];
     const char *column = str_format(sql->mem, "%s.%s", sql_name(sql->mem, search->label),
-                                    sql_name(sql->mem, pair->target->name))
+                                    sql_name(sql->mem, target->name))
                              .ptr;
     strbuf_text(sql, sql->len ? " AND (" : "(");
     if (count == 0) strbuf_text(sql, "false");
-    else strbuf_format(sql, "%s %s", column, listed ? "IN (" : "BETWEEN ");
+    else strbuf_format(sql, "%s %s", column, search->listed ? "IN (" : "BETWEEN ");
     for (size_t i = 0; i < count; i++) {
-        if (i) strbuf_text(sql, listed ? ", " : " AND ");
-        sql_quote_scalar(sql, pair->target->type, &values[i]);
+        if (i) strbuf_text(sql, search->listed ? ", " : " AND ");
+        sql_quote_scalar(sql, target->type, &values[i]);
     }
-    if (count && listed) strbuf_char(sql, ')');
-    if (pair->null_matches) strbuf_format(sql, " OR %s IS NULL", column);
+    if (count && search->listed) strbuf_char(sql, ')');
+    if (key->null_matches) strbuf_format(sql, " OR %s IS NULL", column);
     strbuf_char(sql, ')');
 }
 
@@ -175,58 +104,62 @@ static const predicate *limit_of(arena *mem, const column_ref *column, const sca
                          predicate_compare(mem, column, PREDICATE_LE, values[1]));
 }
 
-static silt_status add_limit(const key_search *search, const key_pair *pair, bool listed,
+static silt_status add_limit(const key_search *search, const join_key *key,
                              const predicate **filter, strbuf *condition, silt_error *err) {
     command *c = search->command;
+    const schema_field *target = &search->schema->fields.items[key->first];
     column_ref column;
-    if (!compares_in_target_type(pair) ||
-        !schema_find_column(c->mem, search->schema, &pair->target->name, 1, &column))
+    if (!compares_exactly(c->mem, target->type, key->compared_as) ||
+        !schema_find_column(c->mem, search->schema, &target->name, 1, &column))
         return SILT_OK;
-    const char *key = sql_name(c->mem, pair->source->name);
-    bool collated = false;
-    if (column.type->kind == TYPE_STRING) TRY(is_collated(search, key, &collated, err));
-    if (collated) return SILT_OK;
 
     engine_rows rows;
-    str sql = str_format(c->mem, "SELECT %s FROM (SELECT TRY_CAST(%s AS %s) AS k FROM %s)",
-                         listed ? "DISTINCT k" : "min(k), max(k)", key,
-                         sql_type(c->mem, column.type), search->source->from);
-    TRY(engine_query(c->engine, sql, c->mem, &rows, err));
+    TRY(engine_query(c->engine, keys_sql(search, key, column.type), c->mem, &rows, err));
     scalar *values = NULL;
     size_t count = parse_keys(c->mem, column.type, &rows, &values);
     if (!values) return SILT_OK;
-    const predicate *limit = limit_of(c->mem, &column, values, count, listed);
-    if (pair->null_matches)
+    const predicate *limit = limit_of(c->mem, &column, values, count, search->listed);
+    if (key->null_matches)
         limit = predicate_or(c->mem, limit, predicate_is_null(c->mem, &column, true));
     *filter = predicate_and(c->mem, *filter, limit);
-    if (session_in_transaction(c->session))
-        write_limit(condition, search, pair, values, count, listed);
+    if (session_in_transaction(c->session)) write_limit(condition, search, key, values, count);
     return SILT_OK;
+}
+
+/* The ON clause, or the one that USING stands for. */
+static str join_condition(arena *mem, str label, const sql_merge *merge,
+                          const merge_source *source) {
+    if (merge->on.ptr) return merge->on;
+    strbuf on = {.mem = mem};
+    for (size_t i = 0; i < merge->using_columns.count; i++) {
+        const char *name = sql_name(mem, merge->using_columns.items[i]);
+        strbuf_format(&on, "%s%s.%s = %s.%s", i ? " AND " : "", sql_name(mem, label), name,
+                      sql_name(mem, source->label), name);
+    }
+    return sql_mark_users(mem, strbuf_str(&on));
 }
 
 silt_status merge_find_keys(const row_edit *edit, str label, const sql_merge *merge,
                             const merge_source *source, merge_keys *out, silt_error *err) {
     command *c = edit->writing->command;
     *out = (merge_keys){.filter = source->count == 0 ? predicate_false() : NULL};
-    if (source->count == 0) return SILT_OK;
+    if (source->count <= 0) return SILT_OK;
+    int64_t worth_listing =
+        FEWEST_KEYS_LISTED + KEYS_PER_FILE * (int64_t)file_list_count(edit->files);
     key_search search = {.command = c,
                          .schema = snapshot_schema(edit->writing->table->snapshot),
                          .label = label,
-                         .source = source};
-    if (merge->on.ptr) read_condition(&search, merge->on, 0);
-    for (size_t i = 0; i < merge->using_columns.count; i++) {
-        str name = merge->using_columns.items[i];
-        key_pair pair = {.target = fields_find(&search.schema->fields, name),
-                         .source = merge_source_column(source, name)};
-        if (pair.target && pair.source) VEC_PUSH(c->mem, &search.pairs, pair);
-    }
-
-    int64_t worth_listing =
-        FEWEST_KEYS_LISTED + KEYS_PER_FILE * (int64_t)file_list_count(edit->files);
-    bool listed = source->count <= worth_listing && source->count <= MOST_KEYS_LISTED;
+                         .source = source,
+                         .listed =
+                             source->count <= worth_listing && source->count <= MOST_KEYS_LISTED};
+    join_keys keys = {0};
+    str scope =
+        str_format(c->mem, "%s, %s", row_target_scope(edit->writing, label).ptr, source->scope.ptr);
+    TRY(expression_find_keys(c->engine, scope, join_condition(c->mem, label, merge, source), c->mem,
+                             &keys, err));
     strbuf condition = {.mem = c->mem};
-    for (size_t i = 0; i < search.pairs.count; i++)
-        TRY(add_limit(&search, &search.pairs.items[i], listed, &out->filter, &condition, err));
+    for (size_t i = 0; i < keys.count; i++)
+        TRY(add_limit(&search, &keys.items[i], &out->filter, &condition, err));
     if (condition.len) out->condition = strbuf_str(&condition);
     return SILT_OK;
 }

@@ -1,6 +1,7 @@
 #include "command/rows/row_edit.h"
 
 #include "base/clock.h"
+#include "command/query/explain.h"
 #include "command/rows/change_feed.h"
 #include "engine/scan.h"
 #include "log/files/vectors.h"
@@ -63,7 +64,7 @@ void row_edit_drop_file(row_edit *edit, size_t file) {
     int64_t rows = 0;
     if (add_file_live_rows(&whole, &rows)) edit->deleted += rows;
     else edit->miscounts = true;
-    remove_whole(edit, &whole);
+    VEC_PUSH(edit->writing->command->mem, &edit->dropped, whole);
 }
 
 /* The marked files, with the rows of one kind of mark; MARK_KINDS stands for both. */
@@ -153,8 +154,7 @@ typedef struct {
 
 static row_union union_new(const row_edit *edit) {
     arena *mem = edit->writing->command->mem;
-    return (row_union){.mem = mem,
-                       .columns = change_feed_columns(mem, edit->writing->target.schema)};
+    return (row_union){.mem = mem, .columns = columns_listed(mem, edit->writing->target.schema)};
 }
 
 /* `more` is what follows the table's columns in the select list. */
@@ -185,11 +185,14 @@ static silt_status union_add_files(row_union *u, const row_edit *edit, const row
     return SILT_OK;
 }
 
+static str union_sql(const row_union *u) {
+    return str_join(u->mem, u->parts.items, u->parts.count, " UNION ALL ");
+}
+
 static silt_status union_put(const row_union *u, writing *w, put_options options, silt_error *err) {
     if (u->parts.count == 0) return SILT_OK;
     options.binds_once = true; /* there is nothing to skip, so spare the probe pass */
-    return writing_put(w, str_join(u->mem, u->parts.items, u->parts.count, " UNION ALL "), &options,
-                       err);
+    return writing_put(w, union_sql(u), &options, err);
 }
 
 /* The new rows are about to be read twice, and must not draw other identities the second time. */
@@ -239,22 +242,41 @@ static silt_status write_changes(const row_edit *edit, silt_error *err) {
     return union_put(&u, edit->writing, (put_options){.change_data = true, .small = small}, err);
 }
 
+static void return_union(const row_edit *edit, const char *action, const row_union *u) {
+    writing *w = edit->writing;
+    if (u->parts.count) returning_add(w->command, &w->returned, action, union_sql(u));
+}
+
+silt_status row_edit_return(const row_edit *edit, silt_error *err) {
+    if (!edit->writing->returned.list.ptr) return SILT_OK;
+    row_union updated = union_new(edit), inserted = union_new(edit), deleted = union_new(edit);
+    union_add_queries(&updated, &edit->updated_rows, "");
+    union_add_queries(&inserted, &edit->inserted_rows, "");
+    row_sets marked = marked_rows(edit, MARK_DELETED);
+    TRY(union_add_files(&deleted, edit, &marked, true, "", err));
+    TRY(union_add_files(&deleted, edit, &(row_sets){.files = edit->dropped}, false, "", err));
+    return_union(edit, "UPDATE", &updated);
+    return_union(edit, "DELETE", &deleted);
+    return_union(edit, "INSERT", &inserted);
+    return SILT_OK;
+}
+
 silt_status row_edit_apply(row_edit *edit, silt_error *err) {
     writing *w = edit->writing;
+    if (explain_is_dry(w->command)) return SILT_OK;
     edit->scanned_ms = clock_steady_ms();
-    bool has_marks = edit->files_removed == 0 && edit->updated + edit->deleted > 0;
-    if (!has_marks) /* whole files that come or go tell the change feed enough */
-        return write_data(edit, &(row_sets){0}, err);
-
-    TRY(txn_check_writable(w->table->txn, true, err));
-    bool has_feed =
-        feature_enabled(w->target.protocol, w->target.metadata, FEATURE_CHANGE_DATA_FEED);
-    if (has_feed) {
+    for (size_t i = 0; i < edit->dropped.count; i++) remove_whole(edit, &edit->dropped.items[i]);
+    bool has_marks = edit->dropped.count == 0 && edit->updated + edit->deleted > 0;
+    if (has_marks) TRY(txn_check_writable(w->table->txn, true, err));
+    /* Whole files that come or go tell the change feed enough. */
+    bool has_feed = has_marks && feature_enabled(w->target.protocol, w->target.metadata,
+                                                 FEATURE_CHANGE_DATA_FEED);
+    if (has_feed || w->returned.list.ptr) {
         TRY(keep_rows(edit, &edit->updated_rows, err));
         TRY(keep_rows(edit, &edit->inserted_rows, err));
     }
     row_sets rewritten = {0};
-    TRY(take_out(edit, &rewritten, err));
+    if (has_marks) TRY(take_out(edit, &rewritten, err));
     TRY(write_data(edit, &rewritten, err));
     return has_feed ? write_changes(edit, err) : SILT_OK;
 }

@@ -17,6 +17,7 @@ typedef struct {
     writing *writing;
     const file_list *files; /* the snapshot's */
     file_marks *marks;      /* one for each of `files` */
+    add_list dropped;       /* files that go whole */
     bool tracks_rows;
 
     /* Queries from writer_rows. Where the table tracks rows, updated ones have SCAN_ROW_ID. */
@@ -37,6 +38,8 @@ MUST_CHECK silt_status row_edit_mark(row_edit *edit, int64_t file, int64_t row, 
 void row_edit_drop_file(row_edit *edit, size_t file);
 /* Writes the files, change data included, and fills the writing's change. */
 MUST_CHECK silt_status row_edit_apply(row_edit *edit, silt_error *err);
+/* After that: gives the writing's RETURNING the rows that came and went. */
+MUST_CHECK silt_status row_edit_return(const row_edit *edit, silt_error *err);
 
 /* The metrics that the three statements share, under MERGE's names or the others'. Counts the rows
  * towards the statement's result. */

@@ -1,20 +1,22 @@
 #include "command/rows/row_pass.h"
 
+#include "command/query/explain.h"
 #include "sql/quote.h"
 
-/* In the scratch table, CLAUSE counts from 1 (0 for none), and v<clause>_<column> is a value. */
+/* In the scratch table, CLAUSE counts from 1 (0 for none), and v<GROUP>_<column> is a value. */
 #define CLAUSE "_silt_clause"
+#define GROUP "_silt_group"
 
 /* A struct, so that one CASE chooses the clause and computes its values. DuckDB gives the CASE the
  * fields of all its branches. */
 static void write_branch(strbuf *sql, const row_clause *clause, size_t number, size_t columns) {
     strbuf_format(sql, "struct_pack(" CLAUSE " := CAST(%zu AS BIGINT)", number);
+    if (clause->values) strbuf_format(sql, ", " GROUP " := %zu", clause->group);
     for (size_t i = 0; clause->values && i < columns; i++)
         if (clause->values[i].ptr)
-            strbuf_format(sql, ", v%zu_%zu := %.*s", number, i, STR_ARG(clause->values[i]));
+            strbuf_format(sql, ", v%zu_%zu := %.*s", clause->group, i, STR_ARG(clause->values[i]));
     if (clause->action == SQL_MERGE_ERROR) {
-        strbuf_format(sql, ", e%zu := error(concat_ws(': ', 'MERGE reached an ERROR clause'",
-                      number);
+        strbuf_text(sql, ", e := error(concat_ws(': ', 'MERGE reached an ERROR clause'");
         if (clause->message.ptr) strbuf_format(sql, ", (%.*s)", STR_ARG(clause->message));
         strbuf_text(sql, "))");
     }
@@ -49,15 +51,14 @@ static silt_status fill_table(const row_target *target, row_pass *pass, silt_err
     if (target->edit->tracks_rows && updates_rows(pass)) strbuf_text(&identity, SCAN_ROW_ID ", ");
     if (pass->has_source) strbuf_text(&identity, SOURCE_ROW ", ");
 
-    pass->table = engine_scratch_table(c->engine);
     const char *kept = strbuf_str(&identity).ptr;
     strbuf sql = {.mem = c->mem};
-    strbuf_format(&sql, "CREATE TEMP TABLE %s AS %.*s SELECT %s_silt_choice.* FROM (SELECT %s",
-                  pass->table.ptr, STR_ARG(target->spans->with), kept, kept);
+    strbuf_format(&sql, "%.*s SELECT %s_silt_choice.* FROM (SELECT %s",
+                  STR_ARG(target->spans->with), kept, kept);
     write_choice(&sql, pass, w->target.schema->fields.count);
     strbuf_format(&sql, " AS _silt_choice FROM %.*s)", STR_ARG(pass->from));
-    TRY(command_plan(c, strbuf_str(&sql), err));
-    return engine_exec(c->engine, strbuf_str(&sql), err);
+    pass->repeatable = !c->binds_once;
+    return writing_name_table(w, explain_keep_rows(c, strbuf_str(&sql), &pass->table, err), err);
 }
 
 typedef struct {
@@ -85,12 +86,12 @@ static silt_status take_choices(void *context, const int64_t *const *columns, si
     return SILT_OK;
 }
 
-/* Also for a clause that took no row, so that a mistake in it does not depend on the data. */
-static silt_status hand_over_rows(row_edit *edit, const row_pass *pass, size_t number,
+/* Also for a group that took no row, so that a mistake in it does not depend on the data. */
+static silt_status hand_over_rows(row_edit *edit, const row_pass *pass, size_t group,
                                   silt_error *err) {
     writing *w = edit->writing;
     arena *mem = w->command->mem;
-    const row_clause *clause = &pass->clauses.items[number - 1];
+    const row_clause *clause = &pass->clauses.items[group];
     bool updates = clause->action == SQL_MERGE_UPDATE;
     const char *carried = updates && edit->tracks_rows ? SCAN_ROW_ID : CLAUSE;
     row_mapping mapping = {.by_name = true, .fill_nulls = updates};
@@ -101,28 +102,33 @@ static silt_status hand_over_rows(row_edit *edit, const row_pass *pass, size_t n
     const field_list *columns = &w->target.schema->fields;
     for (size_t i = 0; i < columns->count; i++)
         if (clause->values[i].ptr)
-            strbuf_format(&sql, ", chosen.v%zu_%zu AS %s", number, i,
+            strbuf_format(&sql, ", chosen.v%zu_%zu AS %s", group, i,
                           sql_name(mem, columns->items[i].name));
-    strbuf_format(&sql, " FROM %s AS chosen WHERE " CLAUSE " = %zu", pass->table.ptr, number);
+    strbuf_format(&sql, " FROM %s AS chosen WHERE " GROUP " = %zu", pass->table.ptr, group);
 
     row_source source;
     str rows;
     TRY(source_describe(w->command->engine, strbuf_str(&sql), &source, err));
     TRY(writer_rows(w->writer, &source, &mapping, &rows, err));
     str_list *queries = updates ? &edit->updated_rows : &edit->inserted_rows;
-    if (clause->rows > 0) VEC_PUSH(mem, queries, rows);
+    bool has_rows = false;
+    for (size_t i = group; i < pass->clauses.count; i++)
+        has_rows |= pass->clauses.items[i].group == group && pass->clauses.items[i].rows > 0;
+    if (has_rows) VEC_PUSH(mem, queries, rows);
     return SILT_OK;
 }
 
 silt_status row_pass_run(const row_target *target, row_pass *pass, silt_error *err) {
     command *c = target->edit->writing->command;
     TRY(fill_table(target, pass, err));
+    if (!pass->table.ptr) return SILT_OK;
     str choices = str_format(c->mem, "SELECT " CLAUSE "%s FROM %s WHERE " CLAUSE " > 0",
                              pass->has_target ? ", " SCAN_FILE ", " SCAN_ROW : "", pass->table.ptr);
     TRY(engine_each_int(c->engine, choices, take_choices,
                         &(tally){target->edit, pass->clauses.items}, err));
     for (size_t i = 0; i < pass->clauses.count; i++) {
-        if (pass->clauses.items[i].values) TRY(hand_over_rows(target->edit, pass, i + 1, err));
+        const row_clause *clause = &pass->clauses.items[i];
+        if (clause->values && clause->group == i) TRY(hand_over_rows(target->edit, pass, i, err));
     }
     return SILT_OK;
 }
@@ -135,6 +141,5 @@ silt_status row_pass_where(row_edit *edit, const statement_spans *spans, str lab
                      .has_target = true};
     VEC_PUSH(edit->writing->command->mem, &pass.clauses, clause);
     TRY(row_pass_run(&target, &pass, err));
-    row_target_declare(&target, row_target_lasting_where(&target, condition));
-    return SILT_OK;
+    return row_target_declare_where(&target, condition, pass.repeatable, err);
 }

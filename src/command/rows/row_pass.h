@@ -12,17 +12,20 @@
 typedef struct {
     str condition; /* bound; absent for every row */
     sql_merge_action action;
-    const str *values; /* UPDATE and INSERT: see row_values.h */
-    str message;       /* ERROR: bound, or absent */
-    int64_t rows;      /* a result: how many it changed */
+    str *values;  /* UPDATE and INSERT: see row_values.h */
+    str message;  /* ERROR: bound, or absent */
+    size_t group; /* the first clause whose new rows share columns with its own: clause_groups.h */
+    int64_t rows; /* a result: how many it changed */
 } row_clause;
 
 typedef struct {
     str from; /* the candidates: what follows FROM, through any WHERE clause */
     bool has_target, has_source;
     VEC(row_clause) clauses;
-    /* A result: every candidate, with SCAN_FILE and SCAN_ROW or SOURCE_ROW as it has them. */
+    /* A result: every candidate, with SCAN_FILE and SCAN_ROW or SOURCE_ROW as it has them.
+     * Absent under a dry EXPLAIN. */
     str table;
+    bool repeatable; /* a result: its SQL would give the same rows again */
 } row_pass;
 
 /* Marks the rows that go, and hands the queries for the new ones to the target's edit. */

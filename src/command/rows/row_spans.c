@@ -1,10 +1,8 @@
 #include "command/rows/row_spans.h"
 
 #include "base/random.h"
-#include "sql/lexer.h"
+#include "sql/expression_text.h"
 #include "sql/marks.h"
-#include "sql/quote.h"
-#include "sql/references.h"
 
 #include <inttypes.h>
 
@@ -16,62 +14,13 @@ void spans_add_assignments(arena *mem, statement_spans *spans, sql_assignments *
     *assignments = copy;
 }
 
-/* Takes `name.` off the front of `*rest`, if it is there. */
-static bool take_qualifier(arena *mem, str *rest, str name) {
-    str ahead = *rest;
-    sql_token token = sql_next_token(&ahead);
-    if (!sql_token_is_name(token) || !str_eq_nocase(sql_token_value(mem, token), name) ||
-        !sql_token_is(sql_next_token(&ahead), "."))
-        return false;
-    *rest = ahead;
-    return true;
-}
-
-/* The same for a table's name with at least its schema. */
-static bool take_long_qualifier(arena *mem, str *rest, const sql_table_ref *table) {
-    for (size_t first = 0; first + 1 < table->part_count; first++) {
-        str ahead = *rest;
-        size_t i = first;
-        while (i < table->part_count && take_qualifier(mem, &ahead, table->parts[i])) i++;
-        if (i < table->part_count) continue;
-        *rest = ahead;
-        return true;
-    }
-    return false;
-}
-
-/* Our queries know a table by its label alone, so schema.t.x becomes t.x. The text stays as it is
- * if a subquery may have another table of that label, which would then be taken for this one. */
-static str shorten_qualifiers(arena *mem, str text, const sql_table_ref *table) {
-    if (!text.ptr || table->alias.ptr || table->part_count < 2) return text;
-    str label = sql_table_label(table), rest = text;
-    bool has_query = expression_has_query(text), after_dot = false;
-    strbuf shorter = {.mem = mem};
-    for (;;) {
-        if (!after_dot && take_long_qualifier(mem, &rest, table))
-            strbuf_format(&shorter, " %s.", sql_name(mem, label));
-        str before = rest, ahead;
-        sql_token token = sql_next_token(&rest);
-        if (token.kind == TOKEN_END) return strbuf_str(&shorter);
-        ahead = rest;
-        if (has_query && sql_token_is_name(token) &&
-            str_eq_nocase(sql_token_value(mem, token), label) &&
-            !sql_token_is(sql_next_token(&ahead), "."))
-            return text;
-        strbuf_add(&shorter, str_slice(before, 0, before.len - rest.len));
-        after_dot = sql_token_is(token, ".");
-    }
-}
-
 static silt_status shorten_all(arena *mem, const statement_spans *spans, silt_error *err) {
-    sql_references sources = {0};
-    if (spans->from.ptr && !expression_has_query(spans->from))
-        TRY(sql_find_source_references(mem, spans->from, &sources, err));
+    const sql_table_ref *source;
+    TRY(sql_sole_table(mem, spans->from, &source, err));
     for (size_t i = 0; i < spans->expressions.count; i++) {
         str *text = spans->expressions.items[i];
-        *text = shorten_qualifiers(mem, *text, spans->target);
-        if (sources.list.count == 1)
-            *text = shorten_qualifiers(mem, *text, &sources.list.items[0].table);
+        *text = sql_shorten_qualifiers(mem, *text, spans->target);
+        if (source) *text = sql_shorten_qualifiers(mem, *text, source);
     }
     return SILT_OK;
 }
@@ -108,13 +57,4 @@ silt_status spans_bind(command *c, statement_spans *spans, silt_error *err) {
     cut_at(c->mem, &bound, marker);
     if (spans->from.ptr) spans->from = cut_at(c->mem, &bound, marker);
     return engine_hold(c->engine, err);
-}
-
-bool expression_has_query(str expression) {
-    sql_token previous = {.kind = TOKEN_END};
-    for (sql_token token; (token = sql_next_token(&expression)).kind != TOKEN_END; previous = token)
-        if (sql_token_in(token, "SELECT TABLE PIVOT UNPIVOT") ||
-            (sql_token_is(token, "FROM") && sql_token_is(previous, "(")))
-            return true;
-    return false;
 }

@@ -18,5 +18,3 @@ typedef struct {
 void spans_add_assignments(arena *mem, statement_spans *spans, sql_assignments *assignments);
 /* Replaces each span that is not absent with its bound text. Then holds the statement's clock. */
 MUST_CHECK silt_status spans_bind(command *c, statement_spans *spans, silt_error *err);
-
-bool expression_has_query(str expression);

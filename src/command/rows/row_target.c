@@ -1,7 +1,8 @@
 #include "command/rows/row_target.h"
 
+#include "command/query/explain.h"
 #include "command/rows/whole_row.h"
-#include "sql/lexer.h"
+#include "engine/expression.h"
 #include "sql/quote.h"
 
 /* Searching. */
@@ -74,45 +75,23 @@ str row_target_where(const row_target *target, str condition) {
     return strbuf_str(&rest);
 }
 
+str row_target_scope(const writing *w, str label) {
+    arena *mem = w->command->mem;
+    return str_format(mem, "(%s) AS %s",
+                      columns_as_nulls(mem, snapshot_schema(w->table->snapshot)).ptr,
+                      sql_name(mem, label));
+}
+
 /* The read set. */
 
-/* Whether an expression depends on its row alone. Any other function may be a macro, or read the
- * clock or a variable. */
-static bool is_timeless(str expression) {
-    static const char pure[] =
-        "AND OR NOT IN BETWEEN WHEN THEN ELSE CASE CAST TRY_CAST DECIMAL COALESCE NULLIF IF IFNULL "
-        "ABS MOD FLOOR CEIL ROUND LEAST GREATEST LOWER UPPER LENGTH TRIM SUBSTR SUBSTRING LEFT "
-        "RIGHT "
-        "CONCAT CONTAINS STARTS_WITH ENDS_WITH REGEXP_MATCHES YEAR MONTH DAY HOUR DATE_TRUNC";
-    if (expression_has_query(expression)) return false;
-    sql_token previous = {.kind = TOKEN_END};
-    for (sql_token token; (token = sql_next_token(&expression)).kind != TOKEN_END;
-         previous = token) {
-        if (sql_token_is(token, "(") && sql_token_is_name(previous) &&
-            !sql_token_in(previous, pure))
-            return false;
-        if (sql_token_in(token, "LOCALTIME LOCALTIMESTAMP") ||
-            str_has_prefix_nocase(token.text, STR("current_")))
-            return false;
-    }
-    return true;
-}
-
-str row_target_lasting_where(const row_target *target, str condition) {
-    /* A statement that commits by itself does so before anything that it read can change. */
-    const command *c = target->edit->writing->command;
-    bool lasts = session_in_transaction(c->session)
-                     ? !target->spans->from.ptr && is_timeless(condition)
-                     : !c->binds_once;
-    return lasts ? row_target_where(target, condition) : STR_NULL;
-}
-
-/* The search, kept to be run again on another writer's files. */
+/* The search, kept to be run again on another writer's files: as SQL, or as a frozen condition. */
 typedef struct {
     engine *engine;
     snapshot *table;
     str with, label, rest;
     bool with_whole_row;
+    frozen_condition *frozen;
+    str_list frozen_columns;
 } kept_search;
 
 typedef struct {
@@ -120,15 +99,16 @@ typedef struct {
     roaring64_bitmap_t **rows;
 } found_rows;
 
-static silt_status note_found(void *context, const int64_t *const *columns, size_t count,
-                              silt_error *err) {
-    (void)err;
+static void note_row(void *context, int64_t file, int64_t row) {
     found_rows *found = context;
-    for (size_t i = 0; i < count; i++) {
-        roaring64_bitmap_t **rows = &found->rows[columns[0][i]];
-        if (!*rows) *rows = dv_new_bitmap(found->mem);
-        roaring64_bitmap_add(*rows, (uint64_t)columns[1][i]);
-    }
+    if (!found->rows[file]) found->rows[file] = dv_new_bitmap(found->mem);
+    roaring64_bitmap_add(found->rows[file], (uint64_t)row);
+}
+
+static silt_status note_rows(void *context, const int64_t *const *columns, size_t count,
+                             silt_error *err) {
+    (void)err;
+    for (size_t i = 0; i < count; i++) note_row(context, columns[0][i], columns[1][i]);
     return SILT_OK;
 }
 
@@ -142,26 +122,66 @@ static silt_status search_again(void *context, const add_list *files, arena *mem
     scan_options options = {.files = copies, .file_count = files->count, .with_position = true};
     scan *theirs = NULL;
     TRY(scan_add(search->engine, search->table, &options, &theirs, err));
-    const char *table = labelled(mem, theirs, search->table, search->label, search->with_whole_row);
-    str sql = str_format(mem, "%.*s SELECT " SCAN_FILE ", " SCAN_ROW " FROM %s %.*s",
-                         STR_ARG(search->with), table, STR_ARG(search->rest));
-    return engine_each_int(search->engine, sql, note_found, &(found_rows){mem, rows}, err);
+
+    strbuf sql = {.mem = mem};
+    strbuf_format(&sql, "%.*s SELECT ", STR_ARG(search->with));
+    for (size_t i = 0; i < search->frozen_columns.count; i++)
+        strbuf_format(&sql, "%s, ", sql_name(mem, search->frozen_columns.items[i]));
+    strbuf_format(&sql, SCAN_FILE ", " SCAN_ROW " FROM %s %.*s",
+                  labelled(mem, theirs, search->table, search->label, search->with_whole_row),
+                  STR_ARG(search->rest));
+    found_rows found = {mem, rows};
+    if (!search->frozen)
+        return engine_each_int(search->engine, strbuf_str(&sql), note_rows, &found, err);
+    return frozen_each_match(search->engine, search->frozen, strbuf_str(&sql), note_row, &found,
+                             err);
+}
+
+static kept_search *keep_search(const row_target *target) {
+    const writing *w = target->edit->writing;
+    arena *mem = txn_arena(w->table->txn);
+    kept_search *search = NEW(mem, kept_search);
+    *search = (kept_search){.engine = w->command->engine,
+                            .table = snapshot_keep(snapshot_retain(w->table->snapshot), mem),
+                            .with = STR(""),
+                            .rest = STR(""),
+                            .label = str_copy(mem, target->label)};
+    return search;
+}
+
+static void declare(const row_target *target, kept_search *search) {
+    txn_read_rows(target->edit->writing->table->txn, scan_condition(target->scan),
+                  (row_finder){search ? search_again : NULL, search});
 }
 
 void row_target_declare(const row_target *target, str rest) {
     const writing *w = target->edit->writing;
-    txn *t = w->table->txn;
-    row_finder finder = {0};
-    if (rest.ptr) {
-        arena *mem = txn_arena(t);
-        kept_search *search = NEW(mem, kept_search);
-        *search = (kept_search){.engine = w->command->engine,
-                                .table = snapshot_keep(snapshot_retain(w->table->snapshot), mem),
-                                .with = str_copy(mem, target->spans->with),
-                                .rest = str_copy(mem, rest),
-                                .label = str_copy(mem, target->label),
-                                .with_whole_row = target->with_whole_row};
-        finder = (row_finder){search_again, search};
+    if (explain_is_dry(w->command)) return;
+    kept_search *search = rest.ptr ? keep_search(target) : NULL;
+    if (search) {
+        arena *mem = txn_arena(w->table->txn);
+        if (!session_in_transaction(w->command->session))
+            search->with = str_copy(mem, target->spans->with);
+        search->rest = str_copy(mem, rest);
+        search->with_whole_row = target->with_whole_row;
     }
-    txn_read_rows(t, scan_condition(target->scan), finder);
+    declare(target, search);
+}
+
+silt_status row_target_declare_where(const row_target *target, str condition, bool repeatable,
+                                     silt_error *err) {
+    const writing *w = target->edit->writing;
+    command *c = w->command;
+    /* A statement that commits by itself does so before anything that it read can change. */
+    bool lasts = repeatable && !session_in_transaction(c->session);
+    if (lasts || target->spans->from.ptr || explain_is_dry(c)) {
+        row_target_declare(target, lasts ? row_target_where(target, condition) : STR_NULL);
+        return SILT_OK;
+    }
+    kept_search *search = keep_search(target);
+    TRY(expression_freeze(c->engine, row_target_scope(w, target->label),
+                          condition.ptr ? condition : STR("true"), txn_arena(w->table->txn),
+                          &search->frozen, &search->frozen_columns, err));
+    declare(target, search->frozen ? search : NULL);
+    return SILT_OK;
 }

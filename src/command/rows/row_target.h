@@ -22,10 +22,14 @@ MUST_CHECK silt_status row_target_open(row_edit *edit, const statement_spans *sp
 /* The target with its label and hidden columns, and then `rest`: joins and a WHERE clause. */
 str row_target_from(const row_target *target, str rest);
 
-/* Once the search has run: the outcome depends on the rows that `rest` selects. If that is absent,
- * statistics alone decide what conflicts with it. */
-void row_target_declare(const row_target *target, str rest);
 /* The `rest` of UPDATE and DELETE, from the spans' FROM and this condition. */
 str row_target_where(const row_target *target, str condition);
-/* The same if it will still mean that at commit time, and otherwise absent. */
-str row_target_lasting_where(const row_target *target, str condition);
+/* The target's names and types under `label`, as a scope for engine/expression.h. */
+str row_target_scope(const writing *w, str label);
+
+/* Once the search has run: the outcome depends on the rows that `rest` selects, which must mean the
+ * same at commit time. If it is absent, statistics alone decide what conflicts with it. */
+void row_target_declare(const row_target *target, str rest);
+/* The same for row_target_where. `repeatable` is what the search's pass found. */
+MUST_CHECK silt_status row_target_declare_where(const row_target *target, str condition,
+                                                bool repeatable, silt_error *err);

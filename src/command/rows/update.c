@@ -1,5 +1,6 @@
 /* UPDATE. */
 #include "command/commands.h"
+#include "command/query/explain.h"
 #include "command/rows/row_pass.h"
 #include "command/rows/row_values.h"
 #include "sql/statement.h"
@@ -27,8 +28,11 @@ silt_status command_update(command *c, const sql_statement *statement, silt_erro
     writing w;
     row_edit edit;
     TRY(writing_begin(c, &table, NULL, &w, err));
+    TRY(returning_begin(c, statement, w.target.schema, &w.returned, err));
     TRY(row_edit_begin(&w, &edit, err));
     TRY(update_rows(&edit, &spans, sql_table_label(&statement->target), &bound, err));
+    if (explain_is_dry(c)) return SILT_OK;
+    TRY(row_edit_return(&edit, err));
     w.change.operation = "UPDATE";
     const str *written = &statement->change.where;
     txn_change_list(c->mem, &w.change, "predicate", written, written->ptr ? 1 : 0);

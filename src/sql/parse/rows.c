@@ -1,12 +1,10 @@
 /* INSERT, UPDATE, DELETE, TRUNCATE and MERGE. */
 #include "sql/parse/grammar.h"
 
-#define RETURNING_HINT "Query the table, or table_changes(), afterwards."
 #define CONFLICT_HINT "A Delta table has no keys. Use MERGE INTO."
 
-static silt_status refuse_returning(parser *p) {
-    return sql_token_is(p->token, "RETURNING") ? parser_refuse(p, "RETURNING", RETURNING_HINT)
-                                               : SILT_OK;
+static silt_status parse_returning(parser *p, sql_statement *s) {
+    return parser_accept(p, "RETURNING") ? parser_span(p, "", &s->returning) : SILT_OK;
 }
 
 /* In a MERGE, <=> is Spark's comparison that takes NULL for a value, and not DuckDB's distance. */
@@ -57,11 +55,12 @@ static silt_status parse_insert_query(parser *p, sql_insert *insert) {
     if (parser_accept(p, "VALUES")) {
         const char *rows = p->token.text.ptr;
         while (p->token.kind == TOKEN_SYMBOL) parser_skip(p);
-        if (p->token.kind == TOKEN_END) insert->rows = parser_since(p, rows);
+        if (p->token.kind == TOKEN_END || sql_token_is(p->token, "RETURNING"))
+            insert->rows = parser_since(p, rows);
     }
     for (; p->token.kind != TOKEN_END; parser_skip(p)) {
         if (sql_token_in(p->previous, ". AS")) continue;
-        TRY(refuse_returning(p));
+        if (sql_token_is(p->token, "RETURNING")) break;
         if (parser_at(p, "ON CONFLICT (") || parser_at(p, "ON CONFLICT DO"))
             return parser_refuse(p, "ON CONFLICT", CONFLICT_HINT);
     }
@@ -106,7 +105,7 @@ silt_status parse_insert(parser *p, sql_statement *s) {
         return error_set(p->err, SILT_INVALID, "Write INSERT INTO ... REPLACE WHERE.",
                          "INSERT OVERWRITE cannot have REPLACE WHERE");
     TRY(parse_insert_query(p, insert));
-    return refuse_returning(p);
+    return parse_returning(p, s);
 }
 
 static silt_status parse_value(parser *p, const char *stops, str *out) {
@@ -147,14 +146,15 @@ static silt_status parse_assignments(parser *p, sql_assignments *out) {
         TRY(parse_value(p, ", FROM WHERE WHEN RETURNING", &assignment.value));
         VEC_PUSH(p->mem, out, assignment);
     } while (parser_accept(p, ",") && p->token.kind != TOKEN_END &&
-             !sql_token_in(p->token, "FROM WHERE WHEN"));
+             !sql_token_in(p->token, "FROM WHERE WHEN RETURNING"));
     return SILT_OK;
 }
 
-static silt_status parse_change_tail(parser *p, const char *from_word, sql_change *change) {
+static silt_status parse_change_tail(parser *p, const char *from_word, sql_statement *s) {
+    sql_change *change = &s->change;
     if (parser_accept(p, from_word)) TRY(parser_span(p, "WHERE RETURNING", &change->from));
     if (parser_accept(p, "WHERE")) TRY(parser_span(p, "RETURNING", &change->where));
-    return refuse_returning(p);
+    return parse_returning(p, s);
 }
 
 silt_status parse_update(parser *p, sql_statement *s) {
@@ -162,14 +162,14 @@ silt_status parse_update(parser *p, sql_statement *s) {
     parser_alias(p, &s->target.alias);
     TRY(parser_expect(p, "SET"));
     TRY(parse_assignments(p, &s->change.assignments));
-    return parse_change_tail(p, "FROM", &s->change);
+    return parse_change_tail(p, "FROM", s);
 }
 
 silt_status parse_delete(parser *p, sql_statement *s) {
     TRY(parser_expect(p, "FROM"));
     TRY(parse_changed_table(p, s));
     parser_alias(p, &s->target.alias);
-    return parse_change_tail(p, "USING", &s->change);
+    return parse_change_tail(p, "USING", s);
 }
 
 silt_status parse_truncate(parser *p, sql_statement *s) {
@@ -271,5 +271,5 @@ silt_status parse_merge(parser *p, sql_statement *s) {
         TRY(parse_merge_clause(p, &clause));
         VEC_PUSH(p->mem, &merge->clauses, clause);
     } while (sql_token_is(p->token, "WHEN"));
-    return refuse_returning(p);
+    return parse_returning(p, s);
 }
