@@ -3,7 +3,6 @@
 #include "base/random.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <time.h>
 
 enum { MICROS_PER_SECOND = 1000000, SECONDS_PER_DAY = 86400 };
@@ -35,20 +34,48 @@ int64_t clock_backoff_ms(int attempt, int64_t first_ms, int64_t most_ms) {
     return ceiling / 2 + (int64_t)(random_u64() % (uint64_t)(ceiling - ceiling / 2 + 1));
 }
 
-int64_t days_from_civil(int64_t year, int month, int day) {
-    struct tm date = {.tm_year = (int)(year - 1900), .tm_mon = month - 1, .tm_mday = day};
-    return timegm(&date) / SECONDS_PER_DAY;
+/* Both conversions count in years that start in March, so that a leap day comes last. The C
+ * library's take a lock, and the log has millions of dates. */
+enum { DAYS_IN_400_YEARS = 146097, DAYS_BEFORE_1970 = 719468 /* from March of the year 0 */ };
+
+static int64_t floor_divide(int64_t value, int64_t by) {
+    return value / by - (value % by < 0);
 }
 
-static civil_time civil_from_seconds(time_t seconds) {
-    struct tm t = {0};
-    gmtime_r(&seconds, &t);
-    return (civil_time){
-        t.tm_year + INT64_C(1900), t.tm_mon + 1, t.tm_mday, t.tm_hour, t.tm_min, t.tm_sec, 0};
+static int64_t days_before_year(int64_t year) {
+    return 365 * year + floor_divide(year, 4) - floor_divide(year, 100) + floor_divide(year, 400);
+}
+
+/* From March on, every five months have 153 days. */
+static int days_before_month(int since_march) {
+    return (153 * since_march + 2) / 5;
+}
+
+int64_t days_from_civil(int64_t year, int month, int day) {
+    int64_t months = 12 * year + month - 3;
+    year = floor_divide(months, 12);
+    return days_before_year(year) + days_before_month((int)(months - 12 * year)) + day - 1 -
+           DAYS_BEFORE_1970;
 }
 
 civil_time civil_from_days(int64_t days) {
-    return civil_from_seconds(days * SECONDS_PER_DAY);
+    days += DAYS_BEFORE_1970;
+    int64_t year = floor_divide(400 * (days + 2), DAYS_IN_400_YEARS);
+    if (days_before_year(year) > days) year--;
+    int day = (int)(days - days_before_year(year)), since_march = (5 * day + 2) / 153;
+    return (civil_time){.year = year + (since_march >= 10),
+                        .month = (since_march + 2) % 12 + 1,
+                        .day = day - days_before_month(since_march) + 1};
+}
+
+static civil_time civil_from_seconds(int64_t seconds) {
+    int64_t days = floor_divide(seconds, SECONDS_PER_DAY);
+    int of_day = (int)(seconds - days * SECONDS_PER_DAY);
+    civil_time t = civil_from_days(days);
+    t.hour = of_day / 3600;
+    t.minute = of_day / 60 % 60;
+    t.second = of_day % 60;
+    return t;
 }
 
 civil_time civil_from_micros(int64_t micros) {
@@ -136,23 +163,33 @@ bool timestamp_parse(str text, int64_t *micros) {
            !__builtin_add_overflow(*micros, time - offset, micros);
 }
 
-static void add_date(strbuf *out, civil_time t) {
-    const char *sign = t.year < 0 ? "-" : t.year > 9999 ? "+" : "";
-    strbuf_format(out, "%s%04" PRId64 "-%02d-%02d", sign, t.year < 0 ? -t.year : t.year, t.month,
-                  t.day);
+enum { TIMESTAMP_TEXT_BYTES = 48 };
+
+/* Writes `before`, unless that is a NUL, and then at least `width` digits. */
+static char *put_digits(char *out, char before, int64_t number, int width) {
+    if (before) *out++ = before;
+    int count = 1;
+    for (int64_t rest = number / 10; rest > 0; rest /= 10) count++;
+    if (count < width) count = width;
+    for (int i = count; i-- > 0; number /= 10) out[i] = (char)('0' + number % 10);
+    return out + count;
+}
+
+static char *put_date(char *out, civil_time t) {
+    if (t.year < 0 || t.year > 9999) *out++ = t.year < 0 ? '-' : '+';
+    out = put_digits(out, '\0', t.year < 0 ? -t.year : t.year, 4);
+    return put_digits(put_digits(out, '-', t.month, 2), '-', t.day, 2);
 }
 
 str date_format(arena *mem, int64_t days) {
-    strbuf out = {.mem = mem};
-    add_date(&out, civil_from_days(days));
-    return strbuf_str(&out);
+    char text[TIMESTAMP_TEXT_BYTES], *end = put_date(text, civil_from_days(days));
+    return str_copy(mem, (str){text, (size_t)(end - text)});
 }
 
 str timestamp_format(arena *mem, int64_t micros, char separator, int digits) {
     civil_time t = civil_from_micros(micros);
-    strbuf out = {.mem = mem};
-    add_date(&out, t);
-    strbuf_format(&out, "%c%02d:%02d:%02d.%06d", separator, t.hour, t.minute, t.second, t.micros);
-    out.len -= (size_t)(digits ? 6 - digits : 7);
-    return strbuf_str(&out);
+    char text[TIMESTAMP_TEXT_BYTES], *end = put_digits(put_date(text, t), separator, t.hour, 2);
+    end = put_digits(put_digits(end, ':', t.minute, 2), ':', t.second, 2);
+    end = put_digits(end, '.', t.micros, 6) - (digits ? 6 - digits : 7);
+    return str_copy(mem, (str){text, (size_t)(end - text)});
 }

@@ -27,7 +27,7 @@ static file_totals add_totals(file_totals totals, const log_replay *replay) {
     if (!totals.known || !replay->only_new_files) return (file_totals){0};
     for (size_t i = 0; i < replay->files.records.count; i++)
         if (__builtin_add_overflow(totals.files, 1, &totals.files) ||
-            __builtin_add_overflow(totals.bytes, replay->files.records.items[i]->size,
+            __builtin_add_overflow(totals.bytes, record_size(replay->files.records.items[i]),
                                    &totals.bytes))
             return (file_totals){0};
     return totals;

@@ -55,7 +55,7 @@ static silt_status plan_checkpoint(snapshot *snap, arena *mem, checkpoint_plan *
     TRY(snapshot_files(snap, &out->files, err));
     int64_t expired = expiry(snap->head.metadata, PROPERTY_FILE_RETENTION);
     for (size_t i = 0; i < out->files->tombstone_count; i++)
-        if (out->files->tombstones[i]->time > expired)
+        if (record_time(out->files->tombstones[i]) > expired)
             VEC_PUSH(mem, &out->tombstones, out->files->tombstones[i]);
     if (protocol_supports(snap->head.protocol, FEATURE_V2_CHECKPOINT) &&
         str_is_nocase(property_text(snap->head.metadata, PROPERTY_CHECKPOINT_POLICY), "v2"))

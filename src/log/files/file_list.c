@@ -13,11 +13,11 @@ str file_list_path(const file_list *files, size_t index) {
 }
 
 int64_t file_list_size(const file_list *files, size_t index) {
-    return files->live[index]->size;
+    return record_size(files->live[index]);
 }
 
 int64_t file_list_records(const file_list *files, size_t index) {
-    return files->live[index]->records;
+    return record_rows(files->live[index]);
 }
 
 const dv_descriptor *file_list_vector(const file_list *files, size_t index) {

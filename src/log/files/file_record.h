@@ -6,24 +6,14 @@
 #include "log/files/packed_stats.h"
 #include "protocol/action.h"
 
-/* What most files lack. */
-typedef struct {
-    const dv_descriptor *vector;
-    const file_extras *extras;
-    int64_t base_row_id, default_row_commit_version;
-    bool has_base_row_id, has_default_row_commit_version;
-} record_details;
-
-typedef struct {
+typedef struct __attribute__((packed)) {
     const str_pairs *partition;
-    const record_details *details; /* may be NULL */
-    const stats_shape *shape;      /* NULL if the statistics are kept as they came */
-    int64_t size, records;
-    int64_t time;       /* of modification, or for a remove of deletion */
-    uint32_t path_hash; /* the same for every spelling of the path */
-    uint32_t path_length, stats_length;
+    const stats_shape *shape; /* NULL if the statistics are kept as they came */
+    uint32_t path_hash;       /* the same for every spelling of the path */
+    uint32_t path_length;
     bool is_remove : 1, data_change : 1, extended : 1, has_stats : 1;
-    char text[]; /* the path, a NUL, the statistics */
+    bool has_vector : 1, has_extras : 1, has_base_row_id : 1, has_commit_version : 1;
+    char text[]; /* the path, a NUL, then the rest in as few bytes as it needs */
 } file_record;
 typedef VEC(const file_record *) record_list;
 
@@ -35,8 +25,11 @@ typedef struct {
     size_t slab_left, slab_size;
     map partitions;
     const str_pairs *last_partition;
+    const file_extras *last_extras;
     strbuf key;
     stats_packer stats;
+    char *values; /* of the statistics in hand */
+    size_t values_capacity;
 } record_packer;
 
 /* `root` is the table's, and is borrowed. */
@@ -49,9 +42,11 @@ MUST_CHECK silt_status record_pack_remove(record_packer *packer, const remove_fi
 static inline str record_path(const file_record *record) {
     return (str){record->text, record->path_length};
 }
-static inline const dv_descriptor *record_vector(const file_record *record) {
-    return record->details ? record->details->vector : NULL;
-}
+const dv_descriptor *record_vector(const file_record *record); /* NULL if there is none */
+const file_extras *record_extras(const file_record *record);   /* likewise */
+int64_t record_size(const file_record *record);
+int64_t record_rows(const file_record *record); /* -1 if the statistics do not say */
+int64_t record_time(const file_record *record); /* of modification, or for a remove of deletion */
 /* Whether two records name one data file, however each spells it. */
 bool record_same_path(const file_record *a, const file_record *b, str root);
 str record_stats(const file_record *record, arena *mem);

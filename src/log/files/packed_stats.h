@@ -1,5 +1,6 @@
 /* packed_stats.h: statistics without their keys. The files of a table repeat the same JSON around
- * different values, so that JSON is kept once, as a *shape*, and each file keeps its values alone.
+ * different values, so that JSON is kept once, as a *shape*, and each file keeps its values alone,
+ * with digits in four bits and without what they share with the first file of that shape.
  * Unpacking gives back the very bytes that were packed, whether or not they were JSON.
  *
  * Ownership: shapes live in the packer's arena. */
@@ -13,6 +14,7 @@ typedef struct stats_shape stats_shape;
 typedef struct {
     map shapes;
     const stats_shape *last;
+    strbuf key;
 } stats_packer;
 
 /* Writes at most `stats.len` bytes to `values`, and sets `*length`. Returns NULL for text that does

@@ -79,13 +79,14 @@ static file_list *list_new(size_t live, size_t tombstones, size_t pools) {
 }
 
 static void list_push(file_list *files, const file_record *record) {
-    if (record_vector(record)) files->has_vectors = true;
+    if (record->has_vector) files->has_vectors = true;
     if (record->is_remove) {
         files->tombstones[files->tombstone_count++] = record;
         return;
     }
     files->live[files->live_count++] = record;
-    if (__builtin_add_overflow(files->bytes, record->size, &files->bytes)) files->bytes = INT64_MAX;
+    if (__builtin_add_overflow(files->bytes, record_size(record), &files->bytes))
+        files->bytes = INT64_MAX;
 }
 
 static void list_hold(file_list *files, const file_changes *changes) {

@@ -67,7 +67,7 @@ silt_status file_needs_add_snapshot(file_needs *needs, snapshot *snap, silt_erro
     for (size_t i = 0; i < files->tombstone_count; i++) {
         const file_record *tombstone = files->tombstones[i];
         TRY(add_logical_file(needs, record_path(tombstone), record_vector(tombstone),
-                             tombstone->time, err));
+                             record_time(tombstone), err));
     }
     return SILT_OK;
 }
