@@ -2,8 +2,9 @@
 
 #include "base/clock.h"
 
-/* Java's two ways to keep time agree in every zone from 1900 on. */
-#define ZONES_AGREE_FROM_MICROS INT64_C(-2208988800000000)
+/* In seconds since 1970. From then on, Java's two ways to keep time agree in every zone. */
+#define IN_1900 INT64_C(-2208988800)
+#define MICROS_PER_SECOND INT64_C(1000000)
 #define JULIAN_MARCH_OF_YEAR_0 INT64_C(-719470) /* in days since 1970 */
 
 static const char REWRITE_HINT[] =
@@ -50,23 +51,81 @@ void calendar_rebase_days(int32_t *days, size_t count) {
         if (days[i] < CALENDAR_SAME_FROM_DAY) days[i] = (int32_t)gregorian_day(days[i]);
 }
 
-static bool is_utc(str zone) {
-    static const char *const names[] = {"UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (str_is(zone, names[i])) return true;
+/* Before 1900 the hybrid calendar gives a zone today's standard offset, where the Gregorian one
+ * gives it the offsets that it really had, such as local mean time. All are in seconds. */
+typedef struct {
+    const char *names; /* with spaces between */
+    int32_t standard;
+    struct {
+        int64_t until; /* as stored; 0 ends the list */
+        int32_t offset;
+    } past[3];
+} zone;
+
+static const zone ZONES[] = {
+#include "parquet/calendar_zones.inc"
+};
+
+static bool is_named(const zone *z, str name) {
+    str rest = str_from(z->names), one;
+    for (bool more = true; more;) {
+        more = str_cut(rest, ' ', &one, &rest);
+        if (str_eq(one, name)) return true;
+    }
     return false;
+}
+
+/* "GMT+08:00". Java's old time zones do not know "+08:00" or "UTC+08:00", and take them for UTC. */
+static bool find_fixed_zone(str name, zone *out) {
+    bool is_gmt = str_has_prefix(name, STR("GMT"));
+    if (is_gmt || str_has_prefix(name, STR("UTC"))) name = str_skip(name, strlen("GMT"));
+    char text[] = "1970-01-01T00:00+hh:mm";
+    if (name.len != strlen("+hh:mm") || (name.ptr[0] != '+' && name.ptr[0] != '-')) return false;
+    memcpy(strchr(text, '+'), name.ptr, name.len);
+    int64_t midnight;
+    if (!timestamp_parse((str){text, sizeof text - 1}, &midnight)) return false;
+    *out = (zone){.standard = is_gmt ? (int32_t)(-midnight / MICROS_PER_SECOND) : 0};
+    return true;
+}
+
+static silt_status find_zone(str name, zone *out, silt_error *err) {
+    static _Thread_local const zone *last = ZONES;
+    if (!name.ptr)
+        return error_set(err, SILT_UNSUPPORTED, REWRITE_HINT,
+                         "a timestamp before 1900 is on Spark's legacy calendar, and the file does "
+                         "not name the time zone that its value depends on");
+    for (size_t tried = 0; tried < COUNT_OF(ZONES); tried++) {
+        *out = *last;
+        if (is_named(last, name)) return SILT_OK;
+        if (++last == ZONES + COUNT_OF(ZONES)) last = ZONES;
+    }
+    if (find_fixed_zone(name, out)) return SILT_OK;
+    return error_set(err, SILT_UNSUPPORTED, REWRITE_HINT,
+                     "a timestamp before 1900 is on Spark's legacy calendar, and silt does not "
+                     "know how Spark kept time in zone \"%.*s\" then",
+                     STR_ARG(str_clip(name, 100)));
+}
+
+static int32_t true_offset(const zone *z, int64_t micros) {
+    for (size_t i = 0; i < COUNT_OF(z->past) && z->past[i].until; i++)
+        if (micros < z->past[i].until * MICROS_PER_SECOND) return z->past[i].offset;
+    return z->standard;
 }
 
 silt_status calendar_rebase_micros(const parquet_calendar *calendar, int64_t *micros, size_t count,
                                    const uint64_t *validity, silt_error *err) {
+    zone z;
+    bool has_zone = false;
     for (size_t i = 0; i < count; i++) {
-        if (micros[i] >= ZONES_AGREE_FROM_MICROS || is_null(validity, i)) continue;
-        if (!is_utc(calendar->zone))
-            return error_set(err, SILT_UNSUPPORTED, REWRITE_HINT,
-                             "a timestamp before 1900 is on Spark's legacy calendar, and its value "
-                             "depends on the writer's time zone");
-        int64_t day = floor_divide(micros[i], MICROS_PER_DAY);
-        micros[i] += (gregorian_day(day) - day) * MICROS_PER_DAY;
+        int64_t stored = micros[i];
+        if (stored >= IN_1900 * MICROS_PER_SECOND || is_null(validity, i)) continue;
+        if (!has_zone) TRY(find_zone(calendar->zone, &z, err));
+        has_zone = true;
+        /* In seconds, since the earliest value has no room for an offset in microseconds. */
+        int64_t wall = floor_divide(stored, MICROS_PER_SECOND) + z.standard;
+        int64_t day = floor_divide(wall, MICROS_PER_DAY / MICROS_PER_SECOND);
+        micros[i] += (gregorian_day(day) - day) * MICROS_PER_DAY +
+                     (z.standard - true_offset(&z, stored)) * MICROS_PER_SECOND;
     }
     return SILT_OK;
 }
