@@ -3,7 +3,7 @@
 log_parquet *checkpoint_parquet_new(engine *e) {
     checkpoint_seam *seam = NEW(e->mem, checkpoint_seam);
     *seam =
-        (checkpoint_seam){.seam = {checkpoint_parquet_read, checkpoint_parquet_write}, .engine = e};
+        (checkpoint_seam){.seam = {checkpoint_parquet_write}, .engine = e};
     return &seam->seam;
 }
 

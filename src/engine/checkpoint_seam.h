@@ -9,16 +9,11 @@ typedef struct {
     engine *engine;
     /* Its own, since a snapshot may be loaded while both of the engine's are in a query. */
     duckdb_connection connection;
-    bool can_read_in_parallel; /* the function that takes a scan's adds is registered */
-    const struct checkpoint_reader *reader; /* whose adds those are */
     bool can_write;                         /* the table function that feeds COPY is registered */
     const checkpoint_rows *rows;            /* being written */
     size_t next_row;
 } checkpoint_seam;
 
 MUST_CHECK silt_status checkpoint_connect(checkpoint_seam *seam, silt_error *err);
-MUST_CHECK silt_status checkpoint_parquet_read(log_parquet *p, const str *paths, size_t count,
-                                               int64_t bytes, const checkpoint_sink *sink,
-                                               silt_error *err);
 MUST_CHECK silt_status checkpoint_parquet_write(log_parquet *p, str path,
                                                 const checkpoint_rows *rows, silt_error *err);

@@ -1,4 +1,4 @@
-/* parquet.h: the seam through which the log reads and writes Parquet checkpoints. It deals in
+/* parquet.h: the seam through which the log writes Parquet checkpoints. It deals in
  * local files only: the log moves them to and from storage. */
 #pragma once
 
@@ -18,21 +18,6 @@ typedef struct {
     const void *context;
 } checkpoint_rows;
 
-/* Where the actions of a checkpoint go. What either function is given dies with the call. */
-typedef struct {
-    action_visitor visit; /* called on the reading thread */
-    /* A large checkpoint's adds come here instead, in batches, from several threads at once and in
-     * any order. `position` grows along the checkpoint. */
-    silt_status (*take_adds)(void *context, uint64_t position, const add_file *files, size_t count,
-                             silt_error *err);
-    void *context;
-    bool with_files; /* or else adds and removes are not wanted */
-} checkpoint_sink;
-
 struct log_parquet {
-    /* `bytes` is the size of all the files. Statistics that are stored only as a struct come as
-     * JSON. A file that makes no sense is SILT_CORRUPT. */
-    silt_status (*read)(log_parquet *p, const str *paths, size_t count, int64_t bytes,
-                        const checkpoint_sink *sink, silt_error *err);
     silt_status (*write)(log_parquet *p, str path, const checkpoint_rows *rows, silt_error *err);
 };

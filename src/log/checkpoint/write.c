@@ -179,7 +179,7 @@ static silt_status inspect(snapshot *snap, const log_checkpoint *checkpoint,
     TRY(snapshot_files(snap, &files, err));
     arena *mem = arena_new();
     checkpoint_content content;
-    silt_status status = checkpoint_read(snap->log, checkpoint, true, mem, &content, err);
+    silt_status status = checkpoint_read(snap->log, checkpoint, WITH_FILES, mem, &content, err);
     size_t adds = 0;
     for (size_t i = 0; i < content.files.records.count; i++)
         adds += !content.files.records.items[i]->is_remove;
@@ -248,7 +248,7 @@ static silt_status write_twin(snapshot *snap, arena *mem, silt_error *err) {
     if (!original) return SILT_OK;
     checkpoint_content content;
     checkpoint_plan plan;
-    TRY(checkpoint_read(snap->log, original, false, mem, &content, err));
+    TRY(checkpoint_read(snap->log, original, WITHOUT_FILES, mem, &content, err));
     TRY(plan_checkpoint(snap, mem, &plan, err));
     if (content.sidecars.count > 0 && is_v2(&plan))
         plan = (checkpoint_plan){.snap = snap, .others = plan.others};

@@ -11,8 +11,6 @@
 
 /* A local segment this small is read whole at once: putting its files off would save nothing. */
 enum { SMALL_SEGMENT_BYTES = 256 << 10 };
-/* Up to this size, a checkpoint that is read for its head gives its files at little more cost. */
-enum { ONE_PASS_CHECKPOINT_BYTES = 2 << 20 };
 
 static silt_status replay_named(const delta_log *log, const log_files *commits, arena *mem,
                                 log_replay *out, silt_error *err) {
@@ -38,14 +36,14 @@ static silt_status finish(delta_log *log, int64_t version, action_list head_acti
     return SILT_OK;
 }
 
-static silt_status from_segment(delta_log *log, const log_segment *segment, bool with_files,
+static silt_status from_segment(delta_log *log, const log_segment *segment, int64_t files_up_to,
                                 arena *mem, snapshot **out, silt_error *err) {
     const log_checkpoint *checkpoint = &segment->checkpoint;
     checkpoint_content content = {0};
     if (checkpoint->part_count > 0)
-        TRY(checkpoint_read(log, checkpoint, with_files, mem, &content, err));
+        TRY(checkpoint_read(log, checkpoint, files_up_to, mem, &content, err));
     file_chain *start =
-        with_files || checkpoint->part_count == 0
+        content.has_files || checkpoint->part_count == 0
             ? chain_from_list(file_list_of(&content.files))
             : chain_from_segment(&(log_segment){checkpoint->version, *checkpoint, {0}});
     return finish(log, segment->version, content.head_actions, start, &segment->commits, mem, out,
@@ -86,11 +84,11 @@ static silt_status build(delta_log *log, const log_listing *listing, const log_s
                          bool with_files, arena *mem, snapshot **out, silt_error *err) {
     const log_checkpoint *checkpoint = &segment->checkpoint;
     bool local = location_is_local(log->root);
-    if (has_empty_file(&segment->commits) ||
-        (local &&
-         log_files_bytes(checkpoint->parts, checkpoint->part_count) <= SMALL_SEGMENT_BYTES &&
-         log_files_bytes(segment->commits.items, segment->commits.count) <= SMALL_SEGMENT_BYTES))
-        with_files = true;
+    if (has_empty_file(&segment->commits)) with_files = true;
+    bool is_small =
+        local &&
+        log_files_bytes(checkpoint->parts, checkpoint->part_count) <= SMALL_SEGMENT_BYTES &&
+        log_files_bytes(segment->commits.items, segment->commits.count) <= SMALL_SEGMENT_BYTES;
 
     version_checksum checksum = {0};
     const log_file *checksum_file = log_files_find(&listing->checksums, segment->version);
@@ -99,14 +97,14 @@ static silt_status build(delta_log *log, const log_listing *listing, const log_s
         TRY(checksum_read(log, checksum_file, mem, &checksum, err));
     }
     silt_error ignored;
-    if (checksum.is_whole && !with_files &&
+    if (checksum.is_whole && !with_files && !is_small &&
         from_checksum(log, segment, &checksum, out, &ignored) == SILT_OK)
         return SILT_OK;
-    /* A remote checkpoint comes whole, so coming back for its files would fetch it twice. */
-    bool at_once = !local || log_files_bytes(checkpoint->parts, checkpoint->part_count) <
-                                 ONE_PASS_CHECKPOINT_BYTES;
-    TRY(from_segment(log, segment, with_files || at_once, mem, out, err));
+    /* A small remote checkpoint comes whole, so coming back for its files would fetch it twice. */
+    int64_t at_once = local ? SMALL_SEGMENT_BYTES : ONE_REQUEST_BYTES;
+    TRY(from_segment(log, segment, with_files ? WITH_FILES : at_once, mem, out, err));
     compare_totals(*out, checksum.totals);
+    if (checksum.is_whole && !(*out)->totals.known) (*out)->totals = checksum.totals;
     return SILT_OK;
 }
 
@@ -255,7 +253,7 @@ static silt_status read_start(snapshot *snap, silt_error *err) {
     const log_segment *segment = chain_unread(snap->files);
     arena *mem = arena_new();
     snapshot *start = NULL;
-    silt_status status = from_segment(snap->log, segment, true, mem, &start, err);
+    silt_status status = from_segment(snap->log, segment, WITH_FILES, mem, &start, err);
     arena_free(mem);
     TRY(status);
     if (start->version == snap->version) status = check_same_table(snap, start, err);

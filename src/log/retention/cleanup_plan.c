@@ -141,7 +141,7 @@ static silt_status doom_sidecars(const delta_log *log, const log_listing *listin
         if (listing->checkpoints.items[i].version < plan->boundary) continue;
         checkpoint_content content;
         silt_status status =
-            checkpoint_read(log, &listing->checkpoints.items[i], false, mem, &content, err);
+            checkpoint_read(log, &listing->checkpoints.items[i], WITHOUT_FILES, mem, &content, err);
         if (status == SILT_CORRUPT) return SILT_OK; /* it might name any of them */
         TRY(status);
         for (size_t s = 0; s < content.sidecars.count; s++)
