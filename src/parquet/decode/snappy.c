@@ -25,43 +25,87 @@ static inline void repeat(uint8_t *to, size_t distance, size_t length) {
     for (; to < end; to += WIDE, from += WIDE) copy_wide(to, from);
 }
 
+typedef struct {
+    const uint8_t *in;
+    size_t at, end;
+    uint8_t *out;
+    size_t made, size;
+} progress;
+
+/* Any one element. It may pass either end by less than the slack. */
+static inline bool step(progress *p) {
+    size_t tag = p->in[p->at++], length = (tag >> 2) + 1, distance;
+    uint32_t next = load32(p->in + p->at);
+    uint8_t *to = p->out + p->made;
+    switch (tag & 3) {
+    case LITERAL:
+        if (length <= LONGEST_IN_TAG) {
+            copy_short(to, p->in + p->at, length);
+        } else {
+            size_t extra = length - LONGEST_IN_TAG;
+            length = (next & ((UINT64_C(1) << 8 * extra) - 1)) + 1;
+            p->at += extra;
+            if (p->at + length > p->end || p->made + length > p->size) return false;
+            memcpy(to, p->in + p->at, length);
+        }
+        p->at += length;
+        p->made += length;
+        return true;
+    case COPY_NEAR: distance = tag >> 5 << 8 | (next & 0xFF), length = (tag >> 2 & 7) + 4; break;
+    case COPY: distance = next & 0xFFFF; break;
+    default: distance = next, p->at++;
+    }
+    p->at += tag & 3;
+    if (distance - 1 >= p->made) return false;
+    if (distance >= length) copy_short(to, to - distance, length);
+    else if (p->made + length <= p->size) repeat(to, distance, length);
+    p->made += length;
+    return true;
+}
+
+/* What the tag of a copy of at most WIDE bytes says. Any other tag gives a distance of 0. */
+typedef struct {
+    uint32_t length;
+    uint16_t distance, next_mask; /* the bytes after the tag have the rest of the distance */
+} short_copy;
+
+/* Each row has the four tags that share their upper six bits, `n`. */
+#define ROW(n)                                                                                     \
+    {1, 0, 0}, {(n) % 8 + 4, (n) / 8 << 8, 0xFF}, {(n) + 1, 0, (n) < WIDE ? 0xFFFF : 0}, {         \
+        1, 0, 0                                                                                    \
+    }
+#define ROWS_4(n) ROW(n), ROW((n) + 1), ROW((n) + 2), ROW((n) + 3)
+#define ROWS_16(n) ROWS_4(n), ROWS_4((n) + 4), ROWS_4((n) + 8), ROWS_4((n) + 12)
+static const short_copy short_copies[256] = {ROWS_16(0), ROWS_16(16), ROWS_16(32), ROWS_16(48)};
+
+/* The usual case: a short literal, or none, and then a short copy from before it. The copy is
+ * loaded first, since a load that overlaps a store just made would have to wait for it. */
+static inline bool step_pair(progress *p) {
+    const uint8_t *in = p->in + p->at;
+    size_t has_literal = (in[0] & ~((WIDE - 1) << 2)) == LITERAL;
+    size_t skip = has_literal ? (size_t)(in[0] >> 2) + 2 : 0, literal = skip - has_literal;
+    size_t tag = in[skip];
+    short_copy copy = short_copies[tag];
+    size_t distance = (load32(in + skip + 1) & copy.next_mask) | copy.distance;
+    size_t length = literal + copy.length;
+    if (__builtin_expect(distance < length || distance > p->made, false)) return false;
+
+    uint8_t *to = p->out + p->made, copied[WIDE];
+    memcpy(copied, to + literal - distance, WIDE);
+    copy_wide(to, in + 1);
+    memcpy(to + literal, copied, WIDE);
+    p->at += skip + 1 + (tag & 3);
+    p->made += length;
+    return true;
+}
+
 bool snappy_expand(byte_cursor in, uint8_t *out, size_t size) {
     uint64_t stated;
     if (!cursor_varint(&in, &stated) || stated != size) return false;
-    const uint8_t *bytes = in.at;
-    size_t at = 0, end = cursor_left(&in), made = 0;
-    /* A step may pass either end by less than the slack, which stops the loop. */
-    while (at < end && made < size) {
-        size_t tag = bytes[at], length = (tag >> 2) + 1, distance;
-        uint32_t next = load32(bytes + at + 1);
-        if ((tag & 3) == LITERAL) {
-            at++;
-            if (length <= LONGEST_IN_TAG) {
-                copy_short(out + made, bytes + at, length);
-            } else {
-                size_t extra = length - LONGEST_IN_TAG;
-                length = (next & ((UINT64_C(1) << 8 * extra) - 1)) + 1;
-                at += extra;
-                if (at + length > end || made + length > size) return false;
-                memcpy(out + made, bytes + at, length);
-            }
-            at += length;
-            made += length;
-            continue;
-        }
-        if ((tag & 3) == COPY_FAR) {
-            distance = next;
-            at += 5;
-        } else {
-            bool is_near = (tag & 3) == COPY_NEAR;
-            distance = is_near ? (tag >> 5 << 8 | (next & 0xFF)) : next & 0xFFFF;
-            length = is_near ? (tag >> 2 & 7) + 4 : length;
-            at += 1 + (tag & 3);
-        }
-        if (distance - 1 >= made) return false;
-        if (distance >= length) copy_short(out + made, out + made - distance, length);
-        else if (made + length <= size) repeat(out + made, distance, length);
-        made += length;
+    progress p = {in.at, 0, cursor_left(&in), out, 0, size};
+    while (p.at < p.end && p.made < size) {
+        bool is_far_from_end = p.at + WIDE + 1 < p.end;
+        if (!(is_far_from_end && step_pair(&p)) && !step(&p)) return false;
     }
-    return at == end && made == size;
+    return p.at == p.end && p.made == size;
 }
