@@ -53,20 +53,26 @@ AVX2 static uint32_t greatest(const uint32_t *numbers, size_t count) {
     return kernels_scalar.greatest(lanes, 9);
 }
 
+/* The gather instructions are no faster than single loads, and on some processors far slower. */
+AVX2 static __m128i gather_four(const uint32_t *table, const uint32_t *indexes) {
+    return _mm_setr_epi32((int)table[indexes[0]], (int)table[indexes[1]], (int)table[indexes[2]],
+                          (int)table[indexes[3]]);
+}
+
 AVX2 static void gather32(const uint32_t *table, const uint32_t *indexes, size_t count,
                           uint32_t *out) {
-    size_t i = 0;
-    for (; i + 8 <= count; i += 8)
-        store(out + i, _mm256_i32gather_epi32((const int *)table, load(indexes + i), 4));
-    kernels_scalar.gather32(table, indexes + i, count - i, out + i);
+    for (; count >= 8; count -= 8, indexes += 8, out += 8)
+        store(out, _mm256_set_m128i(gather_four(table, indexes + 4), gather_four(table, indexes)));
+    kernels_scalar.gather32(table, indexes, count, out);
 }
 
 AVX2 static void gather64(const uint64_t *table, const uint32_t *indexes, size_t count,
                           uint64_t *out) {
-    size_t i = 0;
-    for (; i + 4 <= count; i += 4)
-        store(out + i, _mm256_i32gather_epi64((const long long *)table, load_half(indexes + i), 8));
-    kernels_scalar.gather64(table, indexes + i, count - i, out + i);
+    const long long *entries = (const long long *)table;
+    for (; count >= 4; count -= 4, indexes += 4, out += 4)
+        store(out, _mm256_setr_epi64x(entries[indexes[0]], entries[indexes[1]], entries[indexes[2]],
+                                      entries[indexes[3]]));
+    kernels_scalar.gather64(table, indexes, count, out);
 }
 
 AVX2 static uint64_t reaching(const uint8_t *levels, __m256i least) {

@@ -13,7 +13,6 @@ typedef struct {
      * bytes past them. */
     void (*unpack)(const uint8_t *packed, unsigned width, size_t groups, uint32_t *out);
     uint32_t (*greatest)(const uint32_t *numbers, size_t count);
-    /* Indexes are below 2^31. */
     void (*gather32)(const uint32_t *table, const uint32_t *indexes, size_t count, uint32_t *out);
     void (*gather64)(const uint64_t *table, const uint32_t *indexes, size_t count, uint64_t *out);
     /* Counts the levels that reach `least`, and sets a bit for each, unless `bits` is NULL. */

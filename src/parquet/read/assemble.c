@@ -105,8 +105,9 @@ static silt_status slot_levels(const assembly *a, size_t slots, parquet_buffer *
     const uint8_t *definitions = leaf->definitions.bytes, *repetitions = leaf->repetitions.bytes;
     size_t found = leaf->level_count;
     *out = definitions;
-    if (leaf->pages.node->repetition_level) {
-        int filled = a->list->definition_level, depth = a->list->repetition_level;
+    int filled = a->list->definition_level, depth = a->list->repetition_level;
+    if (leaf->pages.node->repetition_level > depth ||
+        (depth && kernels->mark_levels(definitions, found, (uint8_t)filled, NULL) < found)) {
         TRY(buffer_renew(room, leaf->level_count, err));
         uint8_t *levels = room->bytes;
         found = 0;

@@ -84,8 +84,8 @@ static silt_status find_page(leaf_reader *leaf, silt_error *err) {
         if (pages->header.type == PAGE_DICTIONARY) return damaged(err, "a dictionary is misplaced");
     } while (!pages->header.value_count);
     leaf->levels_left -= pages->header.value_count;
-    if (pages->index.count) return check_against_index(leaf, offset, err);
-    return leaf->levels_left < 0 ? wrong_length(err) : SILT_OK;
+    if (leaf->levels_left < 0) return wrong_length(err);
+    return pages->index.count ? check_against_index(leaf, offset, err) : SILT_OK;
 }
 
 static silt_status open_page(leaf_reader *leaf, silt_error *err) {

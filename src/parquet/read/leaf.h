@@ -33,7 +33,7 @@ typedef struct {
     page_stream pages;
     bool has_started;
     int64_t row, row_count; /* the next row of the group, and all of them */
-    int64_t levels_left;    /* in pages to come; not kept up once the index is used */
+    int64_t levels_left;    /* in pages to come, and in any that the index led past */
     text_heap heap;
 
     /* The open page. */
