@@ -1,3 +1,4 @@
+#include "engine/adapter/sink.h"
 #include "engine/function.h"
 #include "engine/write/state.h"
 #include "sql/quote.h"
@@ -5,8 +6,6 @@
 /* Users can call these functions too, so they trust no argument. */
 struct write_hooks {
     VEC(identity_counter *) counters; /* the current statement's */
-    copy_notes *notes;
-    pthread_mutex_t notes_lock;
     const curve *curve;
     arena *curve_memory;
 };
@@ -21,10 +20,6 @@ void hooks_add_counter(engine *e, identity_counter *counter) {
     if (state->counters.count == 0) arena_defer(e->statement, forget_counters, state);
     counter->slot = state->counters.count;
     VEC_PUSH(e->statement, &state->counters, counter);
-}
-
-void hooks_take_notes(engine *e, copy_notes *notes) {
-    e->write_hooks->notes = notes;
 }
 
 arena *hooks_curve_memory(engine *e) {
@@ -89,36 +84,6 @@ static void next_identity(duckdb_function_info info, duckdb_data_chunk input,
     }
 }
 
-static void saw_nan(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
-    const copy_notes *notes = state_of(info)->notes;
-    size_t count = duckdb_data_chunk_get_size(input);
-    if (count == 0) return;
-    size_t column = index_argument(input);
-    if (notes && column < notes->column_count) atomic_store(&notes->saw_nan[column], true);
-    memset(duckdb_vector_get_data(output), 0, count * sizeof(bool));
-}
-
-static void note_alias(map *aliases, str name, str value) {
-    if (map_get(aliases, name)) return;
-    str *kept = NEW(aliases->mem, str);
-    *kept = str_copy(aliases->mem, value);
-    map_put(aliases, str_copy(aliases->mem, name), kept);
-}
-
-static void alias(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
-    struct write_hooks *state = state_of(info);
-    duckdb_vector names = duckdb_data_chunk_get_vector(input, 0);
-    duckdb_vector values = duckdb_data_chunk_get_vector(input, 1);
-    pthread_mutex_lock(&state->notes_lock);
-    for (size_t row = 0; row < duckdb_data_chunk_get_size(input); row++) {
-        str name = duck_text_at(names, row);
-        if (!name.ptr) name = STR("");
-        if (state->notes) note_alias(&state->notes->aliases, name, duck_text_at(values, row));
-        duckdb_vector_assign_string_element_len(output, row, name.ptr, name.len);
-    }
-    pthread_mutex_unlock(&state->notes_lock);
-}
-
 /* `how` is a letter for the kind, a letter for the habits, and the column's name. */
 const char *tidy_sql(arena *mem, tidy_kind kind, unsigned habits, str column, const char *text) {
     str how = str_format(mem, "%c%c%.*s", kind, 'a' + habits, STR_ARG(column));
@@ -159,9 +124,6 @@ static void locate(duckdb_function_info info, duckdb_data_chunk input, duckdb_ve
 static const duck_scalar_function HOOKS[] = {
     {"silt_refuse", refuse, DUCKDB_TYPE_BOOLEAN, .parameters = {DUCKDB_TYPE_VARCHAR}},
     {"silt_next_identity", next_identity, DUCKDB_TYPE_BIGINT, .parameters = {DUCKDB_TYPE_BIGINT}},
-    {"silt_saw_nan", saw_nan, DUCKDB_TYPE_BOOLEAN, .parameters = {DUCKDB_TYPE_BIGINT}},
-    {"silt_alias", alias, DUCKDB_TYPE_VARCHAR,
-     .parameters = {DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR}},
     {"silt_tidy", tidy, DUCKDB_TYPE_VARCHAR,
      .parameters = {DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR}},
     {"silt_curve", locate, DUCKDB_TYPE_BIGINT, .any_number_of = DUCKDB_TYPE_BLOB},
@@ -170,11 +132,10 @@ static const duck_scalar_function HOOKS[] = {
 silt_status write_install(engine *e, silt_error *err) {
     e->write_hooks = NEW(e->mem, struct write_hooks);
     e->write_hooks->curve_memory = arena_child(e->mem);
-    e->write_hooks->notes_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     for (size_t i = 0; i < COUNT_OF(HOOKS); i++) {
         duck_scalar_function hook = HOOKS[i];
         hook.has_effects = true;
         TRY(duck_register_scalar(duck_home(e), &hook, err));
     }
-    return SILT_OK;
+    return sink_install(e, err);
 }

@@ -165,12 +165,11 @@ static const char *rebuild_struct(const rebuild *r, const part *p) {
             changed = true;
             continue;
         }
-        str name = r->storing ? field->physical_name : field->name;
         const char *before = field_of(r->mem, p->value, field->name);
         const char *after =
             rebuild_part(r, inner_part(r, p, field->name, field->type, before, field->nullable));
-        changed |= after != before || !str_eq(name, field->name);
-        strbuf_format(&fields, "%s%s := %s", fields.len ? ", " : "", sql_name(r->mem, name), after);
+        changed |= after != before;
+        strbuf_format(&fields, "%s%s := %s", fields.len ? ", " : "", sql_name(r->mem, field->name), after);
     }
     if (!changed) return p->value;
     return str_format(r->mem, "CASE WHEN %s IS NOT NULL THEN struct_pack(%s) END", p->value,
