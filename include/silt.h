@@ -143,6 +143,10 @@ SILT_API size_t silt_statement_length(const char *sql, size_t size);
  * name. The session takes the stream, on failure too. A stream can be scanned once. */
 SILT_API silt_status silt_register(silt_session *session, const char *name,
                                    struct ArrowArrayStream *stream, silt_error *error);
+/* The same for data that is in memory anyway. The session keeps the batches until the name is
+ * replaced or removed, so it can be scanned any number of times. */
+SILT_API silt_status silt_register_frame(silt_session *session, const char *name,
+                                         struct ArrowArrayStream *stream, silt_error *error);
 
 /* --- Results --- */
 

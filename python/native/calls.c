@@ -77,7 +77,8 @@ PyObject *session_run(session *self, PyObject *args) {
 PyObject *session_register(session *self, PyObject *args) {
     const char *name;
     PyObject *capsule;
-    if (!PyArg_ParseTuple(args, "sO", &name, &capsule)) return NULL;
+    int is_frame = 0;
+    if (!PyArg_ParseTuple(args, "sO|p", &name, &capsule, &is_frame)) return NULL;
     struct ArrowArrayStream *stream = NULL;
     if (capsule != Py_None) {
         stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
@@ -86,7 +87,8 @@ PyObject *session_register(session *self, PyObject *args) {
     }
     session_call call;
     if (!session_enter(self, &call)) return NULL;
-    silt_status status = silt_register(self->handle, name, stream, &call.error);
+    silt_status status =
+        (is_frame ? silt_register_frame : silt_register)(self->handle, name, stream, &call.error);
     if (stream) stream->release = NULL;
     self->has_sources = true;
     return session_leave(self, &call, status) ? Py_NewRef(Py_None) : NULL;

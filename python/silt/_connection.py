@@ -41,6 +41,11 @@ def arrow_stream(data: Any) -> object:
     return data.__arrow_c_stream__()
 
 
+def _is_in_memory(data: Any) -> bool:
+    """Whether holding on to its batches costs nothing. DuckDB's relations are worked out anew."""
+    return hasattr(data, "__len__") and "duckdb" not in type(data).__module__
+
+
 def _caller_level() -> int:
     """The `stacklevel` that makes a warning point at the user's own line."""
     ours = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
@@ -96,7 +101,7 @@ class Connection:
         for name, data in self._sources.items():
             if name.replace('"', '""') in text or name in text:
                 self._session.register(name, None)  # DuckDB 2 gives one stream at a time
-                self._session.register(name, arrow_stream(data))
+                self._session.register(name, arrow_stream(data), _is_in_memory(data))
 
     def cursor(self) -> Cursor:
         return Cursor(self)
@@ -112,7 +117,7 @@ class Connection:
     def register(self, name: str, data: Any) -> None:
         """Makes Arrow data readable as table `name`: a frame many times, a stream once."""
         self._sources.pop(name.lower(), None)
-        self._session.register(name, arrow_stream(data))
+        self._session.register(name, arrow_stream(data), _is_in_memory(data))
         # Only data that knows its size is held whole, and so can give its stream again.
         if hasattr(data, "__len__"):
             self._sources[name.lower()] = data

@@ -113,15 +113,26 @@ silt_status silt_run(silt_session *session, const char *sql, const silt_param *p
     }
 }
 
-silt_status silt_register(silt_session *session, const char *name, struct ArrowArrayStream *stream,
-                          silt_error *error) {
+static silt_status register_source(silt_session *session, const char *name,
+                                   struct ArrowArrayStream *stream, bool is_frame,
+                                   silt_error *error) {
     command c;
     silt_status status = api_begin(session, &c, error);
     if (status == SILT_OK) {
-        status = arrow_source_set(c.engine, str_from(name), stream, error);
+        status = arrow_source_set(c.engine, str_from(name), stream, is_frame, error);
         names_changed(c.session);
         status = api_finish(session, &c, status, NULL, error);
     }
     if (stream && stream->release) stream->release(stream);
     return status;
+}
+
+silt_status silt_register(silt_session *session, const char *name, struct ArrowArrayStream *stream,
+                          silt_error *error) {
+    return register_source(session, name, stream, false, error);
+}
+
+silt_status silt_register_frame(silt_session *session, const char *name,
+                                struct ArrowArrayStream *stream, silt_error *error) {
+    return register_source(session, name, stream, true, error);
 }

@@ -8,6 +8,7 @@
 #include "sql/quote.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 typedef struct source {
     struct source *next;
@@ -19,26 +20,35 @@ typedef struct source {
     duckdb_arrow_converted_schema layout;
     duckdb_result *columns; /* with no rows */
     duckdb_selection_vector selection;
-    bool scanned;
-    struct ArrowArray batch; /* being handed out, a vector of rows at a time */
-    int64_t next_row;
+    bool is_frame; /* its batches are kept, so that it can be scanned again */
+    atomic_bool scanned;
+
+    pthread_mutex_t lock; /* two scans of a frame may run at once */
+    bool ended;
+    VEC(struct ArrowArray) batches; /* of a stream, only the one that is being handed out */
     arena *scratch;
 } source;
+
+/* How far a scan has come. */
+typedef struct {
+    size_t batch;
+    int64_t row;
+} place;
 
 struct arrow_state {
     source *sources;
     int64_t numbers_used;
 };
 
-static void release_batch(source *s) {
-    if (s->batch.release) s->batch.release(&s->batch);
-    s->batch = (struct ArrowArray){0};
-    s->next_row = 0;
+static void release_batches(source *s) {
+    for (size_t i = 0; i < s->batches.count; i++) s->batches.items[i].release(&s->batches.items[i]);
+    s->batches.count = 0;
 }
 
 static void release_source(void *handle) {
     source *s = handle;
-    release_batch(s);
+    release_batches(s);
+    pthread_mutex_destroy(&s->lock);
     duckdb_destroy_selection_vector(s->selection);
     duckdb_destroy_arrow_converted_schema(&s->layout);
     if (s->schema.release) s->schema.release(&s->schema);
@@ -51,26 +61,35 @@ static silt_status stream_failure(source *s, silt_error *err) {
                      s->name.ptr, reason ? reason : "it gave no reason");
 }
 
-/* Leaves the batch empty only at the end of the stream. */
-static silt_status read_batch(source *s, silt_error *err) {
-    do {
-        release_batch(s);
-        if (s->stream.get_next(&s->stream, &s->batch) != 0) return stream_failure(s, err);
-    } while (s->batch.release && s->batch.length == 0);
-    if (!s->batch.release) release_batch(s);
-    return SILT_OK;
+/* Moves on to a batch that has rows left; past all of them at the end of the stream. */
+static silt_status find_rows(source *s, place *at, silt_error *err) {
+    for (;;) {
+        if (at->batch < s->batches.count) {
+            if (at->row < s->batches.items[at->batch].length) return SILT_OK;
+            if (!s->is_frame) release_batches(s);
+            *at = (place){.batch = s->is_frame ? at->batch + 1 : 0};
+            continue;
+        }
+        if (s->ended) return SILT_OK;
+        struct ArrowArray batch = {0};
+        if (s->stream.get_next(&s->stream, &batch) != 0) return stream_failure(s, err);
+        if (batch.release) VEC_PUSH(s->mem, &s->batches, batch);
+        else s->ended = true;
+    }
 }
 
-static silt_status copy_rows(engine *e, source *s, duckdb_data_chunk output, silt_error *err) {
-    if (s->next_row == s->batch.length) TRY(read_batch(s, err));
-    int64_t rows = s->batch.length - s->next_row;
-    if (rows == 0) return SILT_OK;
+static silt_status copy_rows(engine *e, source *s, place *at, duckdb_data_chunk output,
+                             silt_error *err) {
+    TRY(find_rows(s, at, err));
+    if (at->batch == s->batches.count) return SILT_OK;
+    struct ArrowArray *batch = &s->batches.items[at->batch];
+    int64_t rows = batch->length - at->row;
     if (rows > (int64_t)duckdb_vector_size()) rows = (int64_t)duckdb_vector_size();
     arena_reset(s->scratch);
     struct ArrowArray plain;
     duckdb_data_chunk chunk = NULL;
     silt_status status =
-        arrow_plain_rows(s->scratch, &s->schema, &s->batch, s->next_row, rows, &plain, err);
+        arrow_plain_rows(s->scratch, &s->schema, batch, at->row, rows, &plain, err);
     if (status == SILT_OK)
         status =
             duck_check(e, duckdb_data_chunk_from_arrow(e->side, &plain, s->layout, &chunk), err);
@@ -82,14 +101,17 @@ static silt_status copy_rows(engine *e, source *s, duckdb_data_chunk output, sil
                                0, 0);
     duckdb_destroy_data_chunk(&chunk);
     duckdb_data_chunk_set_size(output, (idx_t)rows);
-    s->next_row += rows;
+    at->row += rows;
     return SILT_OK;
 }
 
 static void produce_rows(duckdb_function_info info, duckdb_data_chunk output) {
     engine *e = duckdb_function_get_extra_info(info);
     silt_error failure;
-    silt_status status = copy_rows(e, duckdb_function_get_bind_data(info), output, &failure);
+    source *s = duckdb_function_get_bind_data(info);
+    pthread_mutex_lock(&s->lock);
+    silt_status status = copy_rows(e, s, duckdb_function_get_init_data(info), output, &failure);
+    pthread_mutex_unlock(&s->lock);
     if (status == SILT_OK) return;
     duck_remember_failure(e, status, &failure);
     duckdb_function_set_error(info, failure.message);
@@ -114,14 +136,16 @@ static void bind_source(duckdb_bind_info info) {
 
 static void init_source(duckdb_init_info info) {
     source *s = duckdb_init_get_bind_data(info);
-    if (s->scanned) {
+    place *start = calloc(1, sizeof *start);
+    if (!start) abort();
+    duckdb_init_set_init_data(info, start, free);
+    if (!s->is_frame && atomic_exchange(&s->scanned, true)) {
         silt_error failure;
         error_format(&failure, "Register it again, or copy it with CREATE TEMP TABLE ... AS.",
                      "the Arrow stream \"%s\" can be read only once", s->name.ptr);
         duck_remember_failure(duckdb_init_get_extra_info(info), SILT_ERROR, &failure);
         duckdb_init_set_error(info, failure.message);
     }
-    s->scanned = true;
 }
 
 static void release_all(void *handle) {
@@ -209,7 +233,7 @@ static source *unlink_source(source **link, str name) {
     return found;
 }
 
-silt_status arrow_source_set(engine *e, str name, struct ArrowArrayStream *stream,
+silt_status arrow_source_set(engine *e, str name, struct ArrowArrayStream *stream, bool is_frame,
                              silt_error *err) {
     struct arrow_state *state = e->arrow;
     source *earlier = unlink_source(&state->sources, name);
@@ -226,10 +250,12 @@ silt_status arrow_source_set(engine *e, str name, struct ArrowArrayStream *strea
                   .number = state->numbers_used++,
                   .name = str_copy(mem, name),
                   .stream = *stream,
+                  .is_frame = is_frame,
                   .selection = duckdb_create_selection_vector(duckdb_vector_size()),
                   .scratch = arena_child(mem)};
     sel_t *every_row = duckdb_selection_vector_get_data_ptr(s->selection);
     for (sel_t i = 0; i < duckdb_vector_size(); i++) every_row[i] = i;
+    pthread_mutex_init(&s->lock, NULL);
     stream->release = NULL;
     arena_defer(mem, release_source, s);
     state->sources = s;
