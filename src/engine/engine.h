@@ -63,6 +63,10 @@ static inline str engine_cell(const engine_rows *rows, size_t row, size_t column
 MUST_CHECK silt_status engine_query_text(engine *e, str sql, arena *mem, str *out, silt_error *err);
 MUST_CHECK silt_status engine_query_int(engine *e, str sql, int64_t *out, silt_error *err);
 
+/* Evaluates an expression once. Gives a constant of the same type and value, which holds until the
+ * statement ends; absent if there is not just one value. */
+MUST_CHECK silt_status engine_constant(engine *e, str expression, str *out, silt_error *err);
+
 /* Streams a query whose columns are all BIGINT and never NULL: `columns[c][r]`, a batch at a time.
  * The visitor runs no SQL. */
 typedef silt_status (*engine_int_visitor)(void *context, const int64_t *const *columns,

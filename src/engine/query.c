@@ -1,5 +1,8 @@
 /* Queries whose results silt itself reads. */
+#include "engine/adapter/statement.h"
 #include "engine/results/convert.h"
+#include "sql/quote.h"
+#include "sql/type_text.h"
 
 #include <inttypes.h>
 
@@ -97,6 +100,26 @@ silt_status engine_query_int(engine *e, str sql, int64_t *out, silt_error *err) 
     *out = 0;
     if (!text.ptr || str_to_int64(text, out)) return SILT_OK;
     return error_set(err, SILT_INVALID, NULL, "%.*s is not a 64-bit integer", STR_ARG(text));
+}
+
+silt_status engine_constant(engine *e, str expression, str *out, silt_error *err) {
+    arena *mem = e->statement;
+    duckdb_result *result;
+    *out = STR_NULL;
+    TRY(duck_query(e, duck_current(e), str_format(mem, "SELECT %.*s", STR_ARG(expression)), mem,
+                   &result, err));
+    if (duckdb_row_count(result) != 1 || duckdb_column_count(result) != 1) return SILT_OK;
+    int64_t number = 0;
+    TRY(statement_keep_value(e, duck_current(e), result, mem, &number, err));
+    *out = str_format(mem, "silt_argument(%" PRId64 ")", number);
+    /* A literal is better where it will do: the log can show it, and a table's rules can hold it.
+     */
+    str type = duck_type_name(mem, duck_own_type(mem, duckdb_column_logical_type(result, 0))), text;
+    if (!sql_type_survives_text(type)) return SILT_OK;
+    TRY(engine_query_text(e, str_format(mem, "SELECT CAST(%s AS VARCHAR)", out->ptr), mem, &text,
+                          err));
+    *out = str_format(mem, "CAST(%s AS %s)", sql_text(mem, text), type.ptr);
+    return SILT_OK;
 }
 
 silt_status engine_foreign_value(silt_error *err) {

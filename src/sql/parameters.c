@@ -134,3 +134,14 @@ silt_status sql_bind_parameters(arena *mem, str text, const sql_arguments *argum
     *out = strbuf_str(&bound);
     return SILT_OK;
 }
+
+bool sql_can_be_prepared(str statement) {
+    return !sql_token_in(sql_next_token(&statement), "PREPARE EXECUTE DEALLOCATE EXPLAIN");
+}
+
+bool sql_argument_is_literal(const sql_argument *argument) {
+    str rest = argument->expression;
+    sql_token first = sql_next_token(&rest);
+    return argument->value.ptr &&
+           (!sql_token_is_name(first) || sql_token_in(first, "NULL TRUE FALSE"));
+}

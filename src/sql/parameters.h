@@ -9,3 +9,7 @@ MUST_CHECK silt_status sql_parameter_arguments(arena *mem, const silt_param *par
 /* Fails if a parameter has no argument, or an argument no parameter. */
 MUST_CHECK silt_status sql_bind_parameters(arena *mem, str text, const sql_arguments *arguments,
                                            str *out, silt_error *err);
+
+bool sql_can_be_prepared(str statement);
+/* Whether it is a string, a number, NULL, TRUE or FALSE. */
+bool sql_argument_is_literal(const sql_argument *argument);

@@ -1,13 +1,10 @@
 /* PREPARE, EXECUTE and DEALLOCATE. */
 #include "command/commands.h"
 #include "session/prepared.h"
-#include "sql/lexer.h"
 #include "sql/parameters.h"
-#include "sql/quote.h"
 
 silt_status command_prepare(command *c, const sql_statement *statement, silt_error *err) {
-    str body = statement->prepared.body;
-    if (sql_token_in(sql_next_token(&body), "PREPARE EXECUTE DEALLOCATE EXPLAIN"))
+    if (!sql_can_be_prepared(statement->prepared.body))
         return error_set(err, SILT_INVALID, NULL, "only a query or a change can be prepared");
     prepared_save(c->session, statement->prepared.name, statement->prepared.body);
     return SILT_OK;
@@ -15,22 +12,14 @@ silt_status command_prepare(command *c, const sql_statement *statement, silt_err
 
 /* An argument is worked out once, however many rows or places use it. */
 static silt_status make_constant(command *c, sql_argument *argument, silt_error *err) {
-    str rest = argument->expression, bound;
-    sql_token first = sql_next_token(&rest);
-    if (argument->value.ptr &&
-        (!sql_token_is_name(first) || sql_token_in(first, "NULL TRUE FALSE")))
-        return SILT_OK;
-    engine_rows row;
+    if (sql_argument_is_literal(argument)) return SILT_OK;
+    str bound, constant;
     TRY(command_bind(c, argument->expression, &bound, err));
-    str query = str_format(
-        c->mem, "SELECT CAST(v AS VARCHAR), typeof(v) FROM (SELECT %.*s) AS t(v)", STR_ARG(bound));
-    TRY(engine_query(c->engine, query, c->mem, &row, err));
-    if (row.row_count != 1)
+    TRY(engine_constant(c->engine, bound, &constant, err));
+    if (!constant.ptr)
         return error_set(err, SILT_INVALID, NULL, "%.*s is not a single value",
                          STR_ARG(argument->expression));
-    argument->expression =
-        str_format(c->mem, "CAST(%s AS %s)", sql_text(c->mem, engine_cell(&row, 0, 0)),
-                   engine_cell(&row, 0, 1).ptr);
+    argument->expression = constant;
     return SILT_OK;
 }
 
