@@ -76,6 +76,10 @@ silt_status duck_stream(engine *e, duckdb_connection on, str sql, arena *mem, du
     return run(e, on, sql, true, mem, out, err);
 }
 
+silt_status engine_guard(engine *e, effect_judge judge, void *context, silt_error *err) {
+    return statement_set_judge(e, e->main, judge, context, e->statement, err);
+}
+
 silt_status duck_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out, silt_error *err) {
     TRY(monitor_check(e->watch, err));
     silt_status status = statement_fetch(e, result, out, err);

@@ -64,7 +64,9 @@ def test_a_session_changes_nothing_that_silt_stores_or_reports(connect, tmp_path
     db = connect(tmp_path / "changed")
     db.run(SESSIONS[kind](db))
     assert outcome(db) == expected
-    stored = delta.deltars_rows(tmp_path / "changed/main/t", sql="SELECT id, s, c, p, half, up FROM t")
+    stored = delta.deltars_rows(
+        tmp_path / "changed/main/t", sql="SELECT id, s, c, p, half, up FROM t"
+    )
     assert sorted(stored) == [
         (1, "A", "z ", "x", 0.5, "A"),
         (3, "a", "x ", None, 1.5, "A"),

@@ -74,8 +74,7 @@ static bool changes_names(const sql_statement *statement) {
         if (statement->other.object.ptr)
             return sql_word_in(statement->other.object, "TABLE VIEW SCHEMA");
         /* A procedure such as dbgen makes tables, and so does COPY FROM DATABASE. */
-        return sql_word_in(statement->other.verb, "IMPORT CALL PRAGMA") ||
-               export_copies_database(statement);
+        return sql_word_in(statement->other.verb, "IMPORT CALL PRAGMA COPY");
     default: return true;
     }
 }
@@ -90,8 +89,7 @@ silt_status command_duckdb(command *c, const sql_statement *statement, silt_erro
     bool is_other = statement->kind == SQL_OTHER;
     sql_effect effect = is_other ? statement->other.effect : SQL_EFFECT_WRITE;
     if (is_other) TRY(make_room(c, statement, err));
-    if (is_other && sql_word_in(statement->other.verb, "COPY EXPORT IMPORT"))
-        TRY(export_check(c, statement, err));
+    TRY(export_guard(c, statement, err));
     TRY(command_bind(c, statement->text, &c->answer, err));
     if (is_other && sql_word_in(statement->other.verb, "DESCRIBE DESC SHOW"))
         return describe_add_constraints(c, statement, err);

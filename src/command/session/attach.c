@@ -74,7 +74,7 @@ silt_status command_attach(command *c, const sql_statement *statement, silt_erro
     if (attach->or_replace && names_attachment(c->session, attach->alias))
         return error_set(err, SILT_EXISTS, "DETACH it first.", "\"%.*s\" is already attached",
                          STR_ARG(attach->alias));
-    TRY(export_check_database_file(c, attach->path, err));
+    TRY(export_guard(c, statement, err));
     silt_status status = leave_to_duckdb(c, statement, err);
     if (status == SILT_OK || !strstr(err->message, "Is a directory")) return status;
     return error_set(err, status, "For a Delta table, add (TYPE delta).", "%s", err->message);

@@ -1,3 +1,4 @@
+#include "engine/adapter/guard.hpp"
 #include "engine/adapter/seal.hpp"
 
 extern "C" {
@@ -35,6 +36,7 @@ vector<unique_ptr<SQLStatement>> Parse(ClientContext &context, str sql) {
 
 unique_ptr<QueryResult> Run(engine *e, ClientContext &context, unique_ptr<SQLStatement> statement,
                             bool streaming) {
+    JudgeParsed(context, *statement);
     auto pending = context.PendingQuery(std::move(statement), streaming);
     if (duck_is_interrupted(e)) context.Interrupt(); /* starting has forgotten it */
     auto result = pending->HasError() ? nullptr : pending->Execute();
@@ -200,6 +202,7 @@ silt_status statement_install(engine *e, silt_error *err) {
         loader.RegisterFunction(source);
         loader.RegisterFunction(argument);
         InstallSeal(InstanceOf(e));
+        InstallGuard(InstanceOf(e));
     });
 }
 

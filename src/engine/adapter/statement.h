@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/adapter/host.h"
+#include "engine/guard.h"
 
 /* The engine provides this. */
 bool duck_is_interrupted(const engine *e);
@@ -31,3 +32,6 @@ MUST_CHECK silt_status statement_bind(engine *e, duckdb_connection on, str sql, 
 /* Until `mem` is freed, `silt_argument(*number)` is a constant: the first value of `result`. */
 MUST_CHECK silt_status statement_keep_value(engine *e, duckdb_connection on, duckdb_result *result,
                                             arena *mem, int64_t *number, silt_error *err);
+/* Until `mem` is freed, `judge` is asked about each statement (guard.cpp). */
+MUST_CHECK silt_status statement_set_judge(engine *e, duckdb_connection on, effect_judge judge,
+                                           void *context, arena *mem, silt_error *err);
