@@ -23,7 +23,7 @@ struct engine {
     /* Each is its module's own, and starts NULL. */
     struct scan_state *scan;
     struct write_hooks *write_hooks;
-    struct cloud_state *cloud;
+    struct plain_changes *plain_changes;
     struct report_state *reports;
     struct convert_state *convert;
     struct arrow_state *arrow;
@@ -43,6 +43,7 @@ struct engine {
 
 /* Each sets its module up, with any SQL functions; engine_open calls them. */
 MUST_CHECK silt_status scan_install(engine *e, silt_error *err);
+MUST_CHECK silt_status buckets_install(engine *e, silt_error *err);
 MUST_CHECK silt_status write_install(engine *e, silt_error *err);
 MUST_CHECK silt_status report_install(engine *e, silt_error *err);
 MUST_CHECK silt_status convert_install(engine *e, silt_error *err);
@@ -58,6 +59,8 @@ MUST_CHECK silt_status scan_explain_failure(engine *e, silt_status status, silt_
 
 /* Asks the session what a key stands for. */
 MUST_CHECK silt_status duck_resolve(engine *e, str key, engine_source *out, silt_error *err);
+/* Publishes or drops what a query wrote to object stores, as its `status` says. */
+MUST_CHECK silt_status buckets_end_query(engine *e, silt_status status, silt_error *err);
 /* As duck_error, for calls that return error data, which this destroys. */
 MUST_CHECK silt_status duck_check(engine *e, duckdb_error_data failure, silt_error *err);
 

@@ -3,7 +3,6 @@
 
 #include "base/random.h"
 #include "engine/adapter/statement.h"
-#include "engine/cloud.h"
 #include "engine/quirks/quirks.h"
 #include "sql/quote.h"
 
@@ -40,7 +39,7 @@ static silt_status start(engine *e, silt_error *err) {
     TRY(start_database(e, err));
     TRY(statement_install(e, err));
     TRY(quirks_install(e, err));
-    cloud_install(e);
+    TRY(buckets_install(e, err));
     TRY(scan_install(e, err));
     TRY(write_install(e, err));
     TRY(report_install(e, err));

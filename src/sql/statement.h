@@ -22,7 +22,7 @@ typedef enum {
     SQL_EXECUTE,                 /* prepared: name and arguments */
     SQL_DEALLOCATE,              /* prepared: name, which is absent for ALL */
     SQL_EXPLAIN,                 /* explain */
-    SQL_LOAD_BUILT_IN,           /* nothing: INSTALL or LOAD of delta or unity_catalog */
+    SQL_LOAD_BUILT_IN,           /* nothing: INSTALL or LOAD of delta, httpfs and their like */
     SQL_ENABLE_LOGGING,          /* arguments: a CALL enable_logging that names DeltaKernel */
     SQL_SET_TRANSACTION_VERSION, /* arguments: CALL delta_set_transaction_version */
     SQL_CREATE_SECRET,           /* secret */

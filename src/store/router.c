@@ -9,6 +9,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { COPY_BYTES = 16 << 20 };
+
 typedef struct {
     store base;
     arena *mem;
@@ -55,7 +57,8 @@ static silt_status route_list(store *s, str folder, const store_listing *how, ar
                                   : remote_list(r->remote, folder, how, mem, &found, err));
     size_t kept = 0;
     for (size_t i = 0; i < found.count; i++)
-        if (str_compare(found.items[i].name, how->start_after) > 0)
+        if (str_compare(found.items[i].name, how->start_after) > 0 &&
+            str_has_prefix(found.items[i].name, how->prefix))
             found.items[kept++] = found.items[i];
     if (kept) qsort(found.items, kept, sizeof *found.items, entry_order);
     found.count = how->limit && how->limit < kept ? how->limit : kept;
@@ -74,13 +77,26 @@ static silt_status route_put(store *s, str location, str body, silt_error *err) 
     return remote_put(router_of(s)->remote, location, body, err);
 }
 
+static silt_status pour(store *s, str from, store_upload *to, arena *mem, silt_error *err) {
+    store_read read = {.location = from, .length = COPY_BYTES};
+    do {
+        arena_reset(mem);
+        TRY(store_get_many(s, &read, 1, mem, err));
+        TRY(store_upload_write(to, read.body, err));
+        read.offset += COPY_BYTES;
+    } while (read.body.len == COPY_BYTES);
+    return SILT_OK;
+}
+
 static silt_status route_copy(store *s, str from, str to, silt_error *err) {
     if (location_is_local(from) && location_is_local(to)) return local_copy(from, to, err);
+    store_upload *copy = NULL;
+    TRY(store_upload_open(s, to, UPLOAD_NEW, &copy, err));
     arena *mem = arena_new();
-    str body = STR_NULL;
-    silt_status status = store_get(s, from, mem, &body, err);
-    if (status == SILT_OK) status = store_put_new(s, to, body, NULL, err);
+    silt_status status = pour(s, from, copy, mem, err);
     arena_free(mem);
+    if (status == SILT_OK) return store_upload_finish(copy, NULL, err);
+    store_upload_abort(copy);
     return status;
 }
 
@@ -131,7 +147,7 @@ static silt_status route_remove_tree(store *s, str folder, silt_error *err) {
 static silt_status route_upload(store *s, str location, store_upload_kind kind, store_upload **out,
                                 silt_error *err) {
     if (location_is_local(location)) return local_upload(location, kind, out, err);
-    return remote_upload(router_of(s)->remote, location, out, err);
+    return remote_upload(router_of(s)->remote, location, kind, out, err);
 }
 
 static void route_close(store *s) {

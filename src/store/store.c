@@ -67,6 +67,10 @@ silt_status store_upload_write(store_upload *u, str bytes, silt_error *err) {
     return bytes.len ? u->write(u, bytes, err) : SILT_OK;
 }
 
+silt_status store_upload_park(store_upload *u, silt_error *err) {
+    return u->park ? u->park(u, err) : SILT_OK;
+}
+
 silt_status store_upload_finish(store_upload *u, store_entry *out, silt_error *err) {
     store_entry unwanted;
     silt_status status = u->finish(u, out ? out : &unwanted, err);

@@ -29,6 +29,7 @@ typedef struct {
      * too; an object store then reports only those that have a marker object. */
     bool recursive;
     str start_after; /* only names that sort after this one; absent for all */
+    str prefix;      /* only names that start with this */
     size_t limit;    /* only the first so many; 0 for all */
 } store_listing;
 
@@ -72,7 +73,7 @@ MUST_CHECK silt_status store_put_new(store *s, str location, str body, store_ent
 /* Creates or replaces a file in one step, for hints and checksums that can be made again: it is
  * not synced, so after a power cut the file may be old, missing or empty. Makes missing folders. */
 MUST_CHECK silt_status store_put(store *s, str location, str body, silt_error *err);
-/* As store_put_new, with the content of `from`, which may be in another store and of any size. */
+/* As UPLOAD_NEW, with the content of `from`, which may be in another store and of any size. */
 MUST_CHECK silt_status store_copy(store *s, str from, str to, silt_error *err);
 /* Local disk only. Moves a folder to a free name, or a file over any other; durable. Sync a file
  * that someone else wrote first. An object store gives SILT_UNSUPPORTED, and needs no such step:
@@ -93,6 +94,9 @@ typedef enum {
     UPLOAD_UNIQUE,
     /* Creates or replaces the file in one step, at the finish, and durably. */
     UPLOAD_REPLACE,
+    /* The finish is as store_put_new, but not for commits: on GCS, of two large uploads that finish
+     * at one moment both may succeed. */
+    UPLOAD_NEW,
 } store_upload_kind;
 
 /* Copies `location`. End the upload with one call of finish or abort, before the store closes.
@@ -102,6 +106,8 @@ MUST_CHECK silt_status store_upload_open(store *s, str location, store_upload_ki
                                          store_upload **out, silt_error *err);
 /* Not buffered on the local disk, so pass large pieces. After a failure, abort. */
 MUST_CHECK silt_status store_upload_write(store_upload *u, str bytes, silt_error *err);
+/* Ends the writing, and gives up the memory, for an upload whose finish is some time away. */
+MUST_CHECK silt_status store_upload_park(store_upload *u, silt_error *err);
 /* Frees `u`, and aborts if it fails. `out` may be NULL, and gets no name. */
 MUST_CHECK silt_status store_upload_finish(store_upload *u, store_entry *out, silt_error *err);
 /* Frees `u`, and removes what it wrote. Accepts NULL. */
@@ -143,6 +149,7 @@ struct store {
 
 struct store_upload { /* likewise */
     silt_status (*write)(store_upload *u, str bytes, silt_error *err);
+    silt_status (*park)(store_upload *u, silt_error *err); /* may be NULL */
     silt_status (*finish)(store_upload *u, store_entry *out, silt_error *err);
     void (*close)(store_upload *u, bool finished);
 };

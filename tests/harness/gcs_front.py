@@ -1,6 +1,6 @@
 """Google Cloud Storage's XML API, as a front to MinIO.
 
-No emulator serves that API's uploads and conditions, and DuckDB speaks no other. This front holds
+No emulator serves that API's uploads and conditions. This front holds
 requests to the points where Google documents a difference from S3: bearer tokens, GOOG4
 signatures, no mixing of x-amz- and x-goog- headers, and the condition that creates a file.
 """
@@ -56,6 +56,9 @@ class GcsFront(Proxy):
             return _error(403, "SignatureDoesNotMatch")
 
         kept = {k: v for k, v in headers.items() if k in ("host", "range", "content-md5")}
+        kept |= {k.replace("goog", "amz"): v for k, v in headers.items() if "x-goog-meta-" in k}
+        if "uploadId=" in request.target and "x-goog-if-generation-match" in headers:
+            return _error(400, "NotImplemented")
         if headers.get("x-goog-if-generation-match") == "0":
             kept["if-none-match"] = "*"
         path, _, query = request.target.partition("?")
@@ -64,4 +67,8 @@ class GcsFront(Proxy):
         signed = sdk("botocore.awsrequest").AWSRequest(request.method, url, kept, request.body)
         keys = sdk("botocore.credentials").Credentials(KEY_ID, SECRET)
         sdk("botocore.auth").S3SigV4Auth(keys, "s3", REGION).add_auth(signed)
-        return super().forward(dataclasses.replace(request, headers=dict(signed.headers)))
+        reply = super().forward(dataclasses.replace(request, headers=dict(signed.headers)))
+        reply.headers = {
+            k.lower().replace("x-amz-meta", "x-goog-meta"): v for k, v in reply.headers.items()
+        }
+        return reply

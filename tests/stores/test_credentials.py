@@ -257,13 +257,6 @@ def test_googles_metadata_service_can_be_switched_off(gcs, service, set_variable
     assert_works(gcs, chain)
 
 
-def test_a_missing_extension_gives_the_command_that_installs_it(s3, set_variables, tmp_path):
-    set_variables(HOME=tmp_path, **s3.variables)
-    assert "INSTALL httpfs" in Cli(s3.url).fails("CREATE TABLE t AS FROM range(1)")
-    assert "INSTALL azure" in Cli("w").fails("CREATE SECRET (TYPE azure, ACCOUNT_NAME 'a')")
-    assert s3.files() == []
-
-
 def test_secrets_stay_out_of_errors(cloud_environment, db):
     for options in ("MISSPELT 1", "USE_SSL 'perhaps'", "REGION nowhere(1)", "SCOPE (1 +)"):
         error = db.fails(f"CREATE SECRET (TYPE s3, SECRET 'hunter2', {options})")
@@ -280,8 +273,6 @@ def test_a_line_break_in_a_token_cannot_add_a_header(s3, db):
 
 
 def test_a_persistent_secret_serves_later_sessions(bucket, set_variables, tmp_path):
-    (tmp_path / ".duckdb").mkdir()
-    (tmp_path / ".duckdb/extensions").symlink_to(Path.home() / ".duckdb/extensions")
     set_variables(HOME=tmp_path)
     Cli("w").sql(bucket.secret.replace("SECRET (", "PERSISTENT SECRET kept ("))
     assert_works(bucket)
@@ -310,3 +301,19 @@ def test_a_clones_files_get_the_credentials_of_their_own_store(
     s3.proxy.clear()
     connect().run("SET s3_url_style = 'path'; SET http_retries = 0; " + statement)
     assert s3.proxy.seen("GET", r"\.parquet")
+
+
+def test_a_query_outlasts_its_credentials(s3, container, connect):
+    db = connect(f"{s3.url}/lake")
+    db.run("CREATE TABLE t PARTITIONED BY (p) AS SELECT range AS id, range AS p FROM range(40)")
+    first = container.keys["AccessKeyId"]
+
+    def expire_first(request, forward):
+        if first in request.headers["authorization"]:
+            return Reply(400, b"<Error><Code>ExpiredToken</Code></Error>")
+        return forward(request)
+
+    s3.proxy.on("GET", r"\.parquet", expire_first, ALWAYS, skip=5)
+    db.run("SET threads = 4")
+    assert db.value("SELECT sum(id * id) FROM t") == sum(n * n for n in range(40))
+    assert len(container.requests) == 2

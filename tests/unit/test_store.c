@@ -286,6 +286,25 @@ static void test_an_upload_is_finished_or_leaves_nothing(void **state) {
     assert_string_equal(names("a/b", (store_listing){0}), "kept");
 }
 
+static void test_a_new_upload_never_replaces_a_file(void **state) {
+    (void)state;
+    for (int parked = 0; parked < 2; parked++) {
+        const char *name = parked ? "new/in parts" : "new/whole";
+        store_upload *first = upload(name, UPLOAD_NEW, "first");
+        if (parked) EXPECT(SILT_OK, store_upload_park(first, &err));
+        store_entry made, seen;
+        EXPECT(SILT_NOT_FOUND, store_stat(files, at(name), &seen, &err));
+        EXPECT(SILT_OK, store_upload_finish(first, &made, &err));
+        store_upload *second = upload(name, UPLOAD_NEW, "second");
+        if (parked) EXPECT(SILT_OK, store_upload_park(second, &err));
+        EXPECT(SILT_EXISTS, store_upload_finish(second, NULL, &err));
+        assert_string_equal(content(name), "first");
+        EXPECT(SILT_OK, store_stat(files, at(name), &seen, &err));
+        assert_true(made.size == seen.size && made.tag == seen.tag);
+    }
+    assert_string_equal(names("new", (store_listing){.prefix = STR("wh")}), "whole");
+}
+
 static void test_more_uploads_than_descriptors(void **state) {
     (void)state;
     struct rlimit usual;
@@ -311,6 +330,7 @@ int main(int count, char **arguments) {
         TEST(test_ranges_and_missing_files),
         TEST(test_a_range_fills_the_callers_buffer_and_no_more),
         TEST(test_an_upload_is_finished_or_leaves_nothing),
+        TEST(test_a_new_upload_never_replaces_a_file),
         TEST(test_listings),
         TEST(test_odd_names_stay_what_they_are),
         TEST(test_a_tag_follows_a_file_until_it_is_made_again),

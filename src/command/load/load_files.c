@@ -4,6 +4,7 @@
 #include "command/load/load.h"
 #include "protocol/partition.h"
 #include "sql/quote.h"
+#include "store/plain/plain.h"
 
 #include <fnmatch.h>
 
@@ -151,9 +152,9 @@ silt_status load_find_files(command *c, const sql_copy *copy, load_files *out, s
     for (size_t i = 0; i < out->count; i++)
         out->items[i].location = location_real(c->mem, out->items[i].location);
     if (out->count == 0) monitor_warn(c->watch, "no file matches \"%.*s\"", STR_ARG(copy->source));
-    return engine_reach(c->engine, s.folder, err);
+    return SILT_OK;
 }
 
 const char *load_path_sql(const load *l, const load_file *file) {
-    return sql_text(l->mem, engine_file_path(l->command->engine, l->mem, file->location, true));
+    return sql_text(l->mem, plain_escape(l->mem, file->location));
 }

@@ -1,21 +1,22 @@
-/* CREATE SECRET and DROP SECRET. A cloud's secret goes to the keyring, for tables, and to DuckDB,
- * which checks its options and uses it for plain files. Unity Catalog's goes to the keyring alone,
- * and any other to DuckDB alone. */
+/* CREATE SECRET and DROP SECRET. A cloud's secret goes to the keyring, and DuckDB lists it. Unity
+ * Catalog's goes to the keyring alone, and any other to DuckDB alone. */
 #include "command/commands.h"
-#include "engine/cloud.h"
-#include "sql/quote.h"
+#include "engine/buckets.h"
 #include "sql/statement.h"
 #include "sql/text.h"
+#include "store/credentials/options.h"
 
 #define UNITY_CATALOG "unity_catalog"
 
-static silt_status forward(command *c, str sql, silt_error *err) {
-    return cloud_hide_statement(engine_exec(c->engine, sql, err), err);
+/* DuckDB's errors quote the statement, which here holds secrets. */
+static silt_status hide_statement(silt_status status, silt_error *err) {
+    char *quoted = status == SILT_OK ? NULL : strstr(err->message, "\nLINE ");
+    if (quoted) *quoted = '\0';
+    return status;
 }
 
-static silt_status cannot_persist(const char *kind, silt_error *err) {
-    return error_set(err, SILT_UNSUPPORTED, "Leave out PERSISTENT, and create it in each session.",
-                     "a secret %s cannot be persistent", kind);
+static silt_status forward(command *c, str sql, silt_error *err) {
+    return hide_statement(engine_exec(c->engine, sql, err), err);
 }
 
 /* One text, or several in a list or in brackets. */
@@ -44,49 +45,42 @@ static silt_status read_option(command *c, const sql_argument *option, secret *o
     str key = str_lower(c->mem, option->name), value = option->value;
     if (str_is(key, "type")) return SILT_OK;
     if (str_is(key, "scope")) return read_scopes(c, option, &out->scopes, err);
+    const secret_option *known = secret_option_find(out->type, key);
+    if (!known && secret_is_for_cloud(out))
+        return error_set(err, SILT_INVALID, "Check its spelling.",
+                         "a secret of type %s has no option \"%s\"", out->type.ptr, key.ptr);
+    unsigned traits = known && secret_is_for_cloud(out) ? known->traits : 0;
     if (!option->expression.len) value = STR("true");
-    else if (sql_word_in(key, "use_ssl requester_pays"))
+    else if (traits & OPTION_FLAG)
         TRY(command_evaluate(c, option->expression, "BOOLEAN", &value, err));
     else if (!value.ptr) TRY(command_evaluate(c, option->expression, "VARCHAR", &value, err));
-    if (sql_word_in(key, "http_proxy extra_http_headers verify_ssl"))
-        monitor_warn(c->watch, "the secret's %s applies to plain files, not to Delta tables",
-                     key.ptr);
+    if (traits & OPTION_IGNORED)
+        monitor_warn(
+            c->watch,
+            "the secret's %s has no effect: requests follow https_proxy and CURL_CA_BUNDLE",
+            key.ptr);
     str_pairs_set(c->mem, &out->options, key, value);
     return SILT_OK;
 }
 
-/* DuckDB resolves a chain only for S3, and only with one more extension. So it is given what our
- * own chain finds, and both sides agree. */
-static silt_status forward_resolved(command *c, const sql_secret *statement, const secret *given,
-                                    silt_error *err) {
-    if (given->persistent) return cannot_persist("that holds a credential chain", err);
-    credential_choice found = {0};
-    TRY(keyring_resolve(store_keyring(c->files), given, c->mem, &found, err));
-    if (!found.origin.ptr &&
-        !str_is_nocase(str_pairs_get(&given->options, STR("validation")), "none"))
-        return error_set(err, SILT_DENIED,
-                         "Set the cloud's environment variables or profile, or give the keys.",
-                         "the credential chain of secret \"%s\" found nothing", given->name.ptr);
-    strbuf sql = {.mem = c->mem};
-    strbuf_format(&sql, "CREATE %sSECRET %s%s (TYPE %s", statement->or_replace ? "OR REPLACE " : "",
-                  statement->if_not_exists ? "IF NOT EXISTS " : "", sql_name(c->mem, given->name),
-                  given->type.ptr);
-    for (size_t i = 0; i < statement->options.count; i++)
-        if (str_is_nocase(statement->options.items[i].name, "scope"))
-            strbuf_format(&sql, ", SCOPE %.*s", STR_ARG(statement->options.items[i].expression));
-    cloud_add_key_options(&sql, found.cloud, STR_NULL, &found.credential);
-    strbuf_char(&sql, ')');
-    return forward(c, strbuf_str(&sql), err);
-}
-
-static silt_status share_with_duckdb(command *c, const sql_statement *s, const secret *given,
-                                     silt_error *err) {
-    bool azure = str_is(given->type, "azure");
-    TRY(cloud_load_extension(c->engine, azure ? CLOUD_AZURE : CLOUD_S3, err));
-    if (!azure &&
-        str_is_nocase(str_pairs_get(&given->options, STR("provider")), "credential_chain"))
-        return forward_resolved(c, &s->secret, given, err);
-    return forward(c, s->text, err);
+static silt_status check_provider(command *c, const secret *given, silt_error *err) {
+    bool azure = str_is(given->type, "azure"), found = false;
+    str provider = str_pairs_get(&given->options, STR("provider"));
+    const char *known =
+        azure ? "config credential_chain access_token service_principal managed_identity"
+              : "config credential_chain";
+    if (provider.ptr && !sql_word_in(provider, known))
+        return error_set(err, SILT_INVALID, str_format(c->mem, "Choose among: %s.", known).ptr,
+                         "a secret of type %s has no provider \"%.*s\"", given->type.ptr,
+                         STR_ARG(provider));
+    /* As in DuckDB, only Azure's chains wait for their first use. */
+    if (azure || !str_is_nocase(provider, "credential_chain")) return SILT_OK;
+    TRY(keyring_try_secret(store_keyring(c->files), given, &found, err));
+    if (found || str_is_nocase(str_pairs_get(&given->options, STR("validation")), "none"))
+        return SILT_OK;
+    return error_set(err, SILT_DENIED,
+                     "Set the cloud's environment variables or profile, or give the keys.",
+                     "the credential chain of secret \"%s\" found nothing", given->name.ptr);
 }
 
 silt_status command_create_secret(command *c, const sql_statement *s, silt_error *err) {
@@ -107,10 +101,19 @@ silt_status command_create_secret(command *c, const sql_statement *s, silt_error
                    : error_set(err, SILT_EXISTS, "Use CREATE OR REPLACE SECRET, or another name.",
                                "a secret named \"%s\" already exists", given.name.ptr);
     for (size_t i = 0; i < statement->options.count; i++)
-        TRY(cloud_hide_statement(read_option(c, &statement->options.items[i], &given, err), err));
-    if (for_cloud) TRY(share_with_duckdb(c, s, &given, err));
-    else if (given.persistent) return cannot_persist("of Unity Catalog", err);
-    keyring_put_secret(ring, &given);
+        TRY(hide_statement(read_option(c, &statement->options.items[i], &given, err), err));
+    if (for_cloud) {
+        TRY(check_provider(c, &given, err));
+        TRY(buckets_list_secret(c->engine, &given, statement->or_replace, statement->if_not_exists,
+                                err));
+    } else if (given.persistent) {
+        return error_set(err, SILT_UNSUPPORTED,
+                         "Leave out PERSISTENT, and create it in each session.",
+                         "a secret of Unity Catalog cannot be persistent");
+    }
+    /* IF NOT EXISTS may have left an older one on disk, so those are taken from there. */
+    if (!given.persistent || !statement->if_not_exists) keyring_put_secret(ring, &given);
+    else buckets_reread_secrets(c->engine);
     return SILT_OK;
 }
 
@@ -121,5 +124,6 @@ silt_status command_drop_secret(command *c, const sql_statement *s, silt_error *
                 (old.persistent || !s->secret.persistent);
     if (!ours || secret_is_for_cloud(&old)) TRY(forward(c, s->text, err));
     if (ours) keyring_drop_secret(ring, s->secret.name);
+    buckets_reread_secrets(c->engine);
     return SILT_OK;
 }

@@ -1,5 +1,6 @@
 /* SET and RESET, and what scripts written for DuckDB's Delta extension begin with. */
 #include "command/commands.h"
+#include "engine/buckets.h"
 #include "session/mirror.h"
 #include "session/settings.h"
 #include "sql/quote.h"
@@ -31,11 +32,14 @@ silt_status command_set(command *c, const sql_statement *statement, silt_error *
         TRY(mirror_search_path(c, value, err));
         names_changed(c->session);
     }
-    return engine_exec(c->engine, sql, err);
+    TRY(engine_exec(c->engine, sql, err));
+    return buckets_share_setting(c->engine, setting->name, err);
 }
 
 silt_status command_load_built_in(command *c, const sql_statement *statement, silt_error *err) {
-    (void)c, (void)statement, (void)err;
+    (void)err;
+    if (str_find(str_lower(c->mem, statement->text), STR("httpfs")) >= 0)
+        buckets_load_httpfs(c->engine);
     return SILT_OK;
 }
 

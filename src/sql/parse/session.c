@@ -89,8 +89,10 @@ silt_status parse_deallocate(parser *p, sql_statement *s) {
 
 silt_status parse_load(parser *p, sql_statement *s) {
     str name = sql_token_value(p->mem, p->token);
-    if (!str_is_nocase(name, "delta") && !str_is_nocase(name, "unity_catalog") &&
-        !str_is_nocase(name, "uc_catalog"))
+    /* FORCE INSTALL httpfs remains the way to fetch it by hand, for the web. */
+    bool is_forced = str_has_prefix_nocase(str_trim(s->text), STR("FORCE"));
+    if (!sql_word_in(name, "delta unity_catalog uc_catalog azure aws") &&
+        (is_forced || !str_is_nocase(name, "httpfs")))
         s->kind = SQL_OTHER;
     while (p->token.kind != TOKEN_END) parser_advance(p);
     return SILT_OK;

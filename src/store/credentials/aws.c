@@ -205,7 +205,8 @@ silt_status provide_aws(const provider *p, credential *out, silt_error *err) {
     /* As in DuckDB, a plain secret without keys falls back on the variables only, and one that has
      * empty keys is anonymous. */
     if (p->secret && !provider_is(p, "credential_chain"))
-        return str_pairs_get(&p->secret->options, STR("key_id")).ptr ? SILT_OK
-                                                                     : from_variables(p, out, err);
+        return out->key_id.len || str_pairs_get(&p->secret->options, STR("key_id")).ptr
+                   ? SILT_OK
+                   : from_variables(p, out, err);
     return provider_run_chain(p, steps, COUNT_OF(steps), out, err);
 }

@@ -107,7 +107,7 @@ static silt_status from_service_principal(const provider *p, credential *out, si
 
 static void find_account(const provider *p, credential *out) {
     out->account = provider_option(p, "account_name");
-    if (!p->secret)
+    if (!p->secret && !out->account.len)
         out->account = provider_either(provider_variable(p, "AZURE_STORAGE_ACCOUNT"),
                                        provider_variable(p, "AZURE_STORAGE_ACCOUNT_NAME"));
     /* DuckDB's ENDPOINT is what follows the account's name, such as "blob.core.windows.net". */
@@ -129,8 +129,9 @@ silt_status provide_azure(const provider *p, credential *out, silt_error *err) {
         {"cli", from_command_line, false},
         {"managed_identity", from_managed_identity, false},
     };
-    str connection = p->secret ? provider_option(p, "connection_string")
-                               : provider_variable(p, "AZURE_STORAGE_CONNECTION_STRING");
+    str connection = provider_option(p, "connection_string");
+    if (!p->secret && !p->settings.count)
+        connection = provider_variable(p, "AZURE_STORAGE_CONNECTION_STRING");
     if (connection.len) {
         read_connection_string(p, connection, out);
         return SILT_OK;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/uri.h"
+#include "store/credentials/options.h"
 #include "store/credentials/provider.h"
 #include "store/remote/object.h"
 
@@ -9,7 +10,7 @@
 #include <pthread.h>
 #include <stddef.h>
 
-/* DuckDB keeps a statement's credentials to its end, so they are renewed well ahead. */
+/* Well ahead, since a piece of work that another process runs keeps those it was lent. */
 #define RENEW_AHEAD_MS (MS_PER_HOUR / 2)
 
 /* The last answer from one source. */
@@ -43,6 +44,8 @@ struct keyring {
     answer environment[CLOUD_GCS + 1];
     uint64_t serials;
     secret_loader load; /* NULL once it has run */
+    void *load_context;
+    str_pairs settings;
 };
 
 static void answer_clear(answer *a) {
@@ -132,8 +135,23 @@ bool keyring_find_secret(keyring *ring, str type, str name, arena *mem, secret *
     return found != NULL;
 }
 
-void keyring_before_first_choice(keyring *ring, secret_loader load) {
+void keyring_before_next_choice(keyring *ring, secret_loader load, void *context) {
+    pthread_mutex_lock(&ring->lock);
     ring->load = load;
+    ring->load_context = context;
+    pthread_mutex_unlock(&ring->lock);
+}
+
+void keyring_put_setting(keyring *ring, str name, str value) {
+    pthread_mutex_lock(&ring->lock);
+    str_pairs_remove(&ring->settings, name);
+    if (value.len)
+        str_pairs_set(ring->mem, &ring->settings, str_copy(ring->mem, name),
+                      str_copy(ring->mem, value));
+    for (size_t i = 0; i < ring->secrets.count; i++) answer_clear(&ring->secrets.items[i]->answer);
+    for (size_t i = 0; i < COUNT_OF(ring->environment); i++) answer_clear(&ring->environment[i]);
+    secrets_changed(ring);
+    pthread_mutex_unlock(&ring->lock);
 }
 
 static const struct {
@@ -285,7 +303,11 @@ static silt_status fetch(keyring *ring, cloud_kind cloud, const secret *given,
                          const vended_entry *vended, arena *mem, credential *out, silt_error *err) {
     static silt_status (*const providers[])(const provider *, credential *, silt_error *) = {
         [CLOUD_S3] = provide_aws, [CLOUD_AZURE] = provide_azure, [CLOUD_GCS] = provide_google};
-    const provider p = {ring->http, given, .place_only = vended != NULL, .mem = mem};
+    const provider p = {.http = ring->http,
+                        .secret = given,
+                        .settings = settings_as_options(&ring->settings, cloud, given, mem),
+                        .place_only = vended != NULL,
+                        .mem = mem};
     credential place = {0};
     TRY(providers[cloud](&p, vended ? &place : out, err));
     if (vended) TRY(ask_catalog(vended, &place, mem, out, err));
@@ -334,7 +356,7 @@ static silt_status choose(keyring *ring, const object_name *name, uint64_t rejec
     /* With a slash, a folder is covered by the scope that covers its files. */
     str path = str_format(mem, "%s/", object_canonical(mem, name->location).ptr);
     cloud_kind cloud = name->cloud;
-    if (ring->load) TRY(ring->load(ring, err));
+    if (ring->load) TRY(ring->load(ring->load_context, ring, err));
     ring->load = NULL;
     vended_entry *vended = best_vended(ring, path);
     secret_entry *entry = best_secret(ring, cloud, path);
@@ -348,15 +370,9 @@ static silt_status choose(keyring *ring, const object_name *name, uint64_t rejec
         /* What we have is still good, so a source that is down for a moment does no harm. */
         if (status != SILT_OK) a->renew_at = (clock_now_ms() + a->credential.expires_ms) / 2;
     }
-    size_t key_start = path.len - (name->key.len ? name->key.len + 1 : 0);
-    size_t scope = vended  ? vended->scope.len + 1
-                   : given ? matching_scope(given, cloud, path).len
-                           : 0;
-    *out = (credential_choice){.cloud = cloud,
-                               .scope_length = scope > key_start ? scope - key_start : 0,
-                               .credential = credential_copy(mem, a->credential),
+    *out = (credential_choice){.credential = credential_copy(mem, a->credential),
                                .origin = origin_of(given, vended, &a->credential, mem),
-                               .given = vended || given,
+                               .given = vended || given || ring->settings.count,
                                .serial = a->serial};
     return SILT_OK;
 }
@@ -371,10 +387,14 @@ silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena
     return status;
 }
 
-silt_status keyring_resolve(keyring *ring, const secret *given, arena *mem, credential_choice *out,
-                            silt_error *err) {
-    *out = (credential_choice){.cloud = cloud_types[cloud_type_of(given)].cloud};
-    TRY(fetch(ring, out->cloud, given, NULL, mem, &out->credential, err));
-    out->origin = origin_of(given, NULL, &out->credential, mem);
-    return SILT_OK;
+silt_status keyring_try_secret(keyring *ring, const secret *given, bool *found, silt_error *err) {
+    arena *mem = arena_new();
+    credential key = {0};
+    pthread_mutex_lock(&ring->lock);
+    silt_status status =
+        fetch(ring, cloud_types[cloud_type_of(given)].cloud, given, NULL, mem, &key, err);
+    pthread_mutex_unlock(&ring->lock);
+    *found = provider_found(&key);
+    arena_free(mem);
+    return status;
 }

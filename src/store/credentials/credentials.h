@@ -1,5 +1,6 @@
 /* credentials.h: which credentials open which location. In order: those that a catalog vends for
- * it, the secret with the longest scope, and the cloud's environment variables and profile files.
+ * it, the secret with the longest scope, settings such as s3_region, and the cloud's environment
+ * variables and profile files.
  *
  * Ownership: a store owns its keyring, which copies all that it is given. Threads may share it.
  * Values from here must never reach an error or a log. */
@@ -54,9 +55,17 @@ bool keyring_drop_secret(keyring *ring, str name); /* false if there was none */
  * the unnamed one ("__default_<type>") first. With an absent `type`, any type will do. */
 bool keyring_find_secret(keyring *ring, str type, str name, arena *mem, secret *out);
 
-/* Calls `load`, until it succeeds once, when credentials are first needed. It may put secrets. */
-typedef silt_status (*secret_loader)(keyring *ring, silt_error *err);
-void keyring_before_first_choice(keyring *ring, secret_loader load);
+/* Whether a cloud's secret leads to any credentials at this moment. */
+MUST_CHECK silt_status keyring_try_secret(keyring *ring, const secret *given, bool *found,
+                                          silt_error *err);
+
+/* Calls `load`, until it succeeds once, when credentials are next needed, which may be on any
+ * thread. It may put secrets. */
+typedef silt_status (*secret_loader)(void *context, keyring *ring, silt_error *err);
+void keyring_before_next_choice(keyring *ring, secret_loader load, void *context);
+
+/* One of the settings in options.h, which fill in for a secret. An empty value unsets it. */
+void keyring_put_setting(keyring *ring, str name, str value);
 
 /* --- Credentials that a catalog vends --- */
 
@@ -75,20 +84,15 @@ void keyring_forget(keyring *ring, const void *context); /* every scope that it 
 /* --- For the store and the engine --- */
 
 typedef struct {
-    cloud_kind cloud;
     credential credential;
-    str origin;          /* for messages: "the secret \"x\"", "the catalog"; absent if anonymous */
-    size_t scope_length; /* how much of the location's key, with a "/" after it, decided this */
-    bool given;          /* by a secret or a catalog, and not found in the environment */
-    uint64_t serial;     /* changes whenever the answer does */
+    str origin;      /* for messages: "the secret \"x\"", "the catalog"; absent if anonymous */
+    bool given;      /* by a secret, a setting or a catalog, not by the environment */
+    uint64_t serial; /* changes whenever the answer does */
 } credential_choice;
 
 /* Renews what is about to expire. `rejected` is 0, or the serial of an answer that a store has
  * just refused, which is then fetched anew if it can be. */
 MUST_CHECK silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena *mem,
                                       credential_choice *out, silt_error *err);
-/* What a cloud's secret stands for at this moment. */
-MUST_CHECK silt_status keyring_resolve(keyring *ring, const secret *given, arena *mem,
-                                       credential_choice *out, silt_error *err);
 
 keyring *keyring_new(arena *mem, http_client *http); /* ends with `mem` */

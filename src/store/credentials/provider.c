@@ -19,7 +19,8 @@ static str tidy(arena *mem, str text) {
 }
 
 str provider_option(const provider *p, const char *key) {
-    return p->secret ? tidy(p->mem, str_pairs_get(&p->secret->options, str_from(key))) : STR_NULL;
+    str own = p->secret ? str_pairs_get(&p->secret->options, str_from(key)) : STR_NULL;
+    return tidy(p->mem, own.ptr ? own : str_pairs_get(&p->settings, str_from(key)));
 }
 
 str provider_variable(const provider *p, const char *name) {

@@ -11,6 +11,7 @@
 typedef struct {
     http_client *http;
     const secret *secret; /* NULL when none matches */
+    str_pairs settings;   /* as options, for those that the secret lacks */
     bool place_only;      /* only where the service is: nothing is fetched or run */
     arena *mem;
 } provider;

@@ -41,6 +41,9 @@ MUST_CHECK silt_status local_write_error(int code, const char *verb, str locatio
 int local_write_all(int fd, str bytes); /* an errno, or 0 */
 /* A free, hidden name in the folder of `location`. */
 MUST_CHECK silt_status local_draft_path(str location, local_path *out, silt_error *err);
+/* Syncs a draft, and gives it the name `location` as store_put_new would. */
+MUST_CHECK silt_status local_publish_draft(str path, str location, struct stat *info,
+                                           silt_error *err);
 MUST_CHECK silt_status local_sync_one(str location, silt_error *err); /* but not its folder */
 store_entry local_entry(str name, const struct stat *info);
 /* Refuses all but a regular file. The caller closes `*fd`. */

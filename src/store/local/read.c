@@ -140,7 +140,7 @@ silt_status local_stat(str location, store_entry *out, silt_error *err) {
 
 /* When only the first name is wanted, the last one taken is the first so far. */
 static bool is_ruled_out(str name, const store_listing *how, const store_entries *taken) {
-    if (str_compare(name, how->start_after) <= 0) return true;
+    if (str_compare(name, how->start_after) <= 0 || !str_has_prefix(name, how->prefix)) return true;
     return how->limit == 1 && taken->count &&
            str_compare(name, taken->items[taken->count - 1].name) > 0;
 }

@@ -17,6 +17,7 @@ typedef struct {
     store_upload base;
     arena *mem;
     str location;
+    store_upload_kind kind;
     str path; /* where it grows: the location, or a draft beside it */
     int fd;   /* -1 between writes, if descriptors are scarce */
     int64_t size, written_back;
@@ -94,7 +95,12 @@ static silt_status upload_finish(store_upload *base, store_entry *out, silt_erro
     if (!code && stat(u->path.ptr, &info) != 0) code = errno;
     if (code) return local_write_error(code, "write", u->location, err);
     *out = local_entry(STR_NULL, &info);
-    if (str_eq(u->path, u->location)) return SILT_OK;
+    if (u->kind == UPLOAD_UNIQUE) return SILT_OK;
+    if (u->kind == UPLOAD_NEW) {
+        TRY(local_publish_draft(u->path, u->location, &info, err));
+        *out = local_entry(STR_NULL, &info);
+        return SILT_OK;
+    }
     TRY(local_sync_one(u->path, err));
     return local_rename(u->path, u->location, err);
 }
@@ -110,7 +116,7 @@ silt_status local_upload(str location, store_upload_kind kind, store_upload **ou
                          silt_error *err) {
     local_path path;
     TRY(local_path_from(location, &path, err));
-    if (kind == UPLOAD_REPLACE) {
+    if (kind != UPLOAD_UNIQUE) {
         TRY(local_make_folder(location_parent(location), err));
         TRY(local_draft_path(location, &path, err));
     }
@@ -118,7 +124,8 @@ silt_status local_upload(str location, store_upload_kind kind, store_upload **ou
     if (code) return local_write_error(code, "write", location, err);
     arena *mem = arena_new();
     upload *u = NEW(mem, upload);
-    *u = (upload){.base = {upload_write, upload_finish, upload_close},
+    *u = (upload){.base = {.write = upload_write, .finish = upload_finish, .close = upload_close},
+                  .kind = kind,
                   .mem = mem,
                   .location = str_copy(mem, location),
                   .path = str_copy(mem, str_from(path.text)),

@@ -177,6 +177,17 @@ static silt_status draft_publish(draft *d, int code, silt_error *err) {
     return SILT_OK;
 }
 
+silt_status local_publish_draft(str path, str location, struct stat *info, silt_error *err) {
+    draft d = {.location = location};
+    TRY(local_path_from(location, &d.target, err));
+    TRY(local_path_from(path, &d.path, err));
+    d.fd = open(d.path.text, O_WRONLY | O_CLOEXEC);
+    if (d.fd < 0) return local_write_error(errno, "write", location, err);
+    TRY(draft_publish(&d, 0, err));
+    *info = d.info;
+    return SILT_OK;
+}
+
 silt_status local_put_new(str location, str body, store_entry *out, silt_error *err) {
     draft d = {0};
     TRY(draft_open(location, &d, err));

@@ -20,8 +20,8 @@ static bool is_azure_domain(str domain) {
     return false;
 }
 
-silt_status azure_endpoint(const object_name *name, const credential *key, arena *mem,
-                           str *endpoint, str *account, silt_error *err) {
+static silt_status azure_endpoint(const object_name *name, const credential *key, arena *mem,
+                                  str *endpoint, str *account, silt_error *err) {
     *account = name->account.len ? name->account : key->account;
     *endpoint = key->endpoint;
     bool bound = key->secret.len || key->sas_token.len || key->endpoint.len;
@@ -44,7 +44,7 @@ silt_status azure_endpoint(const object_name *name, const credential *key, arena
 }
 
 /* A token comes as an encoded query. Whatever else it holds must not end or split one. */
-void azure_add_sas(strbuf *out, str token) {
+static void azure_add_sas(strbuf *out, str token) {
     uri_encode(out, token, "%&=:/,+");
 }
 
@@ -139,6 +139,30 @@ static void add_batch(const object_call *call, const signer *s, http_request *re
                   str_format(s->mem, "multipart/mixed; boundary=%s", boundary));
 }
 
+/* The names of one blob's blocks must all have one length. */
+static str block_name(const object_call *call, size_t part, arena *mem) {
+    return crypto_base64(mem, str_format(mem, "%.*s-%05zu", STR_ARG(call->mark), part));
+}
+
+static void add_upload(const object_call *call, arena *mem, str_pairs *query,
+                       http_request *request) {
+    request->method = "PUT";
+    if (call->verb == OBJECT_PART) {
+        str_pairs_set(mem, query, STR("comp"), STR("block"));
+        str_pairs_set(mem, query, STR("blockid"), block_name(call, call->part, mem));
+        return;
+    }
+    strbuf body = {.mem = mem};
+    strbuf_text(&body, "<?xml version=\"1.0\" encoding=\"utf-8\"?><BlockList>");
+    for (size_t part = 1; part <= call->part; part++)
+        strbuf_format(&body, "<Latest>%s</Latest>", block_name(call, part, mem).ptr);
+    strbuf_text(&body, "</BlockList>");
+    request->body = strbuf_str(&body);
+    str_pairs_set(mem, query, STR("comp"), STR("blocklist"));
+    str_pairs_set(mem, &request->headers, STR("content-type"), STR("application/xml"));
+    str_pairs_set(mem, &request->headers, str_from(dialect_mark_header(CLOUD_AZURE)), call->mark);
+}
+
 static silt_status address(const object_call *call, const credential *key, arena *mem,
                            http_request *request, silt_error *err) {
     signer s = {.mem = mem, .key = key};
@@ -156,7 +180,8 @@ static silt_status address(const object_call *call, const credential *key, arena
     str_pairs_set(mem, headers, STR("x-ms-version"), STR(API_VERSION));
     if (call->verb == OBJECT_PUT || call->verb == OBJECT_PUT_NEW)
         str_pairs_set(mem, headers, STR("x-ms-blob-type"), STR("BlockBlob"));
-    if (call->verb == OBJECT_PUT_NEW) str_pairs_set(mem, headers, STR("if-none-match"), STR("*"));
+    if (call->verb == OBJECT_PUT_NEW || call->verb == OBJECT_COMPLETE_NEW)
+        str_pairs_set(mem, headers, STR("if-none-match"), STR("*"));
     if (call->verb == OBJECT_LIST) add_listing(call, mem, &query);
     if (call->verb == OBJECT_DELETE_MANY) {
         str_pairs_set(mem, &query, STR("comp"), STR("batch"));
@@ -164,6 +189,7 @@ static silt_status address(const object_call *call, const credential *key, arena
     }
     bool on_container = query.count > 0;
     if (on_container) str_pairs_set(mem, &query, STR("restype"), STR("container"));
+    if (call->mark.len) add_upload(call, mem, &query, request);
     str target = authorize(&s, on_container ? STR_NULL : call->name.key, &query, request);
     request->url = str_format(mem, "%.*s%.*s%s", STR_ARG(scheme), STR_ARG(host), target.ptr);
     return SILT_OK;

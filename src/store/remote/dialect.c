@@ -35,6 +35,17 @@ bool dialect_is_transient(const http_reply *reply) {
                                      has_code(reply, STR("<Code>OperationAborted<"))));
 }
 
+bool dialect_failed_late(const http_reply *reply) {
+    return reply->status == 200 && !has_code(reply, STR("</CompleteMultipartUploadResult>"));
+}
+
+const char *dialect_mark_header(cloud_kind cloud) {
+    static const char *const names[] = {[CLOUD_S3] = "x-amz-meta-siltupload",
+                                        [CLOUD_AZURE] = "x-ms-meta-siltupload",
+                                        [CLOUD_GCS] = "x-goog-meta-siltupload"};
+    return names[cloud];
+}
+
 /* S3 reports an expired token as 400, and a reply to HEAD has no body to tell by. */
 bool dialect_rejects_credentials(const http_reply *reply) {
     return reply->status == 401 || reply->status == 403 ||

@@ -12,14 +12,20 @@ typedef enum {
     OBJECT_PUT_NEW,
     OBJECT_LIST,
     OBJECT_DELETE,
-    OBJECT_DELETE_MANY
+    OBJECT_DELETE_MANY,
+    /* An upload in parts. Azure has no step to begin or abort one. */
+    OBJECT_BEGIN,
+    OBJECT_PART,
+    OBJECT_COMPLETE,
+    OBJECT_COMPLETE_NEW,
+    OBJECT_ABORT,
 } object_verb;
 
 typedef struct {
     object_verb verb;
     object_name name;
     int64_t offset, length; /* GET, as in store_read */
-    str body;               /* PUT and PUT_NEW */
+    str body;               /* PUT, PUT_NEW and PART */
 
     /* LIST. The prefix and `start_after` are whole keys. A store may also return earlier keys. */
     str prefix, start_after, page;
@@ -28,6 +34,11 @@ typedef struct {
 
     const str *keys; /* DELETE_MANY */
     size_t key_count;
+
+    /* Uploads. `mark` is random, and is kept with the object, so that it can be recognised. */
+    str upload_id, mark;
+    size_t part;      /* PART: its number, from 1. COMPLETE: how many there are. */
+    const str *etags; /* COMPLETE: one for each part */
 } object_call;
 
 typedef struct {
@@ -57,17 +68,16 @@ void dialect_split_endpoint(str endpoint, str *scheme, str *host, str *path);
 void dialect_sort_pairs(str_pairs *pairs);
 uint64_t dialect_tag(str etag);
 
-/* The parts of addressing that DuckDB has to be told as well. */
-str s3_endpoint(cloud_kind cloud, const credential *key, arena *mem);
-bool s3_uses_path_style(cloud_kind cloud, str bucket, const credential *key);
-void azure_add_sas(strbuf *out, str token);
-/* The URL of the account's blob service, and the account that a call goes to. */
-MUST_CHECK silt_status azure_endpoint(const object_name *name, const credential *key, arena *mem,
-                                      str *endpoint, str *account, silt_error *err);
+const char *dialect_mark_header(cloud_kind cloud);
+static inline bool dialect_completes(const object_call *call) {
+    return call->verb == OBJECT_COMPLETE || call->verb == OBJECT_COMPLETE_NEW;
+}
 
 /* The error for a reply that is no success. Never SILT_OK. `origin` is the credentials'. */
 MUST_CHECK silt_status dialect_error(const object_call *call, const http_reply *reply, str origin,
                                      arena *mem, silt_error *err);
 bool dialect_is_transient(const http_reply *reply);
+/* S3 answers 200 before it has joined an upload's parts, and reports a failure in the body. */
+bool dialect_failed_late(const http_reply *reply);
 /* Whether other credentials might have been accepted. */
 bool dialect_rejects_credentials(const http_reply *reply);

@@ -19,6 +19,10 @@ static const known_scheme *find_scheme(str scheme) {
     return NULL;
 }
 
+bool object_is_known_scheme(str scheme) {
+    return find_scheme(scheme) != NULL;
+}
+
 bool object_is_plain_name(str text) {
     for (size_t i = 0; i < text.len; i++) {
         char c = text.ptr[i], lower = (char)(c | 0x20);

@@ -15,6 +15,7 @@ typedef struct {
 
 /* SILT_UNSUPPORTED for a scheme that names no store we know. */
 MUST_CHECK silt_status object_name_parse(str location, object_name *out, silt_error *err);
+bool object_is_known_scheme(str scheme);
 /* The same text for every scheme of one store, so that a scope of s3://b covers s3a://b. Takes any
  * prefix of a location. */
 str object_canonical(arena *mem, str location);

@@ -40,6 +40,11 @@ static const struct {
     [OBJECT_LIST] = {"GET", "list"},
     [OBJECT_DELETE] = {"DELETE", "delete"},
     [OBJECT_DELETE_MANY] = {"POST", "delete from"},
+    [OBJECT_BEGIN] = {"POST", "write"},
+    [OBJECT_PART] = {"PUT", "write"},
+    [OBJECT_COMPLETE] = {"POST", "write"},
+    [OBJECT_COMPLETE_NEW] = {"POST", "write"},
+    [OBJECT_ABORT] = {"DELETE", "give up writing"},
 };
 
 static const dialect *dialect_of(const object_name *name) {
@@ -50,21 +55,26 @@ static bool is_ranged(const object_call *call) {
     return call->offset || call->length;
 }
 
+static bool completion_is_transient(const http_reply *reply) {
+    return dialect_is_transient(reply) || dialect_failed_late(reply);
+}
+
 static http_request standard_request(const object_call *call, const credential *key, arena *mem) {
-    http_request request = {.method = verbs[call->verb].method,
-                            .body = call->body,
-                            .retry = true,
-                            .tidies =
-                                call->verb == OBJECT_DELETE || call->verb == OBJECT_DELETE_MANY,
-                            .is_transient = dialect_is_transient,
-                            .reply_limit = call->verb == OBJECT_GET ? LIMIT_OBJECT_BYTES : 0};
+    http_request request = {
+        .method = verbs[call->verb].method,
+        .body = call->body,
+        .retry = true,
+        .tidies = call->verb == OBJECT_DELETE || call->verb == OBJECT_DELETE_MANY ||
+                  call->verb == OBJECT_ABORT,
+        .is_transient = dialect_completes(call) ? completion_is_transient : dialect_is_transient,
+        .reply_limit = call->verb == OBJECT_GET ? LIMIT_OBJECT_BYTES : 0};
     if (is_ranged(call)) {
         str last =
             call->length ? str_format(mem, "%" PRId64, call->offset + call->length - 1) : STR("");
         str_pairs_set(mem, &request.headers, STR("range"),
                       str_format(mem, "bytes=%" PRId64 "-%s", call->offset, last.ptr));
     }
-    if (call->verb == OBJECT_PUT || call->verb == OBJECT_PUT_NEW)
+    if (call->verb == OBJECT_PUT || call->verb == OBJECT_PUT_NEW || call->verb == OBJECT_BEGIN)
         str_pairs_set(mem, &request.headers, STR("content-type"), STR("application/octet-stream"));
     if (key->bearer_token.len)
         str_pairs_set(mem, &request.headers, STR("authorization"),
@@ -93,7 +103,9 @@ static silt_status exchange(remote *r, const object_call *call, arena *mem, http
         TRY(keyring_choose(r->keys, call->name.location, rejected, mem, &key, err));
         if (key.serial != rejected) TRY(send_as(r, call, &key.credential, mem, reply, err));
     }
-    return reply->status / 100 == 2 ? SILT_OK : dialect_error(call, reply, key.origin, mem, err);
+    bool done =
+        reply->status / 100 == 2 && !(dialect_completes(call) && dialect_failed_late(reply));
+    return done ? SILT_OK : dialect_error(call, reply, key.origin, mem, err);
 }
 
 /* Fails unless the reply is a success; `reply` is filled either way. */
@@ -106,9 +118,9 @@ static silt_status perform(remote *r, const object_call *call, arena *mem, http_
                         STR_ARG(call->name.location));
 }
 
-/* A call on one object. Without a key it would act on the bucket itself. */
-static silt_status perform_on(remote *r, str location, object_call call, arena *mem,
-                              http_reply *reply, silt_error *err) {
+/* Without a key, a call would act on the bucket itself. */
+silt_status remote_call(remote *r, str location, object_call call, arena *mem, http_reply *reply,
+                        silt_error *err) {
     *reply = (http_reply){0};
     TRY(object_name_parse(location, &call.name, err));
     if (!call.name.key.len)
@@ -117,14 +129,14 @@ static silt_status perform_on(remote *r, str location, object_call call, arena *
     return perform(r, &call, mem, reply, err);
 }
 
-static silt_status bad_reply(str location, silt_error *err) {
+silt_status remote_bad_reply(str location, silt_error *err) {
     return error_set(err, SILT_IO, "Check that the endpoint is an object store's.",
                      "the store's reply about \"%.*s\" is not valid", STR_ARG(location));
 }
 
 /* --- Reading --- */
 
-static store_entry entry_from(const http_reply *reply, str location, int64_t size) {
+store_entry remote_entry(const http_reply *reply, str location, int64_t size) {
     store_entry entry = {
         .name = location_name(location),
         .size = size,
@@ -139,13 +151,13 @@ static store_entry entry_from(const http_reply *reply, str location, int64_t siz
 static silt_status get_one(remote *r, store_read *read, arena *mem, silt_error *err) {
     object_call call = {.verb = OBJECT_GET, .offset = read->offset, .length = read->length};
     http_reply reply;
-    silt_status status = perform_on(r, read->location, call, mem, &reply, err);
+    silt_status status = remote_call(r, read->location, call, mem, &reply, err);
     if (status == SILT_NOT_FOUND && read->optional) return SILT_OK;
     if (reply.status == 416) reply.body = STR(""); /* the file ends before the range */
     else TRY(status);
-    if (reply.status == 206 && !is_ranged(&call)) return bad_reply(read->location, err);
+    if (reply.status == 206 && !is_ranged(&call)) return remote_bad_reply(read->location, err);
     if (reply.status != 200 && read->length && reply.body.len > (size_t)read->length)
-        return bad_reply(read->location, err);
+        return remote_bad_reply(read->location, err);
     read->body = reply.body;
     if (reply.status == 200 && is_ranged(&call)) { /* a server may send all of it instead */
         size_t size = reply.body.len, from = (size_t)read->offset, length = (size_t)read->length;
@@ -153,7 +165,7 @@ static silt_status get_one(remote *r, store_read *read, arena *mem, silt_error *
         size_t to = length && length < size - from ? from + length : size;
         read->body = str_copy(mem, str_slice(reply.body, from, to));
     }
-    read->entry = entry_from(&reply, read->location, (int64_t)reply.body.len);
+    read->entry = remote_entry(&reply, read->location, (int64_t)reply.body.len);
     return SILT_OK;
 }
 
@@ -188,11 +200,11 @@ silt_status remote_stat(remote *r, str location, store_entry *out, silt_error *e
     http_reply reply;
     int64_t size = 0;
     silt_status status =
-        perform_on(r, location, (object_call){.verb = OBJECT_STAT}, mem, &reply, err);
+        remote_call(r, location, (object_call){.verb = OBJECT_STAT}, mem, &reply, err);
     if (status == SILT_OK &&
         (!str_to_int64(str_pairs_get(&reply.headers, STR("content-length")), &size) || size < 0))
-        status = bad_reply(location, err);
-    if (status == SILT_OK) *out = entry_from(&reply, location, size);
+        status = remote_bad_reply(location, err);
+    if (status == SILT_OK) *out = remote_entry(&reply, location, size);
     arena_free(mem);
     return status;
 }
@@ -205,11 +217,12 @@ static silt_status list_page(remote *r, object_call *call, const store_listing *
     TRY(perform(r, call, scratch, &reply, err));
     if (!dialect_of(&call->name)->read_page(reply.body, scratch, &page) ||
         (page.next.len && str_eq(page.next, call->page)))
-        return bad_reply(call->name.location, err);
+        return remote_bad_reply(call->name.location, err);
     for (size_t i = 0; i < page.entries.count; i++) {
         store_entry entry = page.entries.items[i];
-        if (!str_has_prefix(entry.name, call->prefix)) return bad_reply(call->name.location, err);
-        entry.name = str_skip(entry.name, call->prefix.len);
+        if (!str_has_prefix(entry.name, call->prefix))
+            return remote_bad_reply(call->name.location, err);
+        entry.name = str_skip(entry.name, call->prefix.len - how->prefix.len);
         if (str_has_suffix(entry.name, STR("/"))) entry.name.len--, entry.is_folder = true;
         if (str_compare(entry.name, how->start_after) <= 0) continue;
         entry.name = str_copy(mem, entry.name);
@@ -230,6 +243,7 @@ silt_status remote_list(remote *r, str folder, const store_listing *how, arena *
     call.prefix = prefix_of(&call.name, mem);
     if (how->start_after.len)
         call.start_after = str_format(mem, "%s%.*s", call.prefix.ptr, STR_ARG(how->start_after));
+    call.prefix = str_format(mem, "%s%.*s", call.prefix.ptr, STR_ARG(how->prefix));
     silt_status status;
     do {
         arena *scratch = arena_new();
@@ -245,12 +259,12 @@ silt_status remote_put(remote *r, str location, str body, silt_error *err) {
     arena *mem = arena_new();
     http_reply reply;
     silt_status status =
-        perform_on(r, location, (object_call){.verb = OBJECT_PUT, .body = body}, mem, &reply, err);
+        remote_call(r, location, (object_call){.verb = OBJECT_PUT, .body = body}, mem, &reply, err);
     arena_free(mem);
     return status;
 }
 
-static bool says_exists(const http_reply *reply) {
+bool remote_says_exists(const http_reply *reply) {
     return reply->status == 412 ||
            (reply->status == 409 && str_find(reply->body, STR("AlreadyExists<")) >= 0);
 }
@@ -264,10 +278,10 @@ static silt_status probe_condition(remote *r, str folder, arena *mem, silt_error
     http_reply reply;
     silt_status status = SILT_OK;
     for (int attempt = 0; attempt < 2 && status == SILT_OK; attempt++)
-        status = perform_on(r, marker, put, mem, &reply, err);
-    if (says_exists(&reply)) return SILT_OK;
+        status = remote_call(r, marker, put, mem, &reply, err);
+    if (remote_says_exists(&reply)) return SILT_OK;
     if (status != SILT_OK && reply.status != 501) return status;
-    (void)perform_on(r, marker, (object_call){.verb = OBJECT_DELETE}, mem, &reply, err);
+    (void)!remote_call(r, marker, (object_call){.verb = OBJECT_DELETE}, mem, &reply, err);
     return error_set(err, SILT_UNSUPPORTED,
                      "Use a version of the store that supports conditional writes. Reading works.",
                      "will not write to \"%.*s\": its store does not honour conditional puts, so "
@@ -301,10 +315,10 @@ static silt_status put_new(remote *r, str location, str body, arena *mem, store_
                            silt_error *err) {
     TRY(require_condition(r, location, mem, err));
     http_reply reply;
-    silt_status status = perform_on(
+    silt_status status = remote_call(
         r, location, (object_call){.verb = OBJECT_PUT_NEW, .body = body}, mem, &reply, err);
-    if (status == SILT_OK) *out = entry_from(&reply, location, (int64_t)body.len);
-    bool exists = says_exists(&reply);
+    if (status == SILT_OK) *out = remote_entry(&reply, location, (int64_t)body.len);
+    bool exists = remote_says_exists(&reply);
     if (status == SILT_OK || !(exists || reply.in_doubt)) return status;
 
     /* Even a plain "exists" may be about our own file, if a gateway repeated the request. */
@@ -341,8 +355,8 @@ static silt_status delete_item(void *context, size_t item, size_t worker, silt_e
     const delete_job *job = context;
     arena *mem = arena_new();
     http_reply reply;
-    silt_status status = perform_on(job->remote, job->locations[item],
-                                    (object_call){.verb = OBJECT_DELETE}, mem, &reply, err);
+    silt_status status = remote_call(job->remote, job->locations[item],
+                                     (object_call){.verb = OBJECT_DELETE}, mem, &reply, err);
     bool fine = reply.status == 404 || str_find(reply.body, STR("DirectoryIsNotEmpty<")) >= 0;
     arena_free(mem);
     return fine ? SILT_OK : status;

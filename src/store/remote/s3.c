@@ -19,7 +19,7 @@ static const signature_names amazon = {
 static const signature_names google = {
     "GOOG4", "storage", "goog4_request", "x-goog-date", "x-goog-content-sha256", "auto"};
 
-str s3_endpoint(cloud_kind cloud, const credential *key, arena *mem) {
+static str s3_endpoint(cloud_kind cloud, const credential *key, arena *mem) {
     if (key->endpoint.len) return key->endpoint;
     if (cloud == CLOUD_GCS) return STR("https://storage.googleapis.com");
     str region = key->region.len ? key->region : str_from(amazon.default_region);
@@ -34,7 +34,7 @@ static bool is_domain(str endpoint) {
     return str_find(host, STR(".")) > 0 && (host.ptr[host.len - 1] | 0x20) >= 'a';
 }
 
-bool s3_uses_path_style(cloud_kind cloud, str bucket, const credential *key) {
+static bool s3_uses_path_style(cloud_kind cloud, str bucket, const credential *key) {
     if (key->url_style.len) return str_is(key->url_style, "path");
     /* No certificate covers a bucket with a dot as part of a host's name. */
     return cloud == CLOUD_GCS || str_find(bucket, STR(".")) >= 0 ||
@@ -108,14 +108,40 @@ static void add_batch(const object_call *call, arena *mem, http_request *request
                   crypto_base64(mem, crypto_digest(mem, "MD5", request->body)));
 }
 
+static void add_upload(const object_call *call, arena *mem, str_pairs *query,
+                       http_request *request) {
+    if (call->verb == OBJECT_BEGIN) {
+        str_pairs_set(mem, query, STR("uploads"), STR(""));
+        str_pairs_set(mem, &request->headers, str_from(dialect_mark_header(call->name.cloud)),
+                      call->mark);
+        return;
+    }
+    str_pairs_set(mem, query, STR("uploadId"), call->upload_id);
+    if (call->verb == OBJECT_PART)
+        str_pairs_set(mem, query, STR("partNumber"), str_format(mem, "%zu", call->part));
+    if (!dialect_completes(call)) return;
+    strbuf body = {.mem = mem};
+    strbuf_text(&body, "<CompleteMultipartUpload>");
+    for (size_t i = 0; i < call->part; i++) {
+        strbuf_format(&body, "<Part><PartNumber>%zu</PartNumber><ETag>", i + 1);
+        xml_quote(&body, call->etags[i]);
+        strbuf_text(&body, "</ETag></Part>");
+    }
+    strbuf_text(&body, "</CompleteMultipartUpload>");
+    request->body = strbuf_str(&body);
+    str_pairs_set(mem, &request->headers, STR("content-type"), STR("application/xml"));
+}
+
 static void add_amazon_headers(const object_call *call, const credential *key, arena *mem,
                                str_pairs *headers) {
-    if (call->verb == OBJECT_PUT_NEW) str_pairs_set(mem, headers, STR("if-none-match"), STR("*"));
+    if (call->verb == OBJECT_PUT_NEW || call->verb == OBJECT_COMPLETE_NEW)
+        str_pairs_set(mem, headers, STR("if-none-match"), STR("*"));
     if (key->session_token.len)
         str_pairs_set(mem, headers, STR("x-amz-security-token"), key->session_token);
     if (key->requester_pays)
         str_pairs_set(mem, headers, STR("x-amz-request-payer"), STR("requester"));
-    if (key->kms_key_id.len && (call->verb == OBJECT_PUT || call->verb == OBJECT_PUT_NEW)) {
+    if (key->kms_key_id.len &&
+        (call->verb == OBJECT_PUT || call->verb == OBJECT_PUT_NEW || call->verb == OBJECT_BEGIN)) {
         str_pairs_set(mem, headers, STR("x-amz-server-side-encryption"), STR("aws:kms"));
         str_pairs_set(mem, headers, STR("x-amz-server-side-encryption-aws-kms-key-id"),
                       key->kms_key_id);
@@ -145,6 +171,7 @@ static silt_status address(const object_call *call, const credential *key, arena
     } else {
         strbuf_char(&path, '/');
         uri_encode(&path, name->key, "/");
+        if (call->mark.len) add_upload(call, mem, &parameters, request);
     }
     if (!path.len) strbuf_char(&path, '/');
     dialect_sort_pairs(&parameters);

@@ -1,38 +1,232 @@
-/* An object that is written piece by piece, and put at the finish. */
+/* An object that is written piece by piece: with one put if it stays small, and otherwise in parts,
+ * which the store shows to nobody until they are joined. */
 #include "store/remote/remote.h"
 
+#include "base/random.h"
+#include "store/remote/xml.h"
+
+#include <pthread.h>
+
+enum {
+    /* S3 and GCS take 10,000 parts, of 5 MB to 5 GB but for the last. Azure takes more. */
+    FIRST_PART_BYTES = 8 << 20,
+    MOST_PARTS = 10000,
+    PARTS_OF_ONE_SIZE = 1000,
+    MOST_IN_BACKGROUND = 8, /* in the whole process, which bounds their memory */
+};
+
+static atomic_int in_background;
+
+typedef struct upload upload;
+
 typedef struct {
+    const upload *upload;
+    size_t number;
+    strbuf body; /* in an arena of its own, which is freed once it is sent */
+    arena *mem;
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool is_done;
+    /* Results */
+    silt_status status;
+    silt_error *failure;
+    str etag;
+} part;
+
+struct upload {
     store_upload base;
+    arena *mem;
     remote *remote;
-    str location;
+    object_name name;
+    store_upload_kind kind;
+    int64_t size;
     strbuf waiting;
-} upload;
+    str id, mark;
+    VEC(part *) parts;
+    size_t collected; /* so many parts have no thread any more */
+};
+
+static silt_status call(const upload *u, object_call what, arena *mem, http_reply *reply,
+                        silt_error *err) {
+    what.upload_id = u->id;
+    what.mark = u->mark;
+    return remote_call(u->remote, u->name.location, what, mem, reply, err);
+}
+
+/* --- Parts --- */
+
+/* R2 insists on parts of one size. */
+static size_t part_size(const upload *u) {
+    size_t doublings = str_is(u->name.scheme, "r2") ? 0 : u->parts.count / PARTS_OF_ONE_SIZE;
+    return (size_t)FIRST_PART_BYTES << doublings;
+}
+
+static silt_status begin(upload *u, silt_error *err) {
+    u->mark = uuid_new(u->mem);
+    if (u->name.cloud == CLOUD_AZURE) return SILT_OK;
+    http_reply reply;
+    TRY(call(u, (object_call){.verb = OBJECT_BEGIN}, u->mem, &reply, err));
+    u->id = xml_text(xml_parse(u->mem, reply.body), "UploadId");
+    return u->id.len ? SILT_OK : remote_bad_reply(u->name.location, err);
+}
+
+static void send_part(part *p) {
+    http_reply reply;
+    object_call put = {.verb = OBJECT_PART, .part = p->number, .body = strbuf_str(&p->body)};
+    p->status = call(p->upload, put, p->body.mem, &reply, p->failure);
+    p->etag = str_copy(p->mem, str_pairs_get(&reply.headers, STR("etag")));
+    arena_free(p->body.mem);
+    atomic_store(&p->is_done, true);
+}
+
+static void *send_in_background(void *context) {
+    send_part(context);
+    atomic_fetch_sub(&in_background, 1);
+    return NULL;
+}
+
+/* Takes the results of the parts that are done, or waits for all. Stops at a failure. */
+static silt_status collect(upload *u, bool wait, silt_error *err) {
+    while (u->collected < u->parts.count) {
+        part *p = u->parts.items[u->collected];
+        if (!wait && !atomic_load(&p->is_done)) break;
+        if (p->has_thread) pthread_join(p->thread, NULL);
+        u->collected++;
+        if (p->status == SILT_OK) continue;
+        *err = *p->failure;
+        return p->status;
+    }
+    return SILT_OK;
+}
+
+static silt_status send_waiting(upload *u, silt_error *err) {
+    if (!u->parts.count) TRY(begin(u, err));
+    if (u->parts.count == MOST_PARTS)
+        return error_set(err, SILT_LIMIT, "Write several smaller files.",
+                         "could not write \"%.*s\": it is too large for the store",
+                         STR_ARG(u->name.location));
+    part *p = NEW(u->mem, part);
+    *p = (part){.upload = u,
+                .number = u->parts.count + 1,
+                .body = u->waiting,
+                .mem = arena_child(u->mem),
+                .failure = NEW(u->mem, silt_error)};
+    VEC_PUSH(u->mem, &u->parts, p);
+    u->waiting = (strbuf){.mem = arena_new()};
+    p->has_thread = atomic_fetch_add(&in_background, 1) < MOST_IN_BACKGROUND &&
+                    pthread_create(&p->thread, NULL, send_in_background, p) == 0;
+    if (!p->has_thread) {
+        atomic_fetch_sub(&in_background, 1);
+        send_part(p);
+    }
+    return collect(u, false, err);
+}
 
 static silt_status upload_write(store_upload *base, str bytes, silt_error *err) {
-    (void)err;
-    strbuf_add(&((upload *)base)->waiting, bytes);
+    upload *u = (upload *)base;
+    u->size += (int64_t)bytes.len;
+    while (bytes.len) {
+        if (u->waiting.len == part_size(u)) TRY(send_waiting(u, err));
+        size_t room = part_size(u) - u->waiting.len, taken = bytes.len < room ? bytes.len : room;
+        strbuf_add(&u->waiting, str_slice(bytes, 0, taken));
+        bytes = str_skip(bytes, taken);
+    }
+    return SILT_OK;
+}
+
+static silt_status upload_park(store_upload *base, silt_error *err) {
+    upload *u = (upload *)base;
+    if (u->waiting.len) TRY(send_waiting(u, err));
+    return collect(u, true, err);
+}
+
+/* --- Finishing --- */
+
+static silt_status put_whole(upload *u, store_entry *out, silt_error *err) {
+    str location = u->name.location, body = strbuf_str(&u->waiting);
+    if (u->kind == UPLOAD_NEW) return remote_put_new(u->remote, location, body, out, err);
+    http_reply reply;
+    TRY(call(u, (object_call){.verb = OBJECT_PUT, .body = body}, u->mem, &reply, err));
+    *out = remote_entry(&reply, location, u->size);
+    return SILT_OK;
+}
+
+static bool look(const upload *u, http_reply *reply) {
+    silt_error ignored;
+    return remote_call(u->remote, u->name.location, (object_call){.verb = OBJECT_STAT}, u->mem,
+                       reply, &ignored) == SILT_OK;
+}
+
+static silt_status exists_already(const upload *u, silt_error *err) {
+    return error_set(err, SILT_EXISTS, NULL, "\"%.*s\" exists already", STR_ARG(u->name.location));
+}
+
+/* A completion that is repeated, after a lost reply, fails though the first one worked. */
+static silt_status settle(const upload *u, silt_status status, const http_reply *failed,
+                          store_entry *out, silt_error *err) {
+    http_reply there;
+    bool seen = look(u, &there);
+    str header = str_from(dialect_mark_header(u->name.cloud));
+    if (seen && str_eq(str_pairs_get(&there.headers, header), u->mark)) {
+        *out = remote_entry(&there, u->name.location, u->size);
+        return SILT_OK;
+    }
+    if (u->kind != UPLOAD_NEW) return status;
+    if (seen || (remote_says_exists(failed) && !failed->in_doubt)) return exists_already(u, err);
+    if (!failed->in_doubt) return status;
+    return error_set(err, SILT_OUTCOME_UNKNOWN, NULL, "%s; it may or may not have been written",
+                     err->message);
+}
+
+static silt_status join_parts(upload *u, store_entry *out, silt_error *err) {
+    TRY(upload_park(&u->base, err));
+    http_reply reply;
+    /* GCS takes no condition on an upload in parts. */
+    if (u->kind == UPLOAD_NEW && u->name.cloud == CLOUD_GCS && look(u, &reply))
+        return exists_already(u, err);
+    str *etags = NEW_ARRAY(u->mem, str, u->parts.count);
+    for (size_t i = 0; i < u->parts.count; i++) etags[i] = u->parts.items[i]->etag;
+    object_call complete = {.verb = u->kind == UPLOAD_NEW ? OBJECT_COMPLETE_NEW : OBJECT_COMPLETE,
+                            .part = u->parts.count,
+                            .etags = etags};
+    silt_status status = call(u, complete, u->mem, &reply, err);
+    if (status != SILT_OK) return settle(u, status, &reply, out, err);
+    *out = remote_entry(&reply, u->name.location, u->size);
+    str etag = xml_text(xml_parse(u->mem, reply.body), "ETag");
+    if (etag.len) out->tag = dialect_tag(etag);
     return SILT_OK;
 }
 
 static silt_status upload_finish(store_upload *base, store_entry *out, silt_error *err) {
     upload *u = (upload *)base;
-    TRY(remote_put(u->remote, u->location, strbuf_str(&u->waiting), err));
-    TRY(remote_stat(u->remote, u->location, out, err));
+    TRY(u->parts.count ? join_parts(u, out, err) : put_whole(u, out, err));
     out->name = STR_NULL;
     return SILT_OK;
 }
 
+/* Azure has no abort: it drops blocks that were never joined after a week. */
 static void upload_close(store_upload *base, bool finished) {
-    (void)finished;
-    arena_free(((upload *)base)->waiting.mem);
+    upload *u = (upload *)base;
+    silt_error ignored;
+    http_reply reply;
+    while (collect(u, true, &ignored) != SILT_OK) continue;
+    if (!finished && u->id.len)
+        (void)!call(u, (object_call){.verb = OBJECT_ABORT}, u->mem, &reply, &ignored);
+    arena_free(u->waiting.mem);
+    arena_free(u->mem);
 }
 
-silt_status remote_upload(remote *r, str location, store_upload **out, silt_error *err) {
-    (void)err;
+silt_status remote_upload(remote *r, str location, store_upload_kind kind, store_upload **out,
+                          silt_error *err) {
     arena *mem = arena_new();
     upload *u = NEW(mem, upload);
-    *u = (upload){
-        {upload_write, upload_finish, upload_close}, r, str_copy(mem, location), {.mem = mem}};
-    *out = &u->base;
-    return SILT_OK;
+    *u = (upload){.base = {upload_write, upload_park, upload_finish, upload_close},
+                  .mem = mem,
+                  .remote = r,
+                  .kind = kind,
+                  .waiting = {.mem = arena_new()}};
+    silt_status status = object_name_parse(str_copy(mem, location), &u->name, err);
+    if (status == SILT_OK) *out = &u->base;
+    else upload_close(&u->base, false);
+    return status;
 }
