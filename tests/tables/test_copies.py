@@ -173,8 +173,8 @@ def test_convert_reads_int96_as_an_instant_and_keeps_awkward_names(db):
     ("other", "cause"),
     [
         ({"id": ["one"]}, '"id" is string here, but bigint'),
-        ({"u": pa.array([uuid.UUID(int=1).bytes], pa.uuid())}, '"u" holds UUIDs'),
-        ({"at": pa.array([1], pa.timestamp("ns", "UTC"))}, '"at" holds.*nanoseconds'),
+        ({"u": pa.array([uuid.UUID(int=1).bytes], pa.uuid())}, '"u" of file .* is UUID'),
+        ({"at": pa.array([1], pa.timestamp("ns", "UTC"))}, '"at" of file .* nanoseconds'),
         (None, "b.parquet"),
     ],
 )

@@ -1,6 +1,7 @@
 /* ALTER TABLE: its course, and the changes that are not to columns. */
 #include "command/table/alter.h"
 #include "command/commands.h"
+#include "command/table/measure.h"
 
 #include "engine/scan.h"
 #include "protocol/property.h"
@@ -129,7 +130,7 @@ static silt_status backfill_row_ids(alteration *a, writing *w, silt_error *err) 
     for (size_t i = 0; i < file_list_count(files); i++) {
         add_file file = file_list_get(files, i, a->c->mem);
         if (file.has_base_row_id) continue;
-        if (file_list_records(files, i) < 0) TRY(writer_measure(w->writer, &file, 1, err));
+        if (file_list_records(files, i) < 0) TRY(measure_files(a->c, &w->target, &file, 1, err));
         file.data_change = false;
         VEC_PUSH(a->c->mem, &w->change.adds, file);
     }

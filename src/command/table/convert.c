@@ -2,6 +2,7 @@
 #include "command/commands.h"
 #include "command/table/convert_schema.h"
 #include "command/table/defining.h"
+#include "command/table/measure.h"
 
 #include "base/uri.h"
 #include "protocol/partition.h"
@@ -69,8 +70,7 @@ static silt_status keep_names(void *context, const field_list *fields, silt_erro
 static silt_status define(conversion *v, silt_error *err) {
     command *c = v->c;
     field_list stored = {0};
-    TRY(engine_reach(c->engine, v->table.location, err));
-    TRY(convert_schema(c, &v->locations, &stored, err));
+    TRY(convert_schema(c, &v->locations, &v->files, &stored, err));
     v->definition = definition_new(c->mem);
     table_schema *schema = v->definition.schema;
     for (size_t i = 0; i < stored.count; i++)
@@ -151,7 +151,7 @@ static silt_status convert(conversion *v, silt_error *err) {
     txn_change *change = &w.change;
     TRY(add_files(v, &change->adds, err));
     if (!v->asked->no_statistics)
-        TRY(writer_measure(w.writer, change->adds.items, change->adds.count, err));
+        TRY(measure_files(c, &w.target, change->adds.items, change->adds.count, err));
     TRY(store_sync(c->files, v->table.location, v->locations.items, v->locations.count, err));
 
     const str_list *partitions = &v->definition.schema->partition_columns;

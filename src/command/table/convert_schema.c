@@ -1,31 +1,50 @@
 #include "command/table/convert_schema.h"
 
-#include "engine/write/write.h"
-#include "sql/quote.h"
+#include "base/parallel.h"
+#include "base/uri.h"
+#include "parquet/reader.h"
+#include "protocol/definition.h"
 
 #define REWRITE_HINT "Write the rows afresh: CREATE TABLE ... AS FROM read_parquet(...)."
 
-/* One row for each distinct layout: a file that has it, a letter for each of its leaf columns
- * ("i" for INT96), and the first column whose encoding Delta lacks. */
-#define LAYOUTS_SQL                                                                                \
-    "SELECT min(file_name), leaves, any_value(foreign_column) FROM (SELECT file_name, "            \
-    "list((name, type, repetition_type, num_children, converted_type, logical_type, scale, "       \
-    "precision) ORDER BY column_id) AS layout, "                                                   \
-    "string_agg(if(type = 'INT96', 'i', '-'), '' ORDER BY column_id) FILTER (type IS NOT NULL) "   \
-    "AS leaves, "                                                                                  \
-    "min(name) FILTER (regexp_matches(logical_type, 'UUID|Float16|Variant|NANOS=Nano')) AS "       \
-    "foreign_column "                                                                              \
-    "FROM parquet_schema([%s]) GROUP BY file_name) GROUP BY layout, leaves ORDER BY 1"
+enum { FILES_IN_A_BATCH = 64, REMOTE_OPENS_AT_ONCE = 16 };
 
-/* INT96 holds an instant, though DuckDB shows it as a TIMESTAMP. */
-static void mark_instants(data_type *type, str *leaves) {
-    for (size_t i = 0; i < type->fields.count; i++)
-        mark_instants(type->fields.items[i].type, leaves);
-    if (type->key) mark_instants(type->key, leaves);
-    if (type->element) mark_instants(type->element, leaves);
-    if (type_is_nested(type) || leaves->len == 0) return;
-    if (leaves->ptr[0] == 'i') type->kind = TYPE_TIMESTAMP;
-    *leaves = str_skip(*leaves, 1);
+typedef struct {
+    str location;
+    int64_t size;
+    arena *mem;
+    data_type row;
+} file_schema;
+
+typedef struct {
+    const command *c;
+    file_schema files[FILES_IN_A_BATCH];
+} schema_batch;
+
+static silt_status refuse_twins(void *context, const field_list *fields, silt_error *err) {
+    map seen = {.mem = context};
+    for (schema_field *field = fields->items; field < fields->items + fields->count; field++) {
+        str key = str_lower(seen.mem, field->name);
+        const schema_field *twin = map_get(&seen, key);
+        if (twin)
+            return error_set(err, SILT_UNSUPPORTED, REWRITE_HINT,
+                             "columns \"%.*s\" and \"%.*s\" would have one name in a Delta table",
+                             STR_ARG(twin->name), STR_ARG(field->name));
+        map_put(&seen, key, field);
+    }
+    return SILT_OK;
+}
+
+static silt_status read_schema(void *context, size_t item, size_t worker, silt_error *err) {
+    (void)worker;
+    schema_batch *batch = context;
+    file_schema *schema = &batch->files[item];
+    parquet_file *file;
+    TRY(monitor_check(batch->c->watch, err));
+    TRY(parquet_open(batch->c->files, schema->location, schema->size, schema->mem, &file, err));
+    silt_status status = parquet_fields(file, schema->mem, &schema->row.fields, err);
+    return status == SILT_UNSUPPORTED ? error_set(err, status, REWRITE_HINT, "%s", err->message)
+                                      : status;
 }
 
 /* Whether every part of `part` has the same type in `whole`. */
@@ -40,54 +59,65 @@ static bool is_within(const data_type *part, const data_type *whole) {
            (!part->element || is_within(part->element, whole->element));
 }
 
-static silt_status add_layout(command *c, str file, str leaves, field_list *out, silt_error *err) {
-    str pattern = engine_file_path(c->engine, c->mem, file, true);
-    row_source source;
-    data_type row = {.kind = TYPE_STRUCT};
-    TRY(source_describe(c->engine,
-                        str_format(c->mem, "FROM read_parquet(%s, hive_partitioning = false)",
-                                   sql_text(c->mem, pattern)),
-                        &source, err));
-    TRY(source_fields(c->mem, &source, &row.fields, err));
-    mark_instants(&row, &leaves);
-    fields_merge(c->mem, out, &row.fields, false);
-    map merged = fields_by_name(c->mem, out);
-    for (size_t i = 0; i < row.fields.count; i++) {
-        const schema_field *field = &row.fields.items[i];
-        const schema_field *same = map_get(&merged, str_lower(c->mem, field->name));
+static silt_status merge_schema(arena *mem, const file_schema *file, field_list *out,
+                                silt_error *err) {
+    const field_list *fields = &file->row.fields;
+    TRY(fields_walk(fields, refuse_twins, file->mem, err));
+    fields_merge(mem, out, fields, false);
+    map merged = fields_by_name(file->mem, out);
+    for (const schema_field *field = fields->items; field < fields->items + fields->count;
+         field++) {
+        const schema_field *same = map_get(&merged, str_lower(file->mem, field->name));
+        if (type_contains(field->type, TYPE_VARIANT))
+            return error_set(err, SILT_UNSUPPORTED, REWRITE_HINT,
+                             "column \"%.*s\" holds variants, in a form that other engines may "
+                             "not read",
+                             STR_ARG(field->name));
         if (!is_within(field->type, same->type))
             return error_set(err, SILT_INVALID, REWRITE_HINT,
                              "column \"%.*s\" is %s here, but %s in another file",
-                             STR_ARG(field->name), type_name(c->mem, field->type).ptr,
-                             type_name(c->mem, same->type).ptr);
+                             STR_ARG(field->name), type_name(mem, field->type).ptr,
+                             type_name(mem, same->type).ptr);
     }
     return SILT_OK;
 }
 
-silt_status convert_schema(command *c, const str_list *locations, field_list *out,
-                           silt_error *err) {
-    strbuf files = {.mem = c->mem};
-    map by_engine_path = {.mem = c->mem};
-    for (size_t i = 0; i < locations->count; i++) {
-        str *location = &locations->items[i];
-        if (i > 0) strbuf_text(&files, ", ");
-        sql_quote_text(&files, engine_file_path(c->engine, c->mem, *location, true));
-        map_put(&by_engine_path, engine_file_path(c->engine, c->mem, *location, false), location);
+static silt_status merge_batch(schema_batch *batch, size_t count, field_list *out,
+                               silt_error *err) {
+    bool is_local = location_is_local(batch->files->location);
+    TRY(parallel_for(count, is_local ? parallel_cores() : REMOTE_OPENS_AT_ONCE, read_schema, batch,
+                     err));
+    for (const file_schema *file = batch->files; file < batch->files + count; file++) {
+        if (file > batch->files && type_equal(&file->row, &file[-1].row)) continue;
+        silt_status status = merge_schema(batch->c->mem, file, out, err);
+        if (status != SILT_OK)
+            return error_prefix(err, status, "file \"%.*s\"", STR_ARG(file->location));
     }
-    engine_rows layouts;
-    TRY(engine_query(c->engine, str_format(c->mem, LAYOUTS_SQL, strbuf_str(&files).ptr), c->mem,
-                     &layouts, err));
-    for (size_t i = 0; i < layouts.row_count; i++) {
-        const str *known = map_get(&by_engine_path, engine_cell(&layouts, i, 0));
-        str file = known ? *known : engine_cell(&layouts, i, 0);
-        str foreign = engine_cell(&layouts, i, 2);
-        silt_status status =
-            foreign.ptr ? error_set(err, SILT_UNSUPPORTED, REWRITE_HINT,
-                                    "column \"%.*s\" holds UUIDs, nanoseconds, half floats or "
-                                    "variants, in a form that cannot be taken as it is",
-                                    STR_ARG(foreign))
-                        : add_layout(c, file, engine_cell(&layouts, i, 1), out, err);
-        if (status != SILT_OK) return error_prefix(err, status, "file \"%.*s\"", STR_ARG(file));
+    return SILT_OK;
+}
+
+/* A column that no file gives a type is stored as integers, and Spark takes it for that. */
+static void settle_void(data_type *type) {
+    if (type->kind == TYPE_VOID) type->kind = TYPE_INTEGER;
+    for (size_t i = 0; i < type->fields.count; i++) settle_void(type->fields.items[i].type);
+    if (type->key) settle_void(type->key);
+    if (type->element) settle_void(type->element);
+}
+
+silt_status convert_schema(command *c, const str_list *locations, const store_entries *entries,
+                           field_list *out, silt_error *err) {
+    arena *scratch = arena_child(c->mem);
+    schema_batch batch = {.c = c};
+    for (size_t next = 0; next < locations->count;) {
+        size_t count = 0;
+        for (; count < FILES_IN_A_BATCH && next < locations->count; count++, next++)
+            batch.files[count] = (file_schema){locations->items[next],
+                                               entries->items[next].size,
+                                               arena_child(scratch),
+                                               {.kind = TYPE_STRUCT}};
+        TRY(merge_batch(&batch, count, out, err));
+        arena_reset(scratch);
     }
+    for (size_t i = 0; i < out->count; i++) settle_void(out->items[i].type);
     return SILT_OK;
 }

@@ -6,5 +6,6 @@
 
 /* The columns of all the files together. Refuses files that disagree on a column's type, and types
  * that other engines would not read as the Delta type that we would give them. */
-MUST_CHECK silt_status convert_schema(command *c, const str_list *locations, field_list *out,
+MUST_CHECK silt_status convert_schema(command *c, const str_list *locations,
+                                      const store_entries *entries, field_list *out,
                                       silt_error *err);

@@ -1,54 +1,32 @@
 /* REORG TABLE ... APPLY (PURGE): rewrites the files that still hold deleted rows or dropped
  * columns, so that VACUUM can take those off the disk. */
+#include "base/parallel.h"
 #include "base/uri.h"
 #include "command/commands.h"
 #include "command/upkeep/rewrite.h"
+#include "parquet/reader.h"
 #include "protocol/property.h"
-#include "sql/quote.h"
 
-/* A Parquet file's schema: its nodes depth first, each with its name and number of children. */
-typedef struct {
-    engine_rows nodes;
-    size_t next;
-} file_schema;
+enum { REMOTE_OPENS_AT_ONCE = 16 };
 
-static str next_name(const file_schema *file) {
-    return file->next < file->nodes.row_count ? engine_cell(&file->nodes, file->next, 0) : STR_NULL;
-}
+static bool holds_only(const data_type *stored, const data_type *type);
 
-/* Steps into the next node, and gives its number of children. */
-static int64_t enter(file_schema *file) {
-    int64_t children = 0;
-    if (file->next >= file->nodes.row_count) return -1;
-    return str_to_int64(engine_cell(&file->nodes, file->next++, 1), &children) ? children : 0;
-}
-
-static bool holds_only(file_schema *file, const data_type *type);
-
-static bool holds_only_fields(file_schema *file, const field_list *fields) {
-    for (int64_t children = enter(file); children > 0; children--) {
+static bool holds_only_fields(const field_list *stored, const field_list *fields) {
+    for (const schema_field *s = stored->items; s < stored->items + stored->count; s++) {
         size_t at = 0;
-        while (at < fields->count &&
-               !str_eq_nocase(fields->items[at].physical_name, next_name(file)))
-            at++;
-        if (at == fields->count || !holds_only(file, fields->items[at].type)) return false;
+        while (at < fields->count && !str_eq_nocase(fields->items[at].physical_name, s->name)) at++;
+        if (at == fields->count || !holds_only(s->type, fields->items[at].type)) return false;
     }
     return true;
 }
 
-/* Whether all of the next node belongs to `type`. An unusual layout gives false, which costs no
- * more than a rewrite. */
-static bool holds_only(file_schema *file, const data_type *type) {
-    if (type->kind == TYPE_STRUCT) return holds_only_fields(file, &type->fields);
-    if (type->element)
-        return enter(file) == 1 && enter(file) == (type->key ? 2 : 1) &&
-               (!type->key || holds_only(file, type->key)) && holds_only(file, type->element);
-    for (int64_t left = 1; left > 0; left--) {
-        int64_t children = enter(file);
-        if (children < 0) return false;
-        left += children;
-    }
-    return true;
+/* Whether all that is stored belongs to `type`. An unusual layout gives false, which costs no more
+ * than a rewrite. */
+static bool holds_only(const data_type *stored, const data_type *type) {
+    if (!type_is_nested(type)) return true;
+    return stored->kind == type->kind && holds_only_fields(&stored->fields, &type->fields) &&
+           (!type->key || holds_only(stored->key, type->key)) &&
+           (!type->element || holds_only(stored->element, type->element));
 }
 
 /* The table's columns, and those in which files keep row ids. */
@@ -65,38 +43,59 @@ static field_list stored_fields(arena *mem, const write_target *table) {
     return fields;
 }
 
-static silt_status needs_purge(const rewrite *r, size_t index, const field_list *fields,
-                               arena *scratch, bool *out, silt_error *err) {
-    *out = file_list_vector(r->files, index) != NULL;
+typedef struct {
+    const rewrite *r;
+    field_list fields;
+    file_set candidates;
+    bool *needs_purge; /* for each of the table's files */
+} survey;
+
+static silt_status survey_file(void *context, size_t item, size_t worker, silt_error *err) {
+    (void)worker;
+    const survey *s = context;
+    const rewrite *r = s->r;
+    const command *c = r->writing.command;
+    size_t index = s->candidates.items[item];
+    TRY(monitor_check(c->watch, err));
+    arena *mem = arena_new();
+    str location = location_resolve(mem, r->table.location, file_list_path(r->files, index));
+    parquet_file *file;
+    field_list stored;
+    silt_status status =
+        parquet_open(c->files, location, file_list_size(r->files, index), mem, &file, err);
+    if (status == SILT_OK) status = parquet_known_fields(file, mem, &stored, err);
+    if (status == SILT_OK) s->needs_purge[index] = !holds_only_fields(&stored, &s->fields);
+    arena_free(mem);
+    return status;
+}
+
+static silt_status survey_files(survey *s, arena *mem, silt_error *err) {
+    const rewrite *r = s->r;
+    s->needs_purge = NEW_ARRAY(mem, bool, file_list_count(r->files));
     /* Only a table with column mapping can drop a column. */
-    if (*out || r->writing.target.schema->mapping == MAPPING_NONE) return SILT_OK;
-    engine *e = r->writing.command->engine;
-    str location = location_resolve(scratch, r->table.location, file_list_path(r->files, index));
-    TRY(engine_reach(e, location, err));
-    file_schema file = {0};
-    TRY(engine_query(e,
-                     str_format(scratch, "SELECT name, num_children FROM parquet_schema(%s)",
-                                sql_text(scratch, engine_file_path(e, scratch, location, true))),
-                     scratch, &file.nodes, err));
-    *out = !holds_only_fields(&file, fields);
-    return SILT_OK;
+    bool is_mapped = r->writing.target.schema->mapping != MAPPING_NONE;
+    for (size_t p = 0; p < r->partitions.count; p++) {
+        for (size_t i = 0; i < r->partitions.items[p].count; i++) {
+            size_t index = r->partitions.items[p].items[i];
+            if (file_list_vector(r->files, index)) s->needs_purge[index] = true;
+            else if (is_mapped) VEC_PUSH(mem, &s->candidates, index);
+        }
+    }
+    size_t workers = location_is_local(r->table.location) ? parallel_cores() : REMOTE_OPENS_AT_ONCE;
+    return parallel_for(s->candidates.count, workers, survey_file, s, err);
 }
 
 silt_status command_reorg(command *c, const sql_statement *statement, silt_error *err) {
     rewrite r;
     TRY(rewrite_begin(c, statement, "REORG", &r, err));
     str_pairs_set(c->mem, &r.writing.change.parameters, STR("applyPurge"), STR("true"));
-    field_list fields = stored_fields(c->mem, &r.writing.target);
-    arena *scratch = arena_child(c->mem);
+    survey s = {.r = &r, .fields = stored_fields(c->mem, &r.writing.target)};
+    TRY(survey_files(&s, c->mem, err));
     for (size_t p = 0; p < r.partitions.count; p++) {
         const file_set *all = &r.partitions.items[p];
         file_set chosen = {0};
-        for (size_t i = 0; i < all->count; i++) {
-            bool needed = false;
-            arena_reset(scratch);
-            TRY(needs_purge(&r, all->items[i], &fields, scratch, &needed, err));
-            if (needed) VEC_PUSH(c->mem, &chosen, all->items[i]);
-        }
+        for (size_t i = 0; i < all->count; i++)
+            if (s.needs_purge[all->items[i]]) VEC_PUSH(c->mem, &chosen, all->items[i]);
         rewrite_pack(&r, chosen, true);
     }
     return rewrite_all(&r, err);
