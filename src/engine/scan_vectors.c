@@ -31,7 +31,7 @@ static silt_status load(const scan_part *part, const dv_descriptor **vectors,
 
     delta_log *log = s->snap ? snapshot_log(s->snap) : NULL;
     if (!log) {
-        log_cache *cache = log_cache_new(s->engine->files, NULL, s->engine->watch);
+        log_cache *cache = log_cache_new(s->engine->files, s->engine->watch);
         arena_defer(s->mem, free_cache, cache);
         log = log_open(cache, s->root);
     }

@@ -3,13 +3,12 @@
  * what the cache lacks, so no answer is stale: not after a clean-up, nor after the table was
  * deleted and made again.
  *
- * Ownership: the cache borrows the store, the Parquet seam and the monitor. A log lives until the
+ * Ownership: the cache borrows the store and the monitor. A log lives until the
  * cache is trimmed. Release every snapshot before freeing the cache. One thread at a time uses a
  * cache. */
 #pragma once
 
 #include "base/monitor.h"
-#include "log/checkpoint/parquet.h"
 #include "log/snapshot.h"
 #include "store/store.h"
 
@@ -29,7 +28,7 @@ typedef struct log_tail {
     VEC(ratified_commit) commits; /* in any order */
 } log_tail;
 
-log_cache *log_cache_new(store *files, log_parquet *parquet, const monitor *watch);
+log_cache *log_cache_new(store *files, const monitor *watch);
 void log_cache_free(log_cache *cache); /* accepts NULL */
 /* Call between statements: what storage said during the last one no longer counts as fresh. */
 void log_cache_end_statement(log_cache *cache);

@@ -1,6 +1,5 @@
 #include "base/uri.h"
 #include "catalog/warehouse.h"
-#include "engine/checkpoint.h"
 #include "log/log.h"
 #include "session/prepared.h"
 #include "session/state.h"
@@ -21,7 +20,7 @@ static silt_status start(session *s, str warehouse, engine_resolver resolve, sil
     s->files = store_open(&s->watch);
     TRY(engine_open(s->files, &s->watch, resolve, s, &s->engine, err));
     s->sources.mem = engine_statement_memory(s->engine);
-    s->logs = log_cache_new(s->files, checkpoint_parquet_new(s->engine), &s->watch);
+    s->logs = log_cache_new(s->files, &s->watch);
     TRY(settings_declare(s, err));
     TRY(session_attach(s, STR(WAREHOUSE_ALIAS), warehouse_new(s->mem, s->files, &s->watch, root),
                        false, err));

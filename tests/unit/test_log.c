@@ -79,7 +79,7 @@ static int set_up(void **state) {
                              .remove = hooked_remove};
     mem = arena_new();
     disk = store_open(NULL);
-    cache = log_cache_new(&hooked, NULL, NULL);
+    cache = log_cache_new(&hooked, NULL);
     str root;
     silt_status status = location_parse(mem, uuid_new(mem), &root, &err);
     table = log_open(cache, root);

@@ -85,7 +85,7 @@ static int set_up(void **state) {
     (void)state;
     mem = arena_new();
     files = store_open(NULL);
-    logs = log_cache_new(files, NULL, NULL);
+    logs = log_cache_new(files, NULL);
     str root = STR_NULL;
     must(location_parse(mem, uuid_new(mem), &root, &err));
     table = log_open(logs, root);

@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "base/scratch.h"
-#include "base/uri.h"
+#include "log/checkpoint/parquet_write.h"
 #include "log/checkpoint/read.h"
 #include "log/replay/cache.h"
 #include "log/snapshot_state.h"
@@ -80,38 +79,24 @@ static action plan_row(const void *context, size_t index, arena *scratch) {
     if (index < plan->others.count) return plan->others.items[index];
     index -= plan->others.count;
     action row = {.kind = index < plan->files->live_count ? ACTION_ADD : ACTION_REMOVE};
-    if (row.kind == ACTION_ADD) {
-        row.add = file_list_get(plan->files, index, scratch);
-        row.add.data_change = false;
-    } else {
-        row.remove = record_as_remove(plan->tombstones.items[index - plan->files->live_count]);
-        row.remove.file.data_change = false;
-    }
+    if (row.kind == ACTION_ADD) row.add = file_list_get(plan->files, index, scratch);
+    else row.remove = record_as_remove(plan->tombstones.items[index - plan->files->live_count]);
     return row;
 }
 
 /* Another writer's file of that name is as good as ours. */
-static silt_status write_parquet(const checkpoint_plan *plan, str location, arena *mem,
-                                 int64_t *bytes, silt_error *err) {
-    const delta_log *log = plan->snap->log;
+static silt_status write_parquet(const checkpoint_plan *plan, str location, int64_t *bytes,
+                                 silt_error *err) {
     const table_head *head = &plan->snap->head;
-    checkpoint_rows rows = {.schema = head->schema,
+    checkpoint_form form = {.schema = head->schema,
                             .has_others = plan->others.count > 0,
                             .is_v2 = is_v2(plan),
                             .stats_as_json = property_bool(head->metadata, PROPERTY_STATS_AS_JSON),
                             .stats_as_struct =
-                                property_bool(head->metadata, PROPERTY_STATS_AS_STRUCT),
-                            .count = row_count(plan),
-                            .row = plan_row,
-                            .context = plan};
-    str folder;
-    store_entry entry;
-    TRY(scratch_folder_new(mem, &folder, err));
-    str path = location_join(mem, folder, STR("checkpoint.parquet"));
-    TRY(log->parquet->write(log->parquet, path, &rows, err));
-    TRY(store_stat(log->files, path, &entry, err));
-    silt_status status = store_copy(log->files, path, location, err);
-    *bytes = status == SILT_OK ? entry.size : 0;
+                                property_bool(head->metadata, PROPERTY_STATS_AS_STRUCT)};
+    checkpoint_rows rows = {form, row_count(plan), plan->others.count, plan_row, plan};
+    silt_status status = checkpoint_write_parquet(plan->snap->log, location, &rows, bytes, err);
+    if (status != SILT_OK) *bytes = 0;
     return status == SILT_EXISTS ? SILT_OK : status;
 }
 
@@ -123,8 +108,7 @@ static silt_status write_v2(checkpoint_plan *plan, arena *mem, int64_t *bytes, s
     sidecar_file sidecar = {
         str_format(mem, "%020" PRId64 ".checkpoint.%s.parquet", version, uuid_new(mem).ptr), 0,
         clock_now_ms()};
-    TRY(write_parquet(&files, sidecar_location(log, &sidecar, mem), mem, &sidecar.size_in_bytes,
-                      err));
+    TRY(write_parquet(&files, sidecar_location(log, &sidecar, mem), &sidecar.size_in_bytes, err));
     VEC_PUSH(mem, &plan->others, (action){.kind = ACTION_SIDECAR, .sidecar = sidecar});
 
     strbuf lines = {.mem = mem};
@@ -167,7 +151,7 @@ static silt_status write_new(snapshot *snap, arena *mem, silt_error *err) {
     if (is_v2(&plan)) TRY(write_v2(&plan, mem, &summary.bytes, err));
     else
         TRY(write_parquet(&plan, log_version_path(snap->log, snap->version, CLASSIC_SUFFIX, mem),
-                          mem, &summary.bytes, err));
+                          &summary.bytes, err));
     summary.actions = (int64_t)row_count(&plan);
     return write_hint(snap, summary, mem, err);
 }
@@ -257,7 +241,7 @@ static silt_status write_twin(snapshot *snap, arena *mem, silt_error *err) {
                  (action){.kind = ACTION_SIDECAR, .sidecar = content.sidecars.items[i]});
     int64_t bytes;
     return write_parquet(&plan, log_version_path(snap->log, snap->version, CLASSIC_SUFFIX, mem),
-                         mem, &bytes, err);
+                         &bytes, err);
 }
 
 static silt_status run(snapshot *snap, silt_status (*step)(snapshot *, arena *, silt_error *),

@@ -8,20 +8,16 @@ enum { CACHED_TABLES = 64 };
 struct log_cache {
     arena *mem;
     store *files;
-    log_parquet *parquet;
     const monitor *watch;
     map logs;
     delta_log *warm[CACHED_TABLES]; /* the most recently used first; others remember nothing */
 };
 
-log_cache *log_cache_new(store *files, log_parquet *parquet, const monitor *watch) {
+log_cache *log_cache_new(store *files, const monitor *watch) {
     arena *mem = arena_new();
     log_cache *cache = NEW(mem, log_cache);
-    *cache = (log_cache){.mem = mem,
-                         .files = files,
-                         .parquet = parquet,
-                         .watch = watch,
-                         .logs = {.mem = arena_child(mem)}};
+    *cache =
+        (log_cache){.mem = mem, .files = files, .watch = watch, .logs = {.mem = arena_child(mem)}};
     return cache;
 }
 
@@ -74,7 +70,6 @@ delta_log *log_open(log_cache *cache, str root) {
     *log = (delta_log){.mem = mem,
                        .cache = cache,
                        .files = cache->files,
-                       .parquet = cache->parquet,
                        .watch = cache->watch,
                        .root = str_copy(mem, root),
                        .folder = location_join(mem, root, STR("_delta_log"))};

@@ -16,7 +16,6 @@ struct delta_log {
     arena *mem;
     log_cache *cache;
     store *files;
-    log_parquet *parquet;
     const monitor *watch;
     str root, folder;
 
