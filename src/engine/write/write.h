@@ -126,8 +126,3 @@ MUST_CHECK silt_status writer_put(writer *w, str query, const put_options *optio
 /* Whether identity values were drawn; and then, moves the high-water marks in `schema`. */
 bool writer_drew_identities(const writer *w);
 void writer_mark_identities(const writer *w, arena *mem, table_schema *schema);
-
-/* Files that someone else wrote. */
-
-/* Sets `stats` in each of `files` from its rows, by the table's rules. */
-MUST_CHECK silt_status writer_measure(writer *w, add_file *files, size_t count, silt_error *err);

@@ -6,46 +6,6 @@
 
 /* A run is what one thread encodes at a time: as a rule, one row group. */
 enum { RUN_ROWS = 16 * VECTOR_ROWS, BATCH_ROWS = 512, MOST_THREADS = 16 };
-/* A file up to this size goes to the store in one put. */
-enum { HELD_BYTES = 8 << 20 };
-
-/* --- The file --- */
-
-typedef struct {
-    store *files;
-    str location;
-    strbuf held;
-    store_upload *upload;
-} destination;
-
-static silt_status take_bytes(void *context, str bytes, silt_error *err) {
-    destination *d = context;
-    if (!d->upload && d->held.len + bytes.len <= HELD_BYTES) {
-        strbuf_add(&d->held, bytes);
-        return SILT_OK;
-    }
-    if (!d->upload) {
-        TRY(store_upload_open(d->files, d->location, UPLOAD_REPLACE, &d->upload, err));
-        TRY(store_upload_write(d->upload, strbuf_str(&d->held), err));
-    }
-    return store_upload_write(d->upload, bytes, err);
-}
-
-/* An upload cannot be told to spare a file that is there. Should two writers finish at one moment,
- * either's checkpoint is as good, and a reader notices the change. */
-static silt_status publish(destination *d, silt_error *err) {
-    if (!d->upload) return store_put_new(d->files, d->location, strbuf_str(&d->held), NULL, err);
-    store_entry entry;
-    silt_status status = store_stat(d->files, d->location, &entry, err);
-    if (status == SILT_OK)
-        return error_set(err, SILT_EXISTS, NULL, "\"%.*s\" exists", STR_ARG(d->location));
-    if (status != SILT_NOT_FOUND) return status;
-    store_upload *upload = d->upload;
-    d->upload = NULL;
-    return store_upload_finish(upload, NULL, err);
-}
-
-/* --- The rows --- */
 
 typedef struct {
     size_t first, end;
@@ -116,8 +76,14 @@ static silt_status write_rows(encoding *e, parquet_writer *writer, silt_error *e
     return parquet_writer_finish(writer, err);
 }
 
+static silt_status send_bytes(void *upload, str bytes, silt_error *err) {
+    return store_upload_write(upload, bytes, err);
+}
+
 silt_status checkpoint_write_parquet(const delta_log *log, str location,
                                      const checkpoint_rows *rows, int64_t *bytes, silt_error *err) {
+    store_upload *upload;
+    TRY(store_upload_open(log_store(log), location, UPLOAD_NEW, &upload, err));
     arena *mem = arena_new();
     const data_type *row_type = checkpoint_row_type(mem, &rows->form);
     const parquet_layout *layout =
@@ -132,14 +98,13 @@ silt_status checkpoint_write_parquet(const delta_log *log, str location,
         r->batch = action_rows_new(r->mem, row_type);
         r->encoder = parquet_encoder_new(layout, NULL);
     }
-    destination file = {log_store(log), location, {.mem = mem}, NULL};
-    parquet_writer *writer = parquet_writer_new(layout, (parquet_output){take_bytes, &file});
+    parquet_writer *writer = parquet_writer_new(layout, (parquet_output){send_bytes, upload});
 
     silt_status status = write_rows(&e, writer, err);
-    if (status == SILT_OK) status = publish(&file, err);
+    if (status == SILT_OK) status = store_upload_finish(upload, NULL, err);
+    else store_upload_abort(upload);
     *bytes = parquet_writer_bytes(writer);
 
-    store_upload_abort(file.upload);
     parquet_writer_free(writer);
     for (run *r = e.runs; r < e.runs + e.run_count; r++) {
         free_groups(r);

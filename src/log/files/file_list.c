@@ -21,7 +21,7 @@ int64_t file_list_records(const file_list *files, size_t index) {
 }
 
 const dv_descriptor *file_list_vector(const file_list *files, size_t index) {
-    return record_vector(files->live[index]);
+    return files->has_vectors ? record_vector(files->live[index]) : NULL;
 }
 
 const str_pairs *file_list_partition(const file_list *files, size_t index) {
