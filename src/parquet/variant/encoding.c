@@ -27,9 +27,13 @@ static bool read_table(str bytes, size_t count_size, size_t id_size, size_t offs
     return true;
 }
 
-str variant_key(const variant_table *keys, uint32_t id) {
-    return str_slice(keys->items, variant_number(keys->offsets, id),
-                     variant_number(keys->offsets, (size_t)id + 1));
+str variant_item(const variant_table *table, uint32_t position) {
+    return str_slice(table->items, variant_number(table->offsets, position),
+                     variant_number(table->offsets, (size_t)position + 1));
+}
+
+int variant_member_order(const void *a, const void *b) {
+    return str_compare(((const variant_member *)a)->key, ((const variant_member *)b)->key);
 }
 
 bool variant_read_keys(str metadata, variant_table *out) {
@@ -74,20 +78,20 @@ static bool check_primitive(checker *c, str value) {
     _Static_assert(COUNT_OF(sizes) == VARIANT_UUID + 1, "one for each variant_primitive");
     unsigned id = (uint8_t)value.ptr[0] >> BASIC_BITS;
     bool is_short = (value.ptr[0] & BASIC_MASK) == BASIC_SHORT_STRING;
-    byte_cursor in = cursor_over(str_skip(value, 1)), body;
-    if (is_short ? !cursor_take(&in, id, &body)
-        : id == VARIANT_BINARY || id == VARIANT_STRING
-            ? !cursor_take_sized(&in, &body)
-            : id >= COUNT_OF(sizes) || !cursor_take(&in, sizes[id], &body))
-        return false;
-    if (!spend(c, value.len - cursor_left(&in))) return false;
+    byte_cursor in = cursor_over(value), body;
+    in.at++;
+    bool is_whole;
+    if (is_short) is_whole = cursor_take(&in, id, &body);
+    else if (id == VARIANT_BINARY || id == VARIANT_STRING) is_whole = cursor_take_sized(&in, &body);
+    else is_whole = id < COUNT_OF(sizes) && cursor_take(&in, sizes[id], &body);
+    if (!is_whole || !spend(c, value.len - cursor_left(&in))) return false;
     if (is_short || id == VARIANT_STRING)
         return text_is_utf8((str){(const char *)body.at, cursor_left(&body)});
     return id < VARIANT_DECIMAL4 || id > VARIANT_DECIMAL16 || *body.at <= DECIMAL_MAX_PRECISION;
 }
 
 static bool check_value(checker *c, str value, int depth) {
-    if (!value.len || depth > LIMIT_JSON_DEPTH) return false;
+    if (!value.ptr || !value.len || depth > LIMIT_JSON_DEPTH) return false;
     if ((value.ptr[0] & BASIC_MASK) < BASIC_OBJECT) return check_primitive(c, value);
     variant_table table;
     if (!variant_read_container(value, &table) || !spend(c, table.size - table.items.len))

@@ -54,8 +54,16 @@ typedef struct {
 
 /* Checks all of the metadata. */
 MUST_CHECK bool variant_read_keys(str metadata, variant_table *out);
-str variant_key(const variant_table *keys, uint32_t id);
+/* Of a table whose offsets ascend, as the metadata's do. */
+str variant_item(const variant_table *table, uint32_t position);
 /* Checks all of a value, to any depth. */
 MUST_CHECK bool variant_is_sound(const variant_table *keys, str value);
 /* Checks only that the table of an object or array lies within `value`. */
 MUST_CHECK bool variant_read_container(str value, variant_table *out);
+
+/* A field of an object that is being written. Its table must list them in this order. */
+typedef struct {
+    str key;
+    uint32_t id, offset;
+} variant_member;
+int variant_member_order(const void *a, const void *b); /* for qsort */

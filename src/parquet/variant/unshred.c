@@ -1,6 +1,6 @@
 /* Putting a variant's parts together. Whatever is written here has four-byte counts, ids and
  * offsets. Stored bytes are checked before they are copied, so the result is sound. */
-#include "parquet/variant/encoding.h"
+#include "parquet/variant/mend.h"
 #include "parquet/variant/shredding.h"
 
 #include <stdlib.h>
@@ -10,16 +10,13 @@ enum { WIDE_OBJECT = 0x7C | BASIC_OBJECT, WIDE_ARRAY = 0x1C | BASIC_ARRAY };
 enum { WORD = sizeof(uint32_t) };
 
 typedef struct {
-    str key;
-    uint32_t id, offset;
-} member;
-
-typedef struct {
     str metadata; /* the last that was checked */
     variant_table keys;
     parquet_buffer added;   /* of str: shredded names, which follow the row's own keys */
-    parquet_buffer members; /* of member: those of the objects that are being written */
+    parquet_buffer members; /* of variant_member: those of the objects that are being written */
     parquet_buffer value, new_metadata;
+    bool is_from_duckdb;
+    text_heap *heap;
 } builder;
 
 /* A column in the tree, and its values. */
@@ -101,37 +98,34 @@ static silt_status put_array(builder *b, part typed, size_t row, silt_error *err
     return SILT_OK;
 }
 
-static int by_key(const void *a, const void *b) {
-    return str_compare(((const member *)a)->key, ((const member *)b)->key);
-}
-
 /* `rest` has the fields that were not shredded. */
 static silt_status put_object(builder *b, part typed, size_t row, const variant_table *rest,
                               silt_error *err) {
     size_t count = rest->count, table, first = b->members.size;
     for (size_t i = 0; i < typed.column->child_count; i++) count += has_value(child(typed, i), row);
     TRY(start_table(&b->value, WIDE_OBJECT, count, 2 * count + 1, &table, err));
-    TRY(buffer_reserve(&b->members, count * sizeof(member), err));
+    TRY(buffer_reserve(&b->members, count * sizeof(variant_member), err));
 
     size_t start = b->value.size;
     TRY(buffer_append(&b->value, rest->items.ptr, rest->items.len, err));
     for (size_t i = 0; i < rest->count; i++) {
         uint32_t id = variant_number(rest->ids, i);
-        member kept = {variant_key(&b->keys, id), id, variant_number(rest->offsets, i)};
+        variant_member kept = {variant_item(&b->keys, id), id, variant_number(rest->offsets, i)};
         TRY(buffer_append(&b->members, &kept, sizeof kept, err));
     }
     for (size_t i = 0; i < typed.column->child_count; i++) {
         part field = child(typed, i);
         if (!has_value(field, row)) continue;
-        member made = {field.column->name, (uint32_t)(b->keys.count + b->added.size / sizeof(str)),
-                       (uint32_t)(b->value.size - start)};
+        variant_member made = {field.column->name,
+                               (uint32_t)(b->keys.count + b->added.size / sizeof(str)),
+                               (uint32_t)(b->value.size - start)};
         TRY(buffer_append(&b->added, &made.key, sizeof made.key, err));
         TRY(buffer_append(&b->members, &made, sizeof made, err));
         TRY(put_value(b, field, row, err));
     }
 
-    member *members = (member *)(b->members.bytes + first);
-    qsort(members, count, sizeof *members, by_key);
+    variant_member *members = (variant_member *)(b->members.bytes + first);
+    qsort(members, count, sizeof *members, variant_member_order);
     for (size_t i = 0; i < count; i++) {
         TRY(sound(!i || !str_eq(members[i - 1].key, members[i].key), err));
         set_word(&b->value, table, i, members[i].id);
@@ -142,9 +136,19 @@ static silt_status put_object(builder *b, part typed, size_t row, const variant_
     return SILT_OK;
 }
 
+static silt_status recover_text(builder *b, str *value, silt_error *err) {
+    parquet_buffer mended = {.memory = b->value.memory};
+    silt_status status = variant_mend(&b->keys, *value, &mended, err);
+    *value = buffer_str(&mended);
+    if (status == SILT_OK) status = heap_adopt(b->heap, &mended, err);
+    buffer_free(&mended);
+    return status;
+}
+
 static silt_status put_value(builder *b, part holder, size_t row, silt_error *err) {
     part plain = child(holder, PART_VALUE), typed = child(holder, PART_TYPED);
     str value = holds(plain, row) ? text_at(plain, row) : STR_NULL;
+    if (b->is_from_duckdb && variant_has_lost_text(value)) TRY(recover_text(b, &value, err));
     TRY(sound(!value.len || variant_is_sound(&b->keys, value), err));
     if (!holds(typed, row))
         return value.len ? buffer_append(&b->value, value.ptr, value.len, err)
@@ -168,15 +172,14 @@ static silt_status extend_metadata(builder *b, silt_error *err) {
     size_t start = out->size;
     set_word(out, table, 0, 0);
     for (size_t id = 0; id < count; id++) {
-        str key = id < own ? variant_key(&b->keys, (uint32_t)id) : added[id - own];
+        str key = id < own ? variant_item(&b->keys, (uint32_t)id) : added[id - own];
         TRY(buffer_append(out, key.ptr, key.len, err));
         set_word(out, table, id + 1, out->size - start);
     }
     return SILT_OK;
 }
 
-static silt_status build_row(builder *b, part top, size_t row, text_heap *heap, vector_text *out,
-                             silt_error *err) {
+static silt_status build_row(builder *b, part top, size_t row, vector_text *out, silt_error *err) {
     TRY(sound(holds(child(top, PART_METADATA), row), err));
     str metadata = text_at(child(top, PART_METADATA), row);
     if (!b->metadata.ptr || !str_eq(metadata, b->metadata)) {
@@ -193,7 +196,7 @@ static silt_status build_row(builder *b, part top, size_t row, text_heap *heap, 
     size_t size = metadata.len + b->value.size;
     if (size > INT32_MAX) return error_set(err, SILT_LIMIT, NULL, "a variant is larger than 2 GiB");
     uint8_t *bytes;
-    TRY(heap_take(heap, size, &bytes, err));
+    TRY(heap_take(b->heap, size, &bytes, err));
     memcpy(bytes, metadata.ptr, metadata.len);
     memcpy(bytes + metadata.len, b->value.bytes, b->value.size);
     text_set(out, bytes, (uint32_t)size);
@@ -204,11 +207,13 @@ silt_status shredding_undo(const parquet_column *column, const column_vector *pa
                            text_heap *heap, vector_text *out, uint64_t *validity, silt_error *err) {
     parquet_buffer empty = {.memory = heap->blocks.memory};
     builder b = {.added = empty, .members = empty, .value = empty, .new_metadata = empty};
+    b.is_from_duckdb = str_has_prefix(column->file->footer.created_by, STR("DuckDB"));
+    b.heap = heap;
     part top = {column, parts};
     silt_status status = SILT_OK;
     for (size_t row = 0; row < parts->count && status == SILT_OK; row++) {
         if (holds(top, row) && (holds(child(top, PART_METADATA), row) || has_value(top, row))) {
-            status = build_row(&b, top, row, heap, &out[row], err);
+            status = build_row(&b, top, row, &out[row], err);
         } else {
             memset(&out[row], 0, sizeof *out);
             validity[row / 64] &= ~(UINT64_C(1) << row % 64);

@@ -1,4 +1,5 @@
 /* Takes vectors apart into the levels and values of their leaves. */
+#include "parquet/variant/mend.h"
 #include "parquet/write/chunk.h"
 
 #include <assert.h>
@@ -76,13 +77,29 @@ static size_t metadata_size(str variant) {
     return size <= variant.len ? size : 0;
 }
 
+static silt_status add_mended(chunk_encoder *c, const column_vector *parts, const uint32_t *rows,
+                              size_t from, size_t count, silt_error *err) {
+    vector_text texts[2][VECTOR_ROWS];
+    for (size_t i = 0; i < 2; i++)
+        memcpy(texts[i],
+               stage_values(c->leaf->type, &parts[i], rows, from, count, &c->tools->staged),
+               count * sizeof(vector_text));
+    text_heap heap = {{.memory = c->tools->body.memory}};
+    silt_status status = variant_mend_each(texts[0], texts[1], count, &heap, err);
+    if (status == SILT_OK) status = chunk_add_values(c, texts[1], count, err);
+    heap_clear(&heap);
+    return status;
+}
+
 static silt_status add_values(chunk_encoder *c, const column_vector *vector, const uint32_t *rows,
                               size_t from, size_t count, silt_error *err) {
     staging *room = &c->tools->staged;
     variant_part part = c->leaf->part;
     if (count == 0) return SILT_OK;
     bool is_joined = part != PART_WHOLE && !vector->children;
-    if (part != PART_WHOLE && !is_joined) vector = &vector->children[part == PART_VALUE];
+    if (part == PART_VALUE && !is_joined)
+        return add_mended(c, vector->children, rows, from, count, err);
+    if (part == PART_METADATA && !is_joined) vector = vector->children;
     const void *values = stage_values(c->leaf->type, vector, rows, from, count, room);
     for (size_t i = 0; is_joined && i < count; i++) {
         str whole = vector_text_get((const vector_text *)values + i);
@@ -154,8 +171,8 @@ static silt_status drop_nulls(parquet_encoder *e, const layout_column *column,
         uint32_t row = in->rows[i];
         bool is_there = row != ABSENT && !is_void && is_present(vector, row);
         room.rows[i] = is_there ? row : ABSENT;
-        room.definitions[i] = row == ABSENT && in->definitions ? in->definitions[i]
-                                                               : (uint16_t)(level - !is_there);
+        room.definitions[i] =
+            row == ABSENT && in->definitions ? in->definitions[i] : (uint16_t)(level - !is_there);
         present += is_there;
     }
     in->rows = present ? room.rows : NULL;
