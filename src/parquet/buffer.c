@@ -18,7 +18,8 @@ void memory_give_back(const parquet_memory *memory, void *block, size_t size) {
 
 void buffer_free(parquet_buffer *buffer) {
     memory_give_back(buffer->memory, buffer->bytes, buffer->capacity + BUFFER_SLACK);
-    *buffer = (parquet_buffer){.memory = buffer->memory};
+    buffer->bytes = NULL;
+    buffer->size = buffer->capacity = 0;
 }
 
 silt_status buffer_grow(parquet_buffer *buffer, size_t more, silt_error *err) {

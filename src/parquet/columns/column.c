@@ -126,6 +126,7 @@ static stored_value choose_element(stored_value list, const data_type *type,
 
 static silt_status bind_repeated(parquet_column *column, stored_value stored,
                                  column_mapping mapping, silt_error *err) {
+    assert(column->children);
     const parquet_node *repeated = column->repeated = layout_repeated(stored);
     if (!repeated) return mismatch(column, stored, err);
     column->present_level = repeated->definition_level - 1;

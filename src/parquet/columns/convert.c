@@ -56,6 +56,12 @@ static bool is_half(const parquet_node *node) {
            node->fixed_length == 2;
 }
 
+/* No Delta type holds these exactly, but release 1 converted such files to DOUBLE columns. */
+static bool is_vast_decimal(const parquet_node *node) {
+    return is_bytes(node) && node->logical.kind == LOGICAL_DECIMAL &&
+           node->logical.precision > DECIMAL_MAX_PRECISION;
+}
+
 static bool plan_number(conversion *c) {
     const parquet_node *node = c->node;
     int scale = c->type->kind == TYPE_DECIMAL ? c->type->scale : 0;
@@ -119,7 +125,8 @@ bool conversion_plan(const parquet_node *node, const data_type *type,
         if (node->physical != (type->kind == TYPE_FLOAT ? PHYSICAL_FLOAT : PHYSICAL_DOUBLE))
             out->kind = CONVERT_REAL;
         return node->physical == PHYSICAL_FLOAT || node->physical == PHYSICAL_DOUBLE ||
-               is_half(node) || is_plain_integer(node);
+               is_half(node) || is_plain_integer(node) ||
+               (is_vast_decimal(node) && type->kind == TYPE_DOUBLE);
     case TYPE_STRING:
     case TYPE_BINARY:
         if (node->physical == PHYSICAL_FIXED_BYTES) out->kind = CONVERT_FIXED_TO_TEXT;
@@ -279,13 +286,25 @@ static double load_half(const uint8_t *stored) {
     return stored[1] & 0x80 ? -size : size;
 }
 
+static double load_vast_decimal(const parquet_node *node, const uint8_t *stored) {
+    str bytes = node->physical == PHYSICAL_BYTE_ARRAY
+                    ? vector_text_get((const vector_text *)stored)
+                    : (str){(const char *)stored, stored_size(node)};
+    long double number = bytes.len && bytes.ptr[0] & 0x80 ? -1 : 0;
+    for (size_t i = 0; i < bytes.len; i++) number = number * 256 + (uint8_t)bytes.ptr[i];
+    return (double)(number / powl(10, node->logical.scale));
+}
+
 static bool load_real(const parquet_node *node, const uint8_t *stored, double *out) {
     float single;
     int128 whole;
     switch (node->physical) {
     case PHYSICAL_FLOAT: memcpy(&single, stored, sizeof single), *out = single; return true;
     case PHYSICAL_DOUBLE: memcpy(out, stored, sizeof *out); return true;
-    case PHYSICAL_FIXED_BYTES: *out = load_half(stored); return true;
+    case PHYSICAL_BYTE_ARRAY:
+    case PHYSICAL_FIXED_BYTES:
+        *out = is_half(node) ? load_half(stored) : load_vast_decimal(node, stored);
+        return true;
     case PHYSICAL_INT32:
         *out = node->logical.is_unsigned ? (double)load32(stored) : (int32_t)load32(stored);
         return true;

@@ -67,7 +67,8 @@ bool layout_primitive_type(const parquet_node *node, data_type *out) {
     case LOGICAL_STRING:
     case LOGICAL_ENUM:
     case LOGICAL_JSON: out->kind = TYPE_STRING; return is_bytes;
-    case LOGICAL_BSON: return is_bytes;
+    case LOGICAL_BSON:
+    case LOGICAL_OTHER: return is_bytes;
     case LOGICAL_DATE: out->kind = TYPE_DATE; return node->physical == PHYSICAL_INT32;
     case LOGICAL_TIMESTAMP:
         out->kind = logical->is_utc ? TYPE_TIMESTAMP : TYPE_TIMESTAMP_NTZ;

@@ -323,22 +323,17 @@ static void read_orders(parser *p, thrift_field field) {
 silt_status footer_parse(arena *mem, str bytes, int64_t data_end, parquet_footer *out,
                          silt_error *err) {
     *out = (parquet_footer){0};
-    parser p = {thrift_open(bytes), mem, data_end, out, .problem = "its footer is damaged",
+    parser p = {thrift_open(bytes),    mem, data_end, out, .problem = "its footer is damaged",
                 .status = SILT_CORRUPT};
     bool has_groups = false;
-    int64_t stated_rows = 0;
     for (thrift_field f = {0}; thrift_next(&p.in, &f);) {
         if (f.id == 2 && !out->orders) read_schema(&p, f);
-        else if (f.id == 3) stated_rows = thrift_i64(&p.in, f);
         else if (f.id == 4 && out->orders && !has_groups) read_groups(&p, f), has_groups = true;
         else if (f.id == 5) read_key_values(&p, f);
         else if (f.id == 6) out->created_by = thrift_binary(&p.in, f);
-        else if (f.id == 7) read_orders(&p, f);
+        else if (f.id == 7 && out->orders) read_orders(&p, f);
         else thrift_skip(&p.in, f);
     }
     if (!has_groups) thrift_fail(&p.in);
-    /* Some early writers left the total at 0. */
-    if (stated_rows && stated_rows != out->row_count)
-        refuse(&p, SILT_CORRUPT, "its row groups do not add up to the rows that its footer states");
     return p.in.fault ? error_set(err, p.status, NULL, "%s", p.problem) : SILT_OK;
 }

@@ -141,8 +141,8 @@ typedef struct {
     parquet_codec codec;
     uint32_t encodings; /* a bit for each */
     int64_t value_count, uncompressed_size;
-    parquet_extent pages;     /* all of them; checked to lie within the file */
-    int64_t data_page_offset; /* as the file says; some writers point it at the dictionary */
+    parquet_extent pages;           /* all of them; checked to lie within the file */
+    int64_t data_page_offset;       /* as the file says; some writers point it at the dictionary */
     int64_t dictionary_page_offset; /* 0 if the file names none */
     parquet_statistics statistics;
     /* Checked to lie within the file too. A bloom filter's length may be 0, for unknown. */
@@ -164,7 +164,7 @@ typedef struct {
     column_order *orders;        /* for each leaf */
     parquet_group *groups;
     size_t group_count;
-    int64_t row_count; /* of all groups */
+    int64_t row_count; /* of all groups; writers have got the stated total wrong */
     str_pairs key_values;
     str created_by;
 } parquet_footer;

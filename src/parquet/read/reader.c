@@ -103,7 +103,7 @@ static void plan_window(const parquet_reader *reader, const parquet_row_list *ra
     const page_location *index = pages->index.items;
     want(reader, &window->wanted, all.offset,
          pages->index.count ? index->bytes.offset : extent_end(all));
-    for (size_t i = 0; pages->index.count && i < ranges->count; i++) {
+    for (size_t i = 0; pages->index.count && ranges && i < ranges->count; i++) {
         int64_t first = ranges->items[i].first - reader->rows.first;
         if (!ranges->items[i].count) continue;
         want(reader, &window->wanted, index[pages_find_row(pages, first)].bytes.offset,
