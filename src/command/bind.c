@@ -194,7 +194,3 @@ silt_status command_bind_argument(command *c, str text, bool is_source, str *sql
     --*depth;
     return status;
 }
-
-silt_status command_plan(command *c, str sql, silt_error *err) {
-    return c->binds_once ? SILT_OK : scan_plan(c->engine, str_cstr(c->mem, sql), err);
-}

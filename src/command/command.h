@@ -50,8 +50,6 @@ MUST_CHECK silt_status command_bind_source(command *c, str text, str *sql, silt_
 /* Either of those, for the argument of a table function or of time travel. These can nest. */
 MUST_CHECK silt_status command_bind_argument(command *c, str text, bool is_source, str *sql,
                                              silt_error *err);
-/* Finds the files that bound `sql` needs (scan_plan), unless that is unsafe or pointless. */
-MUST_CHECK silt_status command_plan(command *c, str sql, silt_error *err);
 /* The value of a constant expression, cast to SQL type `type`, as text; absent for NULL. */
 MUST_CHECK silt_status command_evaluate(command *c, str expression, const char *type, str *out,
                                         silt_error *err);

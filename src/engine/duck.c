@@ -58,10 +58,8 @@ static silt_status run(engine *e, duckdb_connection on, str sql, bool streaming,
     TRY(duck_check_text(e, sql, err));
     *out = new_result(mem);
     bool on_main = on == e->main;
-    if (on_main) scan_set_running(e, sql);
     silt_status status = statement_run(e, on, sql, streaming, *out, err);
     if (on_main) status = buckets_end_query(e, status, err);
-    if (on_main) scan_set_running(e, STR_NULL);
     return on_main && status != SILT_OK ? scan_explain_failure(e, status, err) : status;
 }
 

@@ -44,16 +44,13 @@ struct engine {
 /* Each sets its module up, with any SQL functions; engine_open calls them. */
 MUST_CHECK silt_status scan_install(engine *e, silt_error *err);
 MUST_CHECK silt_status buckets_install(engine *e, silt_error *err);
+MUST_CHECK silt_status scan_by_key_install(engine *e, silt_error *err);
 MUST_CHECK silt_status write_install(engine *e, silt_error *err);
 MUST_CHECK silt_status report_install(engine *e, silt_error *err);
 MUST_CHECK silt_status convert_install(engine *e, silt_error *err);
 MUST_CHECK silt_status arrow_source_install(engine *e, silt_error *err);
 void cursor_install(engine *e);
 
-/* Tells the scans which text the main connection is binding; absent once it is done. */
-void scan_set_running(engine *e, str sql);
-/* And whether that is only to prepare it, which DuckDB follows with a second binding. */
-void scan_set_preparing(engine *e, bool preparing);
 /* Rewords a failure that a missing data file caused. */
 MUST_CHECK silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err);
 

@@ -94,3 +94,21 @@ const predicate *predicate_copy(arena *mem, const predicate *condition) {
     copy->column = column_copy(mem, &condition->column);
     return copy;
 }
+
+bool column_is_same(const column_ref *a, const column_ref *b) {
+    if (a->depth != b->depth) return false;
+    for (size_t i = 0; i < a->depth; i++)
+        if (!str_eq(a->physical_names[i], b->physical_names[i])) return false;
+    return type_equal(a->type, b->type);
+}
+
+bool predicate_equal(const predicate *a, const predicate *b) {
+    if (a == b) return true;
+    if (!a || !b || a->op != b->op || a->count != b->count) return false;
+    if (!a->children && !column_is_same(&a->column, &b->column)) return false;
+    for (size_t i = 0; i < a->count; i++)
+        if (a->children ? !predicate_equal(a->children[i], b->children[i])
+                        : scalar_compare(&a->values[i], &b->values[i]) != 0)
+            return false;
+    return true;
+}

@@ -5,8 +5,7 @@
  * Ownership: a predicate never changes, and borrows its columns and values; see predicate_copy. */
 #pragma once
 
-#include "protocol/action.h"
-#include "protocol/scalar.h"
+#include "protocol/stats.h"
 
 typedef enum {
     PREDICATE_FALSE,
@@ -50,6 +49,26 @@ const predicate *predicate_or(arena *mem, const predicate *a, const predicate *b
 
 /* Shares nothing with the original or its schema. */
 const predicate *predicate_copy(arena *mem, const predicate *condition);
+/* Whether they are built alike. */
+bool predicate_equal(const predicate *a, const predicate *b);
+bool column_is_same(const column_ref *a, const column_ref *b);
+
+/* What is known of one column in some rows. The bounds leave out NULL, and perhaps NaN. */
+typedef struct {
+    column_stats stats;
+    bool may_be_null, may_have_value, may_be_nan;
+} value_range;
+#define RANGE_UNKNOWN ((value_range){.may_be_null = true, .may_have_value = true})
+
+/* `rows` is how many the statistics cover, or -1. */
+value_range range_of_stats(column_stats stats, int64_t rows, const data_type *type);
+value_range range_in_file(const add_file *file, const column_ref *column, arena *scratch);
+/* `leaf` is no AND, OR or FALSE. */
+bool range_admits(const value_range *range, const predicate *leaf);
+
+typedef value_range range_source(void *context, const column_ref *column);
+/* False only if no row within those ranges can match. */
+bool predicate_may_hold(const predicate *condition, range_source *source, void *context);
 
 /* False only if no row of the file can match. Threads may share a predicate. Nothing outlives the
  * call in `scratch`, so reset it between files. */

@@ -1,62 +1,37 @@
-/* predicate_match.c: whether a file may hold a row that meets a predicate. */
+/* predicate_match.c: whether a file, or a part of one, may hold a row that meets a predicate. */
 #include "protocol/partition.h"
 #include "protocol/predicate.h"
-#include "protocol/stats.h"
 
 #include <math.h>
 
-/* What the log says of one column in one file. A bound that is unknown is NULL. */
-typedef struct {
-    const scalar *min, *max;
-    bool may_be_null, may_have_value, may_be_nan;
-} value_range;
-
-typedef struct {
-    const add_file *file;
-    arena *scratch;
-    /* Conditions on one column tend to come together, so the last one read is kept. */
-    const column_ref *column;
-    column_stats stats;
-    value_range range;
-} matcher;
-
-static const value_range unknown_range = {.may_be_null = true, .may_have_value = true};
-
-static value_range partition_range(matcher *m, const column_ref *column) {
-    str text = partition_text(&m->file->partition_values, column->physical_names[0]);
-    scalar *value = &m->stats.min;
-    if (!text.ptr) return (value_range){.may_be_null = true};
-    if (!scalar_parse(column->type, text, value)) return unknown_range; /* the scan will say why */
-    return (value_range){value, value, .may_have_value = true};
+static bool is_float(const data_type *type) {
+    return type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE;
 }
 
-static value_range stats_range(matcher *m, const column_ref *column) {
-    m->stats = stats_read(m->scratch, m->file->stats, column);
-    value_range range = unknown_range;
-    if (m->stats.has_min) range.min = &m->stats.min;
-    if (m->stats.has_max) range.max = &m->stats.max;
-    /* Bounds taken from Parquet footers leave NaN out. */
-    range.may_be_nan = column->type->kind == TYPE_FLOAT || column->type->kind == TYPE_DOUBLE;
-    if (!m->stats.has_null_count) return range;
+value_range range_of_stats(column_stats stats, int64_t rows, const data_type *type) {
     /* Under a deletion vector, only "none" and "all" still say anything of the rows left. */
-    int64_t rows;
-    range.may_be_null = m->stats.null_count > 0;
-    range.may_have_value = !stats_num_records(m->file->stats, &rows) || rows != m->stats.null_count;
-    return range;
+    return (value_range){.stats = stats,
+                         .may_be_null = !stats.has_null_count || stats.null_count > 0,
+                         .may_have_value =
+                             !stats.has_null_count || rows < 0 || rows != stats.null_count,
+                         .may_be_nan = is_float(type) && !stats.has_no_nan};
 }
 
-static bool is_same_column(const column_ref *a, const column_ref *b) {
-    if (a->depth != b->depth) return false;
-    for (size_t i = 0; i < a->depth; i++)
-        if (!str_eq(a->physical_names[i], b->physical_names[i])) return false;
-    return type_equal(a->type, b->type);
+static value_range partition_range(const add_file *file, const column_ref *column) {
+    str text = partition_text(&file->partition_values, column->physical_names[0]);
+    scalar value;
+    if (!text.ptr) return (value_range){.may_be_null = true};
+    if (!scalar_parse(column->type, text, &value)) return RANGE_UNKNOWN; /* the scan will say why */
+    return (value_range){{value, value, .has_min = true, .has_max = true}, .may_have_value = true};
 }
 
-static const value_range *range_of(matcher *m, const column_ref *column) {
-    if (!m->column || !is_same_column(m->column, column))
-        m->range = column->is_partition ? partition_range(m, column) : stats_range(m, column);
-    m->column = column;
-    return &m->range;
+value_range range_in_file(const add_file *file, const column_ref *column, arena *scratch) {
+    if (column->is_partition) return partition_range(file, column);
+    column_stats stats = stats_read(scratch, file->stats, column);
+    stats.has_no_nan = is_float(column->type) && add_file_has_no_nan(file);
+    int64_t rows = -1;
+    if (stats.has_null_count && !stats_num_records(file->stats, &rows)) rows = -1;
+    return range_of_stats(stats, rows, column->type);
 }
 
 static bool any_within(const scalar *sorted, size_t count, const scalar *min, const scalar *max) {
@@ -86,26 +61,54 @@ static bool bounds_admit(const predicate *leaf, const scalar *min, const scalar 
     }
 }
 
-static bool leaf_may_match(matcher *m, const predicate *leaf) {
-    const value_range *range = range_of(m, &leaf->column);
+bool range_admits(const value_range *range, const predicate *leaf) {
     if (leaf->op == PREDICATE_IS_NULL) return range->may_be_null;
     if (!range->may_have_value) return false;
     if (leaf->op == PREDICATE_IS_NOT_NULL) return true;
+    const column_stats *stats = &range->stats;
     scalar nan = {.kind = leaf->column.type->kind, .real = NAN};
-    return bounds_admit(leaf, range->min, range->max) ||
+    return bounds_admit(leaf, stats->has_min ? &stats->min : NULL,
+                        stats->has_max ? &stats->max : NULL) ||
            (range->may_be_nan && bounds_admit(leaf, &nan, &nan));
 }
+
+typedef struct {
+    range_source *source;
+    void *context;
+    /* Conditions on one column tend to come together, so the last one read is kept. */
+    const column_ref *column;
+    value_range range;
+} matcher;
 
 static bool may_match(matcher *m, const predicate *condition) {
     if (!condition) return true;
     if (condition->op == PREDICATE_FALSE) return false;
-    if (!condition->children) return leaf_may_match(m, condition);
+    if (!condition->children) {
+        if (!m->column || !column_is_same(m->column, &condition->column))
+            m->range = m->source(m->context, &condition->column);
+        m->column = &condition->column;
+        return range_admits(&m->range, condition);
+    }
     bool is_or = condition->op == PREDICATE_OR;
     for (size_t i = 0; i < condition->count; i++)
         if (may_match(m, condition->children[i]) == is_or) return is_or;
     return !is_or;
 }
 
+bool predicate_may_hold(const predicate *condition, range_source *source, void *context) {
+    return may_match(&(matcher){.source = source, .context = context}, condition);
+}
+
+typedef struct {
+    const add_file *file;
+    arena *scratch;
+} logged_file;
+
+static value_range logged_range(void *context, const column_ref *column) {
+    const logged_file *logged = context;
+    return range_in_file(logged->file, column, logged->scratch);
+}
+
 bool predicate_may_match(const predicate *condition, const add_file *file, arena *scratch) {
-    return may_match(&(matcher){.file = file, .scratch = scratch}, condition);
+    return predicate_may_hold(condition, logged_range, &(logged_file){file, scratch});
 }

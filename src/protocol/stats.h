@@ -14,6 +14,10 @@ typedef struct {
 
 /* The rows in the Parquet file, those under a deletion vector included. */
 MUST_CHECK bool stats_num_records(str stats, int64_t *out);
+/* Whether it has TAG_NO_NAN. */
+bool add_file_has_no_nan(const add_file *file);
+/* False if they say that they cover rows which are gone. */
+bool stats_are_tight(str stats);
 /* Bounds that are safe to prune with, which need not be values in the file, or even valid UTF-8:
  * they allow for cut timestamps and strings, rounded decimals and widened types. NaN may be present
  * whatever they say. The null count may include deleted rows. Text borrows from `stats` or lives in

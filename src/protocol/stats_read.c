@@ -116,6 +116,17 @@ bool stats_num_records(str stats, int64_t *out) {
     return false;
 }
 
+bool add_file_has_no_nan(const add_file *file) {
+    return file->extras && str_is(str_pairs_get(&file->extras->tags, STR(TAG_NO_NAN)), "true");
+}
+
+bool stats_are_tight(str stats) {
+    cursor c = open_object(stats);
+    for (str_pair member; next_member(&c, &member);)
+        if (str_eq(member.key, STR("\"tightBounds\""))) return str_is(member.value, "true");
+    return true;
+}
+
 /* Making bounds safe. Each of these moves a bound outwards by what some writer may have lost. */
 
 /* Writers cut strings to a prefix, and not all raise the maximum afterwards; some raise it with
@@ -176,7 +187,7 @@ column_stats stats_read(arena *scratch, str stats, const column_ref *column) {
     column_stats out = {0};
     /* Writers disagree on whether these count NULL values or NULLs inside the values. */
     if (type_is_nested(column->type) || column->type->kind == TYPE_VARIANT) return out;
-    bool has_bounds = stats_has_bounds(column->type);
+    bool has_bounds = stats_has_bounds(column->type) || column->type->kind == TYPE_BOOLEAN;
     cursor c = open_object(stats);
     for (str_pair member; next_member(&c, &member);) {
         bool is_min = str_eq(member.key, STR("\"minValues\""));

@@ -77,9 +77,8 @@ static silt_status plan_query(planner *p, size_t least, silt_error *err) {
     TRY(scan_add(c->engine, table.snapshot, NULL, &whole, err));
     source->replacement = str_from(scan_sql(whole));
 
-    /* Explaining the query binds it, which is when its files are chosen, and reads none of them. */
+    /* Explaining the query plans it, which is when its files are chosen, and reads none of them. */
     const char *sql = str_cstr(c->mem, sql_rewrite(c->mem, p->shared.statement, &references));
-    TRY(scan_plan(c->engine, sql, err));
     TRY(engine_exec(c->engine, str_format(c->mem, "EXPLAIN %s", sql), err));
     size_t count = 0;
     const scan_read *kept = scan_reads(c->engine, &count);

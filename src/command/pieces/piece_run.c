@@ -16,7 +16,7 @@ static silt_status run_query(command *c, const piece *p, const session_table *ta
     TRY(scan_add(c->engine, table->snapshot, NULL, &part, err));
     source->replacement = str_from(scan_sql(part));
     c->answer = str_copy(c->mem, sql_rewrite(c->mem, p->statement, &references));
-    return scan_plan(c->engine, c->answer.ptr, err);
+    return SILT_OK;
 }
 
 /* Makes the new files durable, which only this machine can do, and answers with the outcome. */
@@ -62,7 +62,7 @@ static silt_status run_insert(command *c, const piece *p, session_table *table, 
     TRY(writing_source(c, statement->insert.query, &source, err));
     TRY(writing_begin(c, table, NULL, &w, err));
     TRY(writer_rows(w.writer, &source, &mapping, &rows, err));
-    TRY(writing_put(&w, rows, &(put_options){.binds_once = source.binds_once}, err));
+    TRY(writing_put(&w, rows, NULL, err));
     if (writer_drew_identities(w.writer))
         return error_set(
             err, SILT_UNSUPPORTED, "Give the values, or write from one process.",

@@ -39,7 +39,6 @@ silt_status explain_keep_rows(command *c, str query, str *table, silt_error *err
         *table = engine_scratch_table(c->engine);
         query = str_format(c->mem, "CREATE TEMP TABLE %s AS %.*s", table->ptr, STR_ARG(query));
     }
-    TRY(command_plan(c, query, err));
     return c->explanation ? add_plan(c, c->explanation, query, err)
                           : engine_exec(c->engine, query, err);
 }

@@ -56,13 +56,6 @@ static str pragma_as_query(arena *mem, str text) {
 }
 
 /* Whether it scans tables, in a form that EXPLAIN takes. */
-static bool scans_tables(const sql_statement *statement) {
-    if (statement->kind != SQL_OTHER) return true;
-    const sql_other *other = &statement->other;
-    if (other->object.ptr) return str_is_nocase(other->object, "TABLE");
-    return !sql_word_in(other->verb, "DESCRIBE DESC SHOW PRAGMA SET CALL");
-}
-
 static bool changes_names(const sql_statement *statement) {
     switch (statement->kind) {
     case SQL_INSERT:
@@ -94,7 +87,6 @@ silt_status command_duckdb(command *c, const sql_statement *statement, silt_erro
     if (is_other && sql_word_in(statement->other.verb, "DESCRIBE DESC SHOW"))
         return describe_add_constraints(c, statement, err);
     if (effect == SQL_EFFECT_WRITE) TRY(session_join_duckdb(c->session, err));
-    if (scans_tables(statement)) TRY(command_plan(c, c->answer, err));
     c->answer_writes = effect != SQL_EFFECT_ROWS;
     c->answer_changes_names = changes_names(statement);
     return SILT_OK;

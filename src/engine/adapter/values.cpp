@@ -1,5 +1,7 @@
 #include "engine/adapter/values.hpp"
 
+#include <duckdb/storage/buffer_manager.hpp>
+
 namespace silt {
 
 LogicalType ToType(const data_type &type) {
@@ -92,6 +94,21 @@ bool ToScalar(const Value &value, arena *mem, scalar &out) {
     default: out.integer = static_cast<int64_t>(IntegralValue::Get(value).lower);
     }
     return true;
+}
+
+static Allocator &AllocatorOf(void *e) {
+    return InstanceOf(static_cast<engine *>(e)).GetBufferManager().GetBufferAllocator();
+}
+
+parquet_memory CountedMemory(engine *e) {
+    auto take = [](void *context, size_t size, void **out, silt_error *err) {
+        return Guard(static_cast<engine *>(context), err,
+                     [&] { *out = AllocatorOf(context).AllocateData(size); });
+    };
+    auto give_back = [](void *context, void *block, size_t size) {
+        AllocatorOf(context).FreeData(static_cast<data_ptr_t>(block), size);
+    };
+    return {take, give_back, e};
 }
 
 } // namespace silt

@@ -4,6 +4,7 @@
 #include "engine/adapter/bridge.hpp"
 
 extern "C" {
+#include "parquet/memory.h"
 #include "protocol/scalar.h"
 }
 
@@ -14,5 +15,8 @@ LogicalType ToType(const data_type &type);
 Value ToValue(const scalar &value, const LogicalType &type);
 /* False if Delta has no type that holds and orders it as DuckDB does. Text is copied to `mem`. */
 bool ToScalar(const Value &value, arena *mem, scalar &out);
+
+/* Memory that counts against memory_limit. */
+parquet_memory CountedMemory(engine *e);
 
 } // namespace silt

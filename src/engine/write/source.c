@@ -50,10 +50,7 @@ silt_status source_bind(engine *e, str query, row_source *out, silt_error *err) 
 silt_status source_describe(engine *e, str query, row_source *out, silt_error *err) {
     arena *scratch = arena_new();
     int64_t unused = 0;
-    /* So that its tables do not count as read. */
-    scan_set_running(e, str_format(scratch, "DESCRIBE %.*s", STR_ARG(query)));
     silt_status status = bind_query(e, query, scratch, out, &unused, err);
-    scan_set_running(e, STR_NULL);
     arena_free(scratch);
     return status;
 }

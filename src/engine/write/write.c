@@ -41,6 +41,5 @@ silt_status writer_put(writer *w, str query, const put_options *options, written
                          "table \"%.*s\" has no column that a data file can hold",
                          STR_ARG(w->target.name));
     str sql = sink_sql(o, query);
-    if (!o->options.binds_once && !o->options.small) TRY(scan_plan(w->engine, sql.ptr, err));
     return outputs_end(o, sink_run(o, sql, err), out);
 }

@@ -22,13 +22,12 @@ static silt_status plan_reads(str root, const dv_descriptor *const *vectors, siz
     return SILT_OK;
 }
 
-static silt_status load(delta_log *log, const dv_descriptor *const *vectors, size_t count,
+static silt_status load(store *files, str root, const dv_descriptor *const *vectors, size_t count,
                         arena *scratch, arena *mem, roaring64_bitmap_t **out, silt_error *err) {
     read_list reads = {0};
     size_t *sources = NEW_ARRAY(scratch, size_t, count);
-    TRY(plan_reads(log_root(log), vectors, count, scratch, &reads, sources, err));
-    if (reads.count > 0)
-        TRY(store_get_many(log_store(log), reads.items, reads.count, scratch, err));
+    TRY(plan_reads(root, vectors, count, scratch, &reads, sources, err));
+    if (reads.count > 0) TRY(store_get_many(files, reads.items, reads.count, scratch, err));
     for (size_t i = 0; i < count; i++) {
         out[i] = NULL;
         if (!vectors[i]) continue;
@@ -41,12 +40,17 @@ static silt_status load(delta_log *log, const dv_descriptor *const *vectors, siz
     return SILT_OK;
 }
 
-silt_status log_load_vectors(delta_log *log, const dv_descriptor *const *vectors, size_t count,
-                             arena *mem, roaring64_bitmap_t **out, silt_error *err) {
+silt_status vectors_load(store *files, str root, const dv_descriptor *const *vectors, size_t count,
+                         arena *mem, roaring64_bitmap_t **out, silt_error *err) {
     arena *scratch = arena_new();
-    silt_status status = load(log, vectors, count, scratch, mem, out, err);
+    silt_status status = load(files, root, vectors, count, scratch, mem, out, err);
     arena_free(scratch);
     if (status == SILT_OK || status == SILT_INTERRUPTED) return status;
     return error_prefix(err, status, "cannot read a deletion vector of table \"%.*s\"",
-                        STR_ARG(log_root(log)));
+                        STR_ARG(root));
+}
+
+silt_status log_load_vectors(delta_log *log, const dv_descriptor *const *vectors, size_t count,
+                             arena *mem, roaring64_bitmap_t **out, silt_error *err) {
+    return vectors_load(log_store(log), log_root(log), vectors, count, mem, out, err);
 }

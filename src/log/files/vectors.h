@@ -10,3 +10,7 @@
 MUST_CHECK silt_status log_load_vectors(delta_log *log, const dv_descriptor *const *vectors,
                                         size_t count, arena *mem, roaring64_bitmap_t **out,
                                         silt_error *err);
+/* The same for the table at `root`, on any thread. */
+MUST_CHECK silt_status vectors_load(store *files, str root, const dv_descriptor *const *vectors,
+                                    size_t count, arena *mem, roaring64_bitmap_t **out,
+                                    silt_error *err);

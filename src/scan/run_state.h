@@ -1,0 +1,92 @@
+/* run_state.h: what a run shares with its workers. */
+#pragma once
+
+#include "parquet/reader.h"
+#include "scan/run.h"
+#include "scan/state.h"
+
+#include <pthread.h>
+
+/* A column that is asked for, or a field of _metadata. */
+typedef struct {
+    const scan_column *column; /* NULL for SCAN_NO_COLUMN */
+    size_t stored;             /* its place among the columns read from files, or NOT_STORED */
+    size_t first_field;        /* among the run's sources */
+} column_source;
+#define NOT_STORED SIZE_MAX
+
+/* A file that the run has got to. */
+typedef struct {
+    arena *mem;
+    size_t position;       /* in the scan */
+    parquet_file *parquet; /* NULL if the log has all that is needed */
+    const parquet_column **columns;
+    scalar *logged; /* for each source */
+    const roaring64_bitmap_t *deleted, *only;
+    bool has_no_nan;
+    size_t *groups; /* in the order in which to read them */
+    size_t group_count, next_group;
+    atomic_size_t users;
+    _Atomic int64_t bytes_counted;
+} open_file;
+
+/* Files are opened in order, but some ahead while another thread waits for an earlier one. */
+enum { RUN_WINDOW = 32 };
+typedef struct {
+    bool is_ready;
+    open_file *file; /* NULL if it was ruled out */
+} window_slot;
+
+struct scan_run {
+    arena *mem;
+    scan *scan;
+    const scan_use *use;
+    scan_request request;
+    const predicate *condition;
+    VEC(column_source) sources; /* the request's columns first */
+    VEC(const schema_field *) stored;
+    bool needs_rows; /* something differs between the rows of a file */
+    position_list files;
+    roaring64_bitmap_t **deleted, **only; /* for each of `files`; either may be NULL */
+
+    pthread_mutex_t lock;
+    pthread_cond_t opened;
+    window_slot window[RUN_WINDOW];
+    size_t head; /* the first of `files` that has row groups left */
+    size_t next_to_open;
+    uint64_t parts;
+    silt_status failure_status;
+    silt_error failure;
+};
+
+typedef struct {
+    open_file *file; /* NULL at the end; the taker releases it */
+    size_t group;
+    uint64_t number;
+} run_part;
+
+/* run.c. `condition` is the run's, or a tighter one. */
+MUST_CHECK silt_status run_take_part(scan_run *run, const predicate *condition, arena *scratch,
+                                     run_part *out, silt_error *err);
+const predicate *run_condition_now(const scan_run *run, arena *mem);
+
+/* open_file.c. `index` is among the run's files. */
+bool run_opens_file(const scan_run *run, size_t position);
+MUST_CHECK silt_status open_file_new(scan_run *run, size_t index, open_file **out, silt_error *err);
+void open_file_release(open_file *file); /* accepts NULL */
+void open_file_count_bytes(open_file *file, scan *s);
+/* NULL unless the run reads that column. */
+const parquet_column *open_file_column(const scan_run *run, const open_file *file,
+                                       const column_ref *column);
+
+/* order.c: sorts `items` so that those whose bounds reach furthest in the use's order come first.
+ */
+typedef column_stats bounds_source(const void *context, size_t item, const column_ref *column,
+                                   arena *scratch);
+void order_by_bounds(const scan_use *use, size_t *items, size_t count, bounds_source *source,
+                     const void *context);
+
+/* row_ranges.c: the rows of a part that may meet `condition`, and that its file's `only` has. */
+MUST_CHECK silt_status select_row_ranges(const scan_run *run, const run_part *part,
+                                         const predicate *condition, arena *mem,
+                                         parquet_row_list *out, silt_error *err);
