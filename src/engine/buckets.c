@@ -38,8 +38,9 @@ silt_status buckets_install(engine *e, silt_error *err) {
     arena_defer(e->mem, stop_loading, store_keyring(e->files));
     for (const store_setting *s = store_settings; s->name; s++)
         TRY(file_system_add_setting(e, s->name, s->sql_type, err));
-    e->plain_changes = plain_changes_new(e->own, e->files);
-    return file_system_install(e, e->files, e->plain_changes, err);
+    store *files = store_without_catalogs(e->files);
+    e->plain_changes = plain_changes_new(e->own, files);
+    return file_system_install(e, files, e->plain_changes, err);
 }
 
 silt_status buckets_end_query(engine *e, silt_status status, silt_error *err) {

@@ -18,6 +18,7 @@ typedef struct {
     http_client *http;
     keyring *keys;
     remote *remote;
+    store *without_catalogs;
 } router;
 
 static router *router_of(store *s) {
@@ -178,7 +179,11 @@ store *store_open(const monitor *watch) {
     *r = (router){.base = {&router_ops}, .mem = mem, .watch = watch};
     r->http = http_client_new(watch);
     r->keys = keyring_new(mem, r->http);
-    r->remote = remote_new(mem, r->http, r->keys);
+    r->remote = remote_new(mem, r->http, r->keys, true);
+    router *twin = NEW(mem, router);
+    r->without_catalogs = &twin->base;
+    *twin = *r;
+    twin->remote = remote_new(mem, r->http, r->keys, false);
     return &r->base;
 }
 
@@ -190,4 +195,9 @@ http_client *store_http(store *s) {
 keyring *store_keyring(store *s) {
     assert(s->ops == &router_ops);
     return router_of(s)->keys;
+}
+
+store *store_without_catalogs(store *s) {
+    assert(s->ops == &router_ops);
+    return router_of(s)->without_catalogs;
 }

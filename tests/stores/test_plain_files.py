@@ -77,8 +77,10 @@ def test_patterns_match_as_on_the_local_disk(bucket, session, tmp_path):
 
     bucket.proxy.clear()
     assert session.column(f"SELECT p FROM '{bucket.url}/d/p=*/*.csv' ORDER BY p") == [1, 2]
-    assert bucket.proxy.seen("HEAD", "b.csv") == []
     assert all("prefix=d%2Fp%3D" in r.target for r in bucket.proxy.seen("GET", "prefix="))
+    bucket.proxy.clear()
+    assert session.column(f"SELECT size FROM read_blob('{bucket.url}/d/a*')") == [5, 5]
+    assert len(bucket.proxy.requests) == 1
 
 
 @in_each_dialect

@@ -80,6 +80,7 @@ def test_vended_credentials_open_their_table_and_no_other(bucket, unity, uc, mon
     assert uc.column("FROM c.t ORDER BY id") == [1, 2, 5]
     uc.fails(f"COPY (SELECT 1 AS id) TO '{bucket.url}/t2' (FORMAT delta)", status="DENIED")
     assert bucket.files("t2") == []
+    uc.fails(f"FROM '{bucket.url}/t/*.parquet'", status="DENIED")
 
 
 @pytest.fixture
@@ -120,3 +121,21 @@ def test_credentials_for_another_location_are_not_used(s3, unity, uc):
     unity.proxy.on("GET", "/credentials", reply, times=ALWAYS)
     uc.fails("FROM c.t", "no credentials for the table's location")
     assert s3.proxy.requests == []
+
+
+@pytest.mark.usefixtures("s3_table")
+def test_a_query_outlasts_its_vended_credentials(s3, unity, uc):
+    vended = vend(unity, s3)
+    for number in range(8):
+        uc.run(f"INSERT INTO c.t VALUES ({number}), (100)")
+    asked, expiring = len(vended), vended[-1]["s3.access-key-id"]
+
+    def refuse_the_old(request, forward):
+        if expiring in request.headers["authorization"]:
+            return Reply(400, b"<Error><Code>ExpiredToken</Code></Error>")
+        return forward(request)
+
+    s3.proxy.on("GET", r"\.parquet", refuse_the_old, ALWAYS, skip=2)
+    uc.run("SET threads = 4")
+    assert uc.value("SELECT sum(id) FROM c.t") == 828
+    assert len(vended) == asked + 1

@@ -351,14 +351,14 @@ static str origin_of(const secret *given, const vended_entry *vended, const cred
     return given ? str_format(mem, "the secret \"%s\"", given->name.ptr) : STR("the environment");
 }
 
-static silt_status choose(keyring *ring, const object_name *name, uint64_t rejected, arena *mem,
+static silt_status choose(keyring *ring, const object_name *name, bool own_only, uint64_t rejected, arena *mem,
                           credential_choice *out, silt_error *err) {
     /* With a slash, a folder is covered by the scope that covers its files. */
     str path = str_format(mem, "%s/", object_canonical(mem, name->location).ptr);
     cloud_kind cloud = name->cloud;
     if (ring->load) TRY(ring->load(ring->load_context, ring, err));
     ring->load = NULL;
-    vended_entry *vended = best_vended(ring, path);
+    vended_entry *vended = own_only ? NULL : best_vended(ring, path);
     secret_entry *entry = best_secret(ring, cloud, path);
     const secret *given = entry ? &entry->secret : NULL;
     answer *a = vended ? &vended->answer : entry ? &entry->answer : &ring->environment[cloud];
@@ -377,14 +377,22 @@ static silt_status choose(keyring *ring, const object_name *name, uint64_t rejec
     return SILT_OK;
 }
 
-silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena *mem,
+static silt_status choose_locked(keyring *ring, str location, bool own_only, uint64_t rejected, arena *mem,
                            credential_choice *out, silt_error *err) {
     object_name name;
     TRY(object_name_parse(location, &name, err));
     pthread_mutex_lock(&ring->lock);
-    silt_status status = choose(ring, &name, rejected, mem, out, err);
+    silt_status status = choose(ring, &name, own_only, rejected, mem, out, err);
     pthread_mutex_unlock(&ring->lock);
     return status;
+}
+
+silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena *mem, credential_choice *out, silt_error *err) {
+    return choose_locked(ring, location, false, rejected, mem, out, err);
+}
+
+silt_status keyring_choose_own(keyring *ring, str location, uint64_t rejected, arena *mem, credential_choice *out, silt_error *err) {
+    return choose_locked(ring, location, true, rejected, mem, out, err);
 }
 
 silt_status keyring_try_secret(keyring *ring, const secret *given, bool *found, silt_error *err) {

@@ -36,6 +36,9 @@ credential credential_from_pairs(arena *mem, const str_pairs *pairs);
 
 /* `s` comes from store_open. */
 keyring *store_keyring(store *s);
+/* The same store for the user's own files, which must not depend on what a catalog happened to vend
+ * before. It ends with `s`, and is not closed. */
+store *store_without_catalogs(store *s);
 
 /* --- Secrets, as CREATE SECRET gives them --- */
 
@@ -94,5 +97,7 @@ typedef struct {
  * just refused, which is then fetched anew if it can be. */
 MUST_CHECK silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena *mem,
                                       credential_choice *out, silt_error *err);
+/* The same, but passes over what catalogs vend. */
+MUST_CHECK silt_status keyring_choose_own(keyring *ring, str location, uint64_t rejected, arena *mem, credential_choice *out, silt_error *err);
 
 keyring *keyring_new(arena *mem, http_client *http); /* ends with `mem` */

@@ -18,13 +18,14 @@ enum { REQUESTS_IN_FLIGHT = 32 };
 struct remote {
     http_client *http;
     keyring *keys;
+    __typeof__(keyring_choose) *choose;
     pthread_mutex_t lock;
     map trusted; /* the buckets that were seen to honour a conditional put, with their endpoints */
 };
 
-remote *remote_new(arena *mem, http_client *http, keyring *keys) {
+remote *remote_new(arena *mem, http_client *http, keyring *keys, bool uses_vended) {
     remote *r = NEW(mem, remote);
-    *r = (remote){http, keys, PTHREAD_MUTEX_INITIALIZER, {.mem = arena_child(mem)}};
+    *r = (remote){http, keys, uses_vended ? keyring_choose : keyring_choose_own, PTHREAD_MUTEX_INITIALIZER, {.mem = arena_child(mem)}};
     return r;
 }
 
@@ -96,11 +97,11 @@ static silt_status exchange(remote *r, const object_call *call, arena *mem, http
                             silt_error *err) {
     credential_choice key = {0};
     TRY(crypto_load(err));
-    TRY(keyring_choose(r->keys, call->name.location, 0, mem, &key, err));
+    TRY(r->choose(r->keys, call->name.location, 0, mem, &key, err));
     TRY(send_as(r, call, &key.credential, mem, reply, err));
     if (dialect_rejects_credentials(reply)) {
         uint64_t rejected = key.serial;
-        TRY(keyring_choose(r->keys, call->name.location, rejected, mem, &key, err));
+        TRY(r->choose(r->keys, call->name.location, rejected, mem, &key, err));
         if (key.serial != rejected) TRY(send_as(r, call, &key.credential, mem, reply, err));
     }
     bool done =
@@ -297,7 +298,7 @@ static silt_status require_condition(remote *r, str location, arena *mem, silt_e
     object_name name;
     credential_choice key = {0};
     TRY(object_name_parse(location, &name, err));
-    TRY(keyring_choose(r->keys, location, 0, mem, &key, err));
+    TRY(r->choose(r->keys, location, 0, mem, &key, err));
     if (!key.credential.endpoint.len) return SILT_OK;
     str bucket = str_format(mem, "%.*s %d %.*s", STR_ARG(key.credential.endpoint), (int)name.cloud,
                             STR_ARG(name.bucket));

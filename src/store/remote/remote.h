@@ -6,7 +6,8 @@
 
 typedef struct remote remote;
 
-remote *remote_new(arena *mem, http_client *http, keyring *keys); /* ends with `mem` */
+/* Ends with `mem`. */
+remote *remote_new(arena *mem, http_client *http, keyring *keys, bool uses_vended);
 
 /* Passes over the reads that are local. */
 MUST_CHECK silt_status remote_get(remote *r, store_read *reads, size_t count, arena *mem,
