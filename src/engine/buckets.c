@@ -37,7 +37,7 @@ silt_status buckets_install(engine *e, silt_error *err) {
     buckets_reread_secrets(e);
     arena_defer(e->mem, stop_loading, store_keyring(e->files));
     for (const store_setting *s = store_settings; s->name; s++)
-        TRY(file_system_add_setting(e, s->name, s->sql_type, err));
+        if (s->sql_type) TRY(file_system_add_setting(e, s->name, s->sql_type, err));
     store *files = store_without_catalogs(e->files);
     e->plain_changes = plain_changes_new(e->own, files);
     return file_system_install(e, files, e->plain_changes, err);
@@ -90,7 +90,7 @@ silt_status buckets_list_secret(engine *e, const secret *given, bool or_replace,
 
 silt_status buckets_share_setting(engine *e, str name, silt_error *err) {
     for (const store_setting *s = store_settings; s->name; s++) {
-        if (!s->option || !str_is_nocase(name, s->name)) continue;
+        if (!str_is_nocase(name, s->name)) continue;
         str value = STR_NULL;
         TRY(file_system_get_setting(e, e->main, s->name, e->statement, &value, err));
         keyring_put_setting(store_keyring(e->files), str_from(s->name), value);

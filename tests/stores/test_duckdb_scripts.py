@@ -1,11 +1,14 @@
 """What scripts written for DuckDB's httpfs and azure extensions begin with."""
 
+import ssl
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness.cli import Cli
 from harness.object_stores import KEY_ID, REGION, SECRET
+from harness.proxy import ALWAYS, Proxy, answer
 
 with_servers = pytest.mark.xdist_group("stores")
 
@@ -54,6 +57,45 @@ def test_a_persistent_secret_is_not_replaced_unasked(cloud_environment):
     assert text.endswith("key_id=first")
     Cli("w").sql("DROP SECRET kept")
     assert list(Path.home().rglob("*.duckdb_secret")) == []
+
+
+PUBLIC = "CREATE OR REPLACE SECRET (TYPE s3, KEY_ID '', ENDPOINT '{}', URL_STYLE 'path'{})"
+WRITE = "COPY (SELECT 1) TO 's3://b/a.csv'"
+
+
+def test_a_proxy_from_a_setting_or_a_secret(cloud_environment, monkeypatch, db):
+    monkeypatch.setenv("no_proxy", "")
+    with Proxy() as store, Proxy() as first, Proxy() as second:
+        for proxy in (first, second):
+            proxy.on("PUT", f"^{store.url}/b/a.csv", answer(200))
+        db.run(f"{PUBLIC.format(store.url, '')}; SET http_proxy = '{first.host}'; {WRITE}")
+        own = f", HTTP_PROXY '{second.host}', HTTP_PROXY_USERNAME 'u', HTTP_PROXY_PASSWORD 'p'"
+        db.run(f"{PUBLIC.format(store.url, own)}; {WRITE}")
+        assert [len(each.seen("PUT")) for each in (store, first, second)] == [0, 1, 1]
+        assert second.requests[0].headers["proxy-authorization"] == "Basic dTpw"
+
+
+def test_a_certificate_is_checked_unless_the_secret_says_not_to(cloud_environment, db):
+    make = "openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=store"
+    subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("cert.pem", "key.pem")
+    with Proxy(tls=tls) as store:
+        store.on("PUT", "", answer(200), ALWAYS)
+        db.run(f"{PUBLIC.format(store.url, ', VERIFY_SSL false')}; {WRITE}")
+        db.fails(f"{PUBLIC.format(store.url, '')}; {WRITE}", "certificate")
+        db.run(f"SET ca_cert_file = 'cert.pem'; {WRITE}")
+        assert len(store.seen("PUT")) == 2
+
+
+@pytest.mark.stores
+@with_servers
+def test_a_bucket_names_its_region_once(s3, db):
+    s3.put("a.csv", b"id\n1\n")
+    db.run(s3.secret.replace(f", REGION '{REGION}'", ""))
+    s3.proxy.on("HEAD", "", answer(301, headers={"x-amz-bucket-region": REGION}))
+    assert db.value(f"FROM '{s3.url}/a.csv'") == 1
+    assert all(f"/{REGION}/" in r.headers["authorization"] for r in s3.proxy.requests[1:])
 
 
 @pytest.mark.stores

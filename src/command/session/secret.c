@@ -54,11 +54,7 @@ static silt_status read_option(command *c, const sql_argument *option, secret *o
     else if (traits & OPTION_FLAG)
         TRY(command_evaluate(c, option->expression, "BOOLEAN", &value, err));
     else if (!value.ptr) TRY(command_evaluate(c, option->expression, "VARCHAR", &value, err));
-    if (traits & OPTION_IGNORED)
-        monitor_warn(
-            c->watch,
-            "the secret's %s has no effect: requests follow https_proxy and CURL_CA_BUNDLE",
-            key.ptr);
+    if (traits & OPTION_IGNORED) monitor_warn(c->watch, "the secret's %s has no effect", key.ptr);
     str_pairs_set(c->mem, &out->options, key, value);
     return SILT_OK;
 }

@@ -247,9 +247,10 @@ static vended_entry *best_vended(keyring *ring, str path) {
 static const struct {
     const char *name;
     size_t offset;
-} text_fields[] = {FIELD(key_id),       FIELD(secret),    FIELD(session_token), FIELD(sas_token),
-                   FIELD(bearer_token), FIELD(region),    FIELD(endpoint),      FIELD(url_style),
-                   FIELD(account),      FIELD(kms_key_id)};
+} text_fields[] = {
+    FIELD(key_id), FIELD(secret),     FIELD(session_token),  FIELD(sas_token),  FIELD(bearer_token),
+    FIELD(region), FIELD(endpoint),   FIELD(url_style),      FIELD(account),    FIELD(kms_key_id),
+    FIELD(proxy),  FIELD(proxy_user), FIELD(proxy_password), FIELD(authorities)};
 
 static str *text_field(credential *key, size_t index) {
     return (str *)(void *)((char *)key + text_fields[index].offset);
@@ -311,6 +312,7 @@ static silt_status fetch(keyring *ring, cloud_kind cloud, const secret *given,
     credential place = {0};
     TRY(providers[cloud](&p, vended ? &place : out, err));
     if (vended) TRY(ask_catalog(vended, &place, mem, out, err));
+    options_choose_route(&ring->settings, cloud, given, out);
     /* Both become parts of URLs, and a catalog may have chosen them. */
     if (out->region.len && !object_is_plain_name(out->region))
         return error_set(err, SILT_INVALID, NULL, "\"%.*s\" is not the name of a region",
@@ -351,8 +353,8 @@ static str origin_of(const secret *given, const vended_entry *vended, const cred
     return given ? str_format(mem, "the secret \"%s\"", given->name.ptr) : STR("the environment");
 }
 
-static silt_status choose(keyring *ring, const object_name *name, bool own_only, uint64_t rejected, arena *mem,
-                          credential_choice *out, silt_error *err) {
+static silt_status choose(keyring *ring, const object_name *name, bool own_only, uint64_t rejected,
+                          arena *mem, credential_choice *out, silt_error *err) {
     /* With a slash, a folder is covered by the scope that covers its files. */
     str path = str_format(mem, "%s/", object_canonical(mem, name->location).ptr);
     cloud_kind cloud = name->cloud;
@@ -370,15 +372,16 @@ static silt_status choose(keyring *ring, const object_name *name, bool own_only,
         /* What we have is still good, so a source that is down for a moment does no harm. */
         if (status != SILT_OK) a->renew_at = (clock_now_ms() + a->credential.expires_ms) / 2;
     }
-    *out = (credential_choice){.credential = credential_copy(mem, a->credential),
-                               .origin = origin_of(given, vended, &a->credential, mem),
-                               .given = vended || given || ring->settings.count,
-                               .serial = a->serial};
+    *out =
+        (credential_choice){.credential = credential_copy(mem, a->credential),
+                            .origin = origin_of(given, vended, &a->credential, mem),
+                            .given = vended || given || settings_identify(&ring->settings, cloud),
+                            .serial = a->serial};
     return SILT_OK;
 }
 
-static silt_status choose_locked(keyring *ring, str location, bool own_only, uint64_t rejected, arena *mem,
-                           credential_choice *out, silt_error *err) {
+static silt_status choose_locked(keyring *ring, str location, bool own_only, uint64_t rejected,
+                                 arena *mem, credential_choice *out, silt_error *err) {
     object_name name;
     TRY(object_name_parse(location, &name, err));
     pthread_mutex_lock(&ring->lock);
@@ -387,11 +390,13 @@ static silt_status choose_locked(keyring *ring, str location, bool own_only, uin
     return status;
 }
 
-silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena *mem, credential_choice *out, silt_error *err) {
+silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena *mem,
+                           credential_choice *out, silt_error *err) {
     return choose_locked(ring, location, false, rejected, mem, out, err);
 }
 
-silt_status keyring_choose_own(keyring *ring, str location, uint64_t rejected, arena *mem, credential_choice *out, silt_error *err) {
+silt_status keyring_choose_own(keyring *ring, str location, uint64_t rejected, arena *mem,
+                               credential_choice *out, silt_error *err) {
     return choose_locked(ring, location, true, rejected, mem, out, err);
 }
 

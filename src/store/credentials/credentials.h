@@ -28,6 +28,10 @@ typedef struct {
     str account;   /* Azure */
     str kms_key_id;
     bool requester_pays;
+
+    /* The way there, as in http_request. */
+    str proxy, proxy_user, proxy_password, authorities;
+    bool trusts_any_host;
 } credential;
 
 /* As text, to pass to another process. The first borrows from `key`, and the second copies. */
@@ -98,6 +102,7 @@ typedef struct {
 MUST_CHECK silt_status keyring_choose(keyring *ring, str location, uint64_t rejected, arena *mem,
                                       credential_choice *out, silt_error *err);
 /* The same, but passes over what catalogs vend. */
-MUST_CHECK silt_status keyring_choose_own(keyring *ring, str location, uint64_t rejected, arena *mem, credential_choice *out, silt_error *err);
+MUST_CHECK silt_status keyring_choose_own(keyring *ring, str location, uint64_t rejected,
+                                          arena *mem, credential_choice *out, silt_error *err);
 
 keyring *keyring_new(arena *mem, http_client *http); /* ends with `mem` */

@@ -4,7 +4,7 @@ static const secret_option secret_options[] = {
     {"provider", true, true, 0},
     {"endpoint", true, true, 0},
     {"chain", true, true, 0},
-    {"http_proxy", true, true, OPTION_IGNORED},
+    {"http_proxy", true, true, OPTION_HIDDEN},
     {"key_id", true, false, 0},
     {"secret", true, false, OPTION_HIDDEN},
     {"session_token", true, false, OPTION_HIDDEN},
@@ -22,10 +22,10 @@ static const secret_option secret_options[] = {
     {"refresh", true, false, 0},
     {"url_compatibility_mode", true, false, OPTION_FLAG},
     {"refresh_info", true, false, OPTION_IGNORED},
-    {"verify_ssl", true, false, OPTION_IGNORED},
+    {"verify_ssl", true, false, OPTION_FLAG},
     {"extra_http_headers", true, false, OPTION_IGNORED},
-    {"http_proxy_username", true, false, OPTION_IGNORED},
-    {"http_proxy_password", true, false, OPTION_IGNORED},
+    {"http_proxy_username", true, false, 0},
+    {"http_proxy_password", true, false, OPTION_HIDDEN},
     {"connection_string", false, true, OPTION_HIDDEN},
     {"account_name", false, true, 0},
     {"access_token", false, true, OPTION_HIDDEN},
@@ -35,8 +35,8 @@ static const secret_option secret_options[] = {
     {"client_certificate_path", false, true, OPTION_HIDDEN},
     {"object_id", false, true, 0},
     {"resource_id", false, true, 0},
-    {"proxy_user_name", false, true, OPTION_IGNORED},
-    {"proxy_password", false, true, OPTION_IGNORED},
+    {"proxy_user_name", false, true, 0},
+    {"proxy_password", false, true, OPTION_HIDDEN},
 };
 
 const secret_option *secret_option_find(str type, str key) {
@@ -99,6 +99,9 @@ const store_setting store_settings[] = {
     {"s3_url_compatibility_mode", "BOOLEAN", NULL, false},
     {"s3_version_id_pinning", "BOOLEAN", NULL, false},
     {"unsafe_disable_etag_checks", "BOOLEAN", NULL, false},
+    {"http_proxy", NULL, NULL, false},
+    {"http_proxy_username", NULL, NULL, false},
+    {"http_proxy_password", NULL, NULL, false},
     {0},
 };
 
@@ -127,4 +130,33 @@ str_pairs settings_as_options(const str_pairs *values, cloud_kind cloud, const s
             str_pairs_set(mem, &options, str_from(s->option), value);
     }
     return options;
+}
+
+bool settings_identify(const str_pairs *values, cloud_kind cloud) {
+    for (const store_setting *s = store_settings; s->name; s++)
+        if (s->identifies && serves(s, cloud, values) &&
+            str_pairs_get(values, str_from(s->name)).len)
+            return true;
+    return false;
+}
+
+static bool take_proxy(const str_pairs *from, const char *const names[3], credential *out) {
+    out->proxy = str_pairs_get(from, str_from(names[0]));
+    out->proxy_user = str_pairs_get(from, str_from(names[1]));
+    out->proxy_password = str_pairs_get(from, str_from(names[2]));
+    return out->proxy.len > 0;
+}
+
+void options_choose_route(const str_pairs *values, cloud_kind cloud, const secret *given,
+                          credential *out) {
+    static const char *const usual[] = {"http_proxy", "http_proxy_username", "http_proxy_password"};
+    static const char *const azure_options[] = {"http_proxy", "proxy_user_name", "proxy_password"};
+    static const char *const azure_settings[] = {"azure_http_proxy", "azure_proxy_user_name",
+                                                 "azure_proxy_password"};
+    bool azure = cloud == CLOUD_AZURE;
+    const str_pairs *options = given ? &given->options : &(str_pairs){0};
+    if (!out->proxy.len && !take_proxy(options, azure ? azure_options : usual, out))
+        take_proxy(values, azure ? azure_settings : usual, out);
+    if (!out->authorities.len) out->authorities = str_pairs_get(values, STR("ca_cert_file"));
+    out->trusts_any_host = str_is(str_pairs_get(options, STR("verify_ssl")), "false");
 }

@@ -20,8 +20,9 @@ typedef struct {
 const secret_option *secret_option_find(str type, str key);
 
 typedef struct {
-    const char *name, *sql_type;
-    const char *option; /* the secret's option that it stands in for; NULL if it has no effect */
+    const char *name;
+    const char *sql_type; /* NULL for one that DuckDB has by itself */
+    const char *option;   /* the secret's option that it stands in for, if any */
     bool identifies;
 } store_setting;
 
@@ -31,3 +32,8 @@ extern const store_setting store_settings[];
 /* Those of `values`, by the names of options, that may fill in for `given`, which may be NULL. */
 str_pairs settings_as_options(const str_pairs *values, cloud_kind cloud, const secret *given,
                               arena *mem);
+/* Whether they say who we are. */
+bool settings_identify(const str_pairs *values, cloud_kind cloud);
+/* Fills in the proxy and whom to trust, with text borrowed from the settings and the secret. */
+void options_choose_route(const str_pairs *values, cloud_kind cloud, const secret *given,
+                          credential *out);

@@ -92,6 +92,10 @@ static refusal read_refusal(const http_reply *reply, arena *mem) {
     return r;
 }
 
+str dialect_region(const http_reply *reply, arena *mem) {
+    return read_refusal(reply, mem).region;
+}
+
 static silt_status explain(const object_call *call, const refusal *r, str origin, silt_error *err) {
     if (code_is_among(r, "NoSuchBucket ContainerNotFound FilesystemNotFound"))
         /* Not SILT_NOT_FOUND, which callers take for a table that can be created. */

@@ -76,6 +76,7 @@ static inline bool dialect_completes(const object_call *call) {
 /* The error for a reply that is no success. Never SILT_OK. `origin` is the credentials'. */
 MUST_CHECK silt_status dialect_error(const object_call *call, const http_reply *reply, str origin,
                                      arena *mem, silt_error *err);
+str dialect_region(const http_reply *reply, arena *mem); /* the bucket's, if a refusal names it */
 bool dialect_is_transient(const http_reply *reply);
 /* S3 answers 200 before it has joined an upload's parts, and reports a failure in the body. */
 bool dialect_failed_late(const http_reply *reply);

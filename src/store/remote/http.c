@@ -193,6 +193,20 @@ static void choose_authorities(CURL *handle) {
     }
 }
 
+static void choose_route(CURL *handle, const http_request *request, arena *mem) {
+    if (request->direct) SET(handle, NOPROXY, "*");
+    if (request->proxy.len) SET(handle, PROXY, str_cstr(mem, request->proxy));
+    if (request->proxy.len && request->proxy_user.len) {
+        SET(handle, PROXYUSERNAME, str_cstr(mem, request->proxy_user));
+        SET(handle, PROXYPASSWORD, str_cstr(mem, request->proxy_password));
+    }
+    if (request->authorities.len) SET(handle, CAINFO, str_cstr(mem, request->authorities));
+    else choose_authorities(handle);
+    if (!request->trusts_any_host) return;
+    SET(handle, SSL_VERIFYPEER, 0L);
+    SET(handle, SSL_VERIFYHOST, 0L);
+}
+
 static void configure(CURL *handle, transfer *t, struct curl_slist *lines) {
     const http_request *request = t->request;
     SET(handle, URL, str_cstr(t->mem, request->url));
@@ -210,8 +224,7 @@ static void configure(CURL *handle, transfer *t, struct curl_slist *lines) {
     }
     SET(handle, HTTPHEADER, lines);
     SET(handle, USERAGENT, "silt/" SILT_VERSION);
-    if (request->direct) SET(handle, NOPROXY, "*");
-    choose_authorities(handle);
+    choose_route(handle, request, t->mem);
 
     SET(handle, NOSIGNAL, 1L);
     SET(handle, TCP_KEEPALIVE, 1L);

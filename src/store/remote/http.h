@@ -30,6 +30,9 @@ typedef struct {
     int64_t timeout_ms; /* for each attempt; 0 gives up only on a minute of silence */
     bool direct;        /* never through a proxy that the environment names */
     bool tidies;        /* still gets one attempt after an interrupt, to undo the cancelled work */
+    str proxy, proxy_user, proxy_password; /* in place of the environment's */
+    str authorities;                       /* likewise: a file of certificates */
+    bool trusts_any_host;                  /* checks no certificate */
 } http_request;
 
 /* `s` comes from store_open. */

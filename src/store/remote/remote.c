@@ -21,11 +21,21 @@ struct remote {
     __typeof__(keyring_choose) *choose;
     pthread_mutex_t lock;
     map trusted; /* the buckets that were seen to honour a conditional put, with their endpoints */
+    pthread_mutex_t regions_lock;
+    arena *regions_mem;
+    str_pairs regions; /* of S3's buckets, as their refusals gave them */
 };
 
 remote *remote_new(arena *mem, http_client *http, keyring *keys, bool uses_vended) {
     remote *r = NEW(mem, remote);
-    *r = (remote){http, keys, uses_vended ? keyring_choose : keyring_choose_own, PTHREAD_MUTEX_INITIALIZER, {.mem = arena_child(mem)}};
+    *r = (remote){http,
+                  keys,
+                  uses_vended ? keyring_choose : keyring_choose_own,
+                  PTHREAD_MUTEX_INITIALIZER,
+                  {.mem = arena_child(mem)},
+                  PTHREAD_MUTEX_INITIALIZER,
+                  arena_child(mem),
+                  {0}};
     return r;
 }
 
@@ -69,6 +79,11 @@ static http_request standard_request(const object_call *call, const credential *
                   call->verb == OBJECT_ABORT,
         .is_transient = dialect_completes(call) ? completion_is_transient : dialect_is_transient,
         .reply_limit = call->verb == OBJECT_GET ? LIMIT_OBJECT_BYTES : 0};
+    request.proxy = key->proxy;
+    request.proxy_user = key->proxy_user;
+    request.proxy_password = key->proxy_password;
+    request.authorities = key->authorities;
+    request.trusts_any_host = key->trusts_any_host;
     if (is_ranged(call)) {
         str last =
             call->length ? str_format(mem, "%" PRId64, call->offset + call->length - 1) : STR("");
@@ -93,16 +108,41 @@ static silt_status send_as(remote *r, const object_call *call, const credential 
     return status;
 }
 
+/* `learnt` is absent, or what to remember. */
+static str region_of(remote *r, str bucket, str learnt) {
+    pthread_mutex_lock(&r->regions_lock);
+    if (learnt.len && !str_eq(learnt, str_pairs_get(&r->regions, bucket)))
+        str_pairs_set(r->regions_mem, &r->regions, str_copy(r->regions_mem, bucket),
+                      str_copy(r->regions_mem, learnt));
+    str region = str_pairs_get(&r->regions, bucket);
+    pthread_mutex_unlock(&r->regions_lock);
+    return region;
+}
+
+/* If nobody named a region, the bucket may. */
+static silt_status send_to_region(remote *r, const object_call *call, credential key, arena *mem,
+                                  http_reply *reply, silt_error *err) {
+    if (call->name.cloud != CLOUD_S3 || key.region.len)
+        return send_as(r, call, &key, mem, reply, err);
+    key.region = region_of(r, call->name.bucket, STR_NULL);
+    TRY(send_as(r, call, &key, mem, reply, err));
+    if (reply->status != 301 && reply->status != 400) return SILT_OK;
+    str named = dialect_region(reply, mem);
+    if (!named.len || str_eq(named, key.region)) return SILT_OK;
+    key.region = region_of(r, call->name.bucket, named);
+    return send_as(r, call, &key, mem, reply, err);
+}
+
 static silt_status exchange(remote *r, const object_call *call, arena *mem, http_reply *reply,
                             silt_error *err) {
     credential_choice key = {0};
     TRY(crypto_load(err));
     TRY(r->choose(r->keys, call->name.location, 0, mem, &key, err));
-    TRY(send_as(r, call, &key.credential, mem, reply, err));
+    TRY(send_to_region(r, call, key.credential, mem, reply, err));
     if (dialect_rejects_credentials(reply)) {
         uint64_t rejected = key.serial;
         TRY(r->choose(r->keys, call->name.location, rejected, mem, &key, err));
-        if (key.serial != rejected) TRY(send_as(r, call, &key.credential, mem, reply, err));
+        if (key.serial != rejected) TRY(send_to_region(r, call, key.credential, mem, reply, err));
     }
     bool done =
         reply->status / 100 == 2 && !(dialect_completes(call) && dialect_failed_late(reply));
