@@ -84,12 +84,3 @@ str engine_scratch_table(engine *e);
 /* Both may be called from any thread. */
 void engine_interrupt(engine *e);
 double engine_progress(engine *e);
-
-/* --- Data files, wherever they are (cloud.c) --- */
-
-/* Lets DuckDB read and write below `location`: loads the extension for its store, and passes on
- * the credentials that our own store would use. Free for local paths, and cheap to repeat. */
-MUST_CHECK silt_status engine_reach(engine *e, str location, silt_error *err);
-/* A location as DuckDB spells it; not yet quoted for SQL. Readers take "*", "?" and "[" as a
- * pattern, so `for_reading` escapes them. */
-str engine_file_path(engine *e, arena *mem, str location, bool for_reading);

@@ -196,7 +196,7 @@ silt_status tables_read(session *s, named_table *table, table_moment at, session
     }
     if (!view) return no_table_there(table, err);
     *out = describe(table, view);
-    return engine_reach(s->engine, table->entry.location, err);
+    return SILT_OK;
 }
 
 silt_status tables_check_changeable(const session *s, const attachment *in, str label,
