@@ -146,12 +146,11 @@ static silt_status complete_properties(arena *mem, table_definition *definition,
                      property_key(PROPERTY_IN_COMMIT_TIMESTAMPS));
 }
 
-static silt_status check_stats_columns(arena *mem, const table_definition *definition,
-                                       silt_error *err) {
-    const char *key = property_key(PROPERTY_STATS_COLUMNS);
-    str text = property_text(definition->metadata, PROPERTY_STATS_COLUMNS);
-    if (definition->previous &&
-        str_eq(text, property_text(definition->previous, PROPERTY_STATS_COLUMNS)))
+static silt_status check_listed_columns(arena *mem, const table_definition *definition,
+                                        table_property property, silt_error *err) {
+    const char *key = property_key(property);
+    str text = property_text(definition->metadata, property);
+    if (definition->previous && str_eq(text, property_text(definition->previous, property)))
         return SILT_OK;
     column_paths paths;
     if (!column_paths_parse(mem, text, &paths))
@@ -193,6 +192,7 @@ silt_status definition_finish(arena *mem, table_definition *definition, silt_err
     raise_protocol(mem, definition);
     TRY(complete_properties(mem, definition, err));
     TRY(store_schema(mem, definition, err));
-    TRY(check_stats_columns(mem, definition, err));
+    TRY(check_listed_columns(mem, definition, PROPERTY_BLOOM_FILTER_COLUMNS, err));
+    TRY(check_listed_columns(mem, definition, PROPERTY_STATS_COLUMNS, err));
     return protocol_check_writable(definition->protocol, definition->metadata, err);
 }

@@ -109,13 +109,10 @@ silt_status writing_name_table(const writing *w, silt_status status, silt_error 
     return error_prefix(err, status, "cannot write to table \"%.*s\"", STR_ARG(w->target.name));
 }
 
-silt_status writing_put(writing *w, str query, const put_options *options, silt_error *err) {
+void writing_add(writing *w, const written_files *written, bool change_data) {
     arena *mem = w->command->mem;
-    bool change_data = options && options->change_data;
-    written_files written = {0};
-    TRY(writing_name_table(w, writer_put(w->writer, query, options, &written, err), err));
-    for (size_t i = 0; i < written.files.count; i++) {
-        const add_file *file = &written.files.items[i];
+    for (size_t i = 0; i < written->files.count; i++) {
+        const add_file *file = &written->files.items[i];
         if (w->table->txn)
             txn_own_file(w->table->txn, location_resolve(mem, w->target.root, file->path));
         if (change_data)
@@ -123,9 +120,15 @@ silt_status writing_put(writing *w, str query, const put_options *options, silt_
                      (cdc_file){file->path, file->partition_values, file->size});
         else VEC_PUSH(mem, &w->change.adds, *file);
     }
-    if (change_data) return SILT_OK;
-    w->rows += written.rows;
-    w->bytes += written.bytes;
+    if (change_data) return;
+    w->rows += written->rows;
+    w->bytes += written->bytes;
+}
+
+silt_status writing_put(writing *w, str query, const put_options *options, silt_error *err) {
+    written_files written = {0};
+    TRY(writing_name_table(w, writer_put(w->writer, query, options, &written, err), err));
+    writing_add(w, &written, options && options->change_data);
     return SILT_OK;
 }
 

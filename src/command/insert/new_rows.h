@@ -54,7 +54,9 @@ MUST_CHECK silt_status writing_begin(command *c, session_table *table,
  * configuration of the delta.clustering domain (absent for none). */
 MUST_CHECK silt_status writing_cluster_by(writing *w, str configuration, silt_error *err);
 
-/* writer_put, into `change.adds` or `change.change_files`. `options` may be NULL. */
+/* Takes new files into `change.adds` or `change.change_files`. */
+void writing_add(writing *w, const written_files *written, bool change_data);
+/* writer_put, then writing_add. `options` may be NULL. */
 MUST_CHECK silt_status writing_put(writing *w, str query, const put_options *options,
                                    silt_error *err);
 /* writer_rows, then writing_put. A NULL `mapping` is by position. */

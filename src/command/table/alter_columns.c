@@ -214,10 +214,10 @@ static silt_status check_independent(alteration *a, const char *verb, const str_
     return error_prefix(err, status, "cannot %s column \"%s\"", verb, path_text(a, path));
 }
 
-/* The list of columns to keep statistics for follows a rename, or with no `new_name` a drop. */
-static void follow_in_statistics(alteration *a, const str_list *path, str new_name) {
+/* A property that lists columns follows a rename, or with no `new_name` a drop. */
+static void follow_in(alteration *a, table_property property, const str_list *path, str new_name) {
     arena *mem = a->c->mem;
-    str text = property_text(a->definition.metadata, PROPERTY_STATS_COLUMNS);
+    str text = property_text(a->definition.metadata, property);
     column_paths listed;
     column_paths kept = {0};
     if (!text.ptr || !column_paths_parse(mem, text, &listed)) return;
@@ -226,8 +226,12 @@ static void follow_in_statistics(alteration *a, const str_list *path, str new_na
         if (is_affected) listed.items[i].items[path->count - 1] = new_name;
         if (!is_affected || new_name.ptr) VEC_PUSH(mem, &kept, listed.items[i]);
     }
-    property_set(mem, a->definition.metadata, PROPERTY_STATS_COLUMNS,
-                 column_paths_format(mem, &kept));
+    property_set(mem, a->definition.metadata, property, column_paths_format(mem, &kept));
+}
+
+static void follow_in_statistics(alteration *a, const str_list *path, str new_name) {
+    follow_in(a, PROPERTY_STATS_COLUMNS, path, new_name);
+    follow_in(a, PROPERTY_BLOOM_FILTER_COLUMNS, path, new_name);
 }
 
 static silt_status check_not_in_layout(alteration *a, const str_list *path,

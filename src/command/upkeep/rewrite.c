@@ -2,6 +2,8 @@
 
 #include "base/map.h"
 #include "engine/scan.h"
+#include "engine/write/splice.h"
+#include "log/files/vectors.h"
 #include "protocol/partition_key.h"
 #include "protocol/property.h"
 
@@ -124,10 +126,39 @@ void rewrite_pack(rewrite *r, file_set files, bool always) {
     }
 }
 
+/* The files of each task become one, without passing through SQL. */
+static silt_status join_files(rewrite *r, const rewrite_task *tasks, size_t count,
+                              silt_error *err) {
+    writing *w = &r->writing;
+    arena *mem = w->command->mem;
+    VEC(splice_source) sources = {0};
+    for (size_t t = 0; t < count; t++)
+        for (size_t i = 0; i < tasks[t].files.count; i++) {
+            add_file file = file_list_get(r->files, tasks[t].files.items[i], mem);
+            writing_remove(w, &file, false);
+            VEC_PUSH(mem, &sources, (splice_source){.file = file, .joins_previous = i > 0});
+        }
+    const dv_descriptor **vectors = NEW_ARRAY(mem, const dv_descriptor *, sources.count);
+    roaring64_bitmap_t **deleted = NEW_ARRAY(mem, roaring64_bitmap_t *, sources.count);
+    for (size_t i = 0; i < sources.count; i++) vectors[i] = sources.items[i].file.deletion_vector;
+    TRY(log_load_vectors(r->table.log, vectors, sources.count, mem, deleted, err));
+    for (size_t i = 0; i < sources.count; i++) sources.items[i].rows = deleted[i];
+
+    written_files written = {0};
+    TRY(writing_name_table(
+        w, writer_rewrite(w->writer, sources.items, sources.count, &written, err), err));
+    writing_add(w, &written, false);
+    return SILT_OK;
+}
+
+static bool can_join(const rewrite *r, const rewrite_task *task) {
+    return task->order.columns.count == 0 && writer_can_splice(r->writing.writer);
+}
+
 /* Sorting. */
 
-/* COPY's threads would mix runs of rows from different places in each file. So the sorted rows are
- * numbered in a scratch table, which spills to disk, and each file takes one range of them. */
+/* Files of equal row counts leave no small last one. So the sorted rows are numbered in a scratch
+ * table, which spills to disk, and each file takes one range of them. */
 static silt_status put_in_pieces(rewrite *r, str sorted, int64_t pieces, const put_options *options,
                                  silt_error *err) {
     const command *c = r->writing.command;
@@ -150,6 +181,7 @@ static silt_status put_in_pieces(rewrite *r, str sorted, int64_t pieces, const p
 }
 
 silt_status rewrite_run(rewrite *r, const rewrite_task *task, silt_error *err) {
+    if (can_join(r, task)) return join_files(r, task, 1, err);
     writing *w = &r->writing;
     const file_set *files = &task->files;
     const rewrite_order *order = &task->order;
@@ -212,6 +244,11 @@ silt_status rewrite_finish(rewrite *r, silt_error *err) {
 }
 
 silt_status rewrite_all(rewrite *r, silt_error *err) {
-    for (size_t i = 0; i < r->tasks.count; i++) TRY(rewrite_run(r, &r->tasks.items[i], err));
+    const rewrite_task *tasks = r->tasks.items;
+    for (size_t from = 0, to = 0; from < r->tasks.count; from = to) {
+        while (to < r->tasks.count && can_join(r, &tasks[to])) to++;
+        if (to > from) TRY(join_files(r, &tasks[from], to - from, err));
+        else TRY(rewrite_run(r, &tasks[to++], err));
+    }
     return rewrite_finish(r, err);
 }

@@ -41,11 +41,21 @@ struct PhysicalSink : PhysicalOperator {
           request(wanted) {}
 
     static constexpr PhysicalOperatorType TYPE = PhysicalOperatorType::EXTENSION;
-    string GetName() const override { return "DELTA_WRITE"; }
-    bool IsSink() const override { return true; }
-    bool IsSource() const override { return true; }
-    bool ParallelSink() const override { return parallel; }
-    bool SinkOrderDependent() const override { return true; }
+    string GetName() const override {
+        return "DELTA_WRITE";
+    }
+    bool IsSink() const override {
+        return true;
+    }
+    bool IsSource() const override {
+        return true;
+    }
+    bool ParallelSink() const override {
+        return parallel;
+    }
+    bool SinkOrderDependent() const override {
+        return true;
+    }
     OperatorPartitionInfo RequiredPartitionInfo() const override {
         return OperatorPartitionInfo(in_batches);
     }
@@ -104,10 +114,18 @@ struct LogicalSink : LogicalExtensionOperator {
 
     LogicalSink(const sink_request &wanted, idx_t index) : request(wanted), table_index(index) {}
 
-    void ResolveTypes() override { types = {LogicalType::BIGINT}; }
-    vector<ColumnBinding> GetColumnBindings() override { return {{table_index, 0}}; }
-    vector<idx_t> GetTableIndex() const override { return {table_index}; }
-    bool SupportSerialization() const override { return false; }
+    void ResolveTypes() override {
+        types = {LogicalType::BIGINT};
+    }
+    vector<ColumnBinding> GetColumnBindings() override {
+        return {{table_index, 0}};
+    }
+    vector<idx_t> GetTableIndex() const override {
+        return {table_index};
+    }
+    bool SupportSerialization() const override {
+        return false;
+    }
 
     PhysicalOperator &CreatePlan(ClientContext &context, PhysicalPlanGenerator &planner) override {
         PhysicalOperator &rows = planner.CreatePlan(*children[0]);

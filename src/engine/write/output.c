@@ -67,7 +67,8 @@ static void choose_sizes(outputs *o) {
     if (!wanted) wanted = property_int(table->metadata, PROPERTY_TARGET_FILE_SIZE);
     o->file_bytes = o->options.one_file ? INT64_MAX : wanted ? wanted : DEFAULT_FILE_BYTES;
     /* A file ends only between row groups, so small files need small groups. */
-    int64_t rows = o->file_bytes / GUESSED_VALUE_BYTES / (int64_t)(o->fields.count + !o->fields.count);
+    int64_t rows =
+        o->file_bytes / GUESSED_VALUE_BYTES / (int64_t)(o->fields.count + !o->fields.count);
     o->group_rows = !wanted || rows > PARQUET_GROUP_ROWS ? PARQUET_GROUP_ROWS
                     : rows < VECTOR_ROWS                 ? VECTOR_ROWS
                                                          : rows;
@@ -111,11 +112,10 @@ static silt_status open_file(file_series *series, silt_error *err) {
     const writer *w = o->writer;
     bool changes = o->options.change_data, is_partitioned = series->partition.count > 0;
     pthread_mutex_lock(&o->lock);
-    series->path =
-        str_format(o->mem, "%s%s%s%s-%s.%s.parquet", changes ? CHANGE_DATA_FOLDER "/" : "",
-                   is_partitioned ? partition_folder(o->mem, &series->partition).ptr : "",
-                   is_partitioned ? "/" : "", changes ? "cdc" : "part", uuid_new(o->mem).ptr,
-                   o->codec);
+    series->path = str_format(
+        o->mem, "%s%s%s%s-%s.%s.parquet", changes ? CHANGE_DATA_FOLDER "/" : "",
+        is_partitioned ? partition_folder(o->mem, &series->partition).ptr : "",
+        is_partitioned ? "/" : "", changes ? "cdc" : "part", uuid_new(o->mem).ptr, o->codec);
     str location = location_join(o->mem, w->target.root, series->path);
     pthread_mutex_unlock(&o->lock);
     TRY(store_upload_open(w->files, location, UPLOAD_UNIQUE, &series->upload, err));
@@ -188,8 +188,8 @@ static void remove_files(outputs *o) {
                      location_resolve(o->mem, w->target.root, series->done.items[k].path));
     }
     silt_error failure;
-    if (locations.count > 0 &&
-        store_delete(w->files, w->target.root, locations.items, locations.count, &failure) != SILT_OK)
+    if (locations.count > 0 && store_delete(w->files, w->target.root, locations.items,
+                                            locations.count, &failure) != SILT_OK)
         monitor_warn(w->engine->watch, "unused data files may be left: %s", failure.message);
     if (interrupted) atomic_store(&w->engine->watch->interrupted, true);
 }

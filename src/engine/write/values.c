@@ -169,7 +169,8 @@ static const char *rebuild_struct(const rebuild *r, const part *p) {
         const char *after =
             rebuild_part(r, inner_part(r, p, field->name, field->type, before, field->nullable));
         changed |= after != before;
-        strbuf_format(&fields, "%s%s := %s", fields.len ? ", " : "", sql_name(r->mem, field->name), after);
+        strbuf_format(&fields, "%s%s := %s", fields.len ? ", " : "", sql_name(r->mem, field->name),
+                      after);
     }
     if (!changed) return p->value;
     return str_format(r->mem, "CASE WHEN %s IS NOT NULL THEN struct_pack(%s) END", p->value,

@@ -52,7 +52,7 @@ static void point_at(duckdb_vector from, size_t count, const data_type *type, co
     column_vector *children = (column_vector *)out->children;
     out->count = count;
     out->validity = duckdb_vector_get_validity(from);
-    out->values = duckdb_vector_get_data(from);
+    out->values = type->kind == TYPE_STRUCT ? NULL : duckdb_vector_get_data(from);
     for (size_t i = 0; i < type->fields.count; i++)
         point_at(duckdb_struct_vector_get_child(from, i), count, type->fields.items[i].type,
                  &children[i]);

@@ -133,6 +133,24 @@ void bounds_add(value_bounds *bounds, staged_kind kind, const void *values, size
     add_numbers(bounds, range.low, range.high);
 }
 
+size_t bounds_add_vector(value_bounds *bounds, const data_type *type, const column_vector *vector,
+                         staging *room) {
+    uint32_t rows[VECTOR_ROWS];
+    size_t present = 0;
+    for (size_t row = 0; row < vector->count;) {
+        size_t count = 0;
+        for (; row < vector->count && count < VECTOR_ROWS; row++) {
+            rows[count] = (uint32_t)row;
+            count += vector_has_value(vector, row);
+        }
+        present += count;
+        if (count == 0) continue;
+        bounds_add(bounds, staged_kind_of(type), stage_values(type, vector, rows, 0, count, room),
+                   count);
+    }
+    return vector->count - present;
+}
+
 void bounds_merge(value_bounds *bounds, staged_kind kind, const value_bounds *other) {
     bounds->has_nan |= other->has_nan;
     if (!other->has_values) return;

@@ -18,6 +18,11 @@ typedef union {
 const void *stage_values(const data_type *type, const column_vector *vector, const uint32_t *rows,
                          size_t from, size_t count, staging *room);
 
+static inline bool vector_has_value(const column_vector *vector, size_t row) {
+    if (vector->dictionary) return vector->indexes[row] + 1 < vector->dictionary->count;
+    return vector_is_valid(vector, row);
+}
+
 typedef struct {
     int128 number; /* an integer, or a float's bits in an order that is the float's */
     size_t length; /* text of STATS_TEXT_BYTES may have been cut */
@@ -34,6 +39,9 @@ static inline void bounds_clear(value_bounds *bounds) {
     bounds->has_values = bounds->has_nan = false;
 }
 void bounds_add(value_bounds *bounds, staged_kind kind, const void *values, size_t count);
+/* Gives the number of NULLs. The type is a primitive one. */
+size_t bounds_add_vector(value_bounds *bounds, const data_type *type, const column_vector *vector,
+                         staging *room);
 void bounds_merge(value_bounds *bounds, staged_kind kind, const value_bounds *other);
 /* The text is borrowed from `bounds`. */
 column_stats bounds_stats(const value_bounds *bounds, const data_type *type, int64_t null_count);

@@ -8,7 +8,8 @@
 
 #define GOLDEN UINT64_C(0x9E3779B97F4A7C15)
 
-/* Short text is its two words. Long text has its hash for the second, and is compared in `plain`. */
+/* Short text is its two words. Long text has its hash for the second, and is compared in `plain`.
+ */
 typedef struct {
     uint64_t words[2];
     size_t offset;

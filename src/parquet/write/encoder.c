@@ -96,7 +96,7 @@ static silt_status add_values(chunk_encoder *c, const column_vector *vector, con
     staging *room = &c->tools->staged;
     variant_part part = c->leaf->part;
     if (count == 0) return SILT_OK;
-    bool is_joined = part != PART_WHOLE && !vector->children;
+    bool is_joined = part != PART_WHOLE && vector->values;
     if (part == PART_VALUE && !is_joined)
         return add_mended(c, vector->children, rows, from, count, err);
     if (part == PART_METADATA && !is_joined) vector = vector->children;
@@ -143,11 +143,6 @@ static silt_status take_room(parquet_encoder *e, int level, size_t count, entry_
     return SILT_OK;
 }
 
-static inline bool is_present(const column_vector *vector, size_t row) {
-    if (vector->dictionary) return vector->indexes[row] + 1 < vector->dictionary->count;
-    return vector_is_valid(vector, row);
-}
-
 /* An entry that is there has the column's own definition level, in case it ends here. Once none is
  * there, `rows` is NULL, and the vectors below are not looked at. */
 static silt_status drop_nulls(parquet_encoder *e, const layout_column *column,
@@ -156,7 +151,7 @@ static silt_status drop_nulls(parquet_encoder *e, const layout_column *column,
     if (!in->rows) return SILT_OK;
     if (column->node->repetition == REPETITION_REQUIRED) {
         for (size_t i = 0; (vector->validity || vector->dictionary) && i < in->count; i++)
-            if (in->rows[i] != ABSENT && !is_present(vector, in->rows[i]))
+            if (in->rows[i] != ABSENT && !vector_has_value(vector, in->rows[i]))
                 return error_set(err, SILT_CONSTRAINT, NULL,
                                  "NOT NULL constraint failed: column \"%.*s\" cannot be NULL",
                                  STR_ARG(column->path));
@@ -169,7 +164,7 @@ static silt_status drop_nulls(parquet_encoder *e, const layout_column *column,
     TRY(take_room(e, level, in->count, &room, err));
     for (size_t i = 0; i < in->count; i++) {
         uint32_t row = in->rows[i];
-        bool is_there = row != ABSENT && !is_void && is_present(vector, row);
+        bool is_there = row != ABSENT && !is_void && vector_has_value(vector, row);
         room.rows[i] = is_there ? row : ABSENT;
         room.definitions[i] =
             row == ABSENT && in->definitions ? in->definitions[i] : (uint16_t)(level - !is_there);
@@ -228,37 +223,53 @@ static silt_status add_entries(parquet_encoder *e, const layout_column *column,
     return SILT_OK;
 }
 
-static bool all_present(const column_vector *vector, size_t from, size_t count) {
+static bool all_present(const column_vector *vector, size_t from, size_t to) {
     bool missing = false;
-    for (size_t row = from; vector->dictionary && row < from + count; row++)
+    for (size_t row = from; vector->dictionary && row < to; row++)
         missing |= vector->indexes[row] + 1 >= vector->dictionary->count;
     if (vector->dictionary || !vector->validity) return !missing;
-    for (size_t row = from; row < from + count;) {
+    for (size_t row = from; row < to;) {
         if (vector->validity[row / 64] == UINT64_MAX) row += 64 - row % 64;
         else if (!vector_is_valid(vector, row++)) return false;
     }
     return true;
 }
 
+/* Some rows of a vector: those in `rows`, which rise, or without that, the ones from `from` on. */
+typedef struct {
+    const uint32_t *rows;
+    size_t from, count;
+} row_choice;
+
+static size_t first_of(row_choice chosen) {
+    return chosen.rows ? chosen.rows[0] : chosen.from;
+}
+
+static size_t end_of(row_choice chosen) {
+    return chosen.rows ? chosen.rows[chosen.count - 1] + (size_t)1 : chosen.from + chosen.count;
+}
+
 static silt_status add_rows(parquet_encoder *e, const layout_column *column,
-                            const column_vector *vector, size_t from, size_t count,
-                            silt_error *err) {
+                            const column_vector *vector, row_choice chosen, silt_error *err) {
     static const uint16_t NEW_ROWS[VECTOR_ROWS];
-    if (column->node->physical != PHYSICAL_GROUP && all_present(vector, from, count)) {
+    size_t count = chosen.count;
+    if (column->node->physical != PHYSICAL_GROUP &&
+        all_present(vector, first_of(chosen), end_of(chosen))) {
         chunk_encoder *c = &e->chunks[column->node->first_leaf];
         TRY(chunk_add_levels(c, NULL, NULL, count, err));
-        TRY(add_values(c, vector, NULL, from, count, err));
+        TRY(add_values(c, vector, chosen.rows, chosen.from, count, err));
         return chunk_end_rows(c, count, err);
     }
     uint32_t rows[VECTOR_ROWS];
-    for (size_t i = 0; i < count; i++) rows[i] = (uint32_t)(from + i);
-    return add_entries(e, column, vector, (entries){count, rows, NULL, NEW_ROWS, count}, err);
+    for (size_t i = 0; !chosen.rows && i < count; i++) rows[i] = (uint32_t)(chosen.from + i);
+    entries top = {count, chosen.rows ? chosen.rows : rows, NULL, NEW_ROWS, count};
+    return add_entries(e, column, vector, top, err);
 }
 
 /* Roughly the most bytes that these rows bring to one leaf. */
 static size_t weight(const data_type *type, const column_vector *vector, size_t from, size_t to) {
     size_t sum = (to - from) * sizeof(uint64_t);
-    if (type->kind == TYPE_VARIANT && vector->children) {
+    if (type->kind == TYPE_VARIANT && !vector->values) {
         const data_type bytes = {.kind = TYPE_BINARY};
         return weight(&bytes, vector->children, from, to) +
                weight(&bytes, vector->children + 1, from, to);
@@ -266,7 +277,7 @@ static size_t weight(const data_type *type, const column_vector *vector, size_t 
     if (type->kind == TYPE_STRING || type->kind == TYPE_BINARY || type->kind == TYPE_VARIANT) {
         const vector_text *texts = (vector->dictionary ? vector->dictionary : vector)->values;
         for (size_t row = from; row < to; row++)
-            if (is_present(vector, row))
+            if (vector_has_value(vector, row))
                 sum += texts[vector->dictionary ? vector->indexes[row] : row].inlined.length;
     } else if (type->kind == TYPE_STRUCT) {
         size_t first = from;
@@ -290,13 +301,25 @@ static size_t weight(const data_type *type, const column_vector *vector, size_t 
 }
 
 /* A page ends only between calls of add_rows, so large values go in a few at a time. */
-static silt_status add_range(parquet_encoder *e, const layout_column *column,
-                             const column_vector *vector, size_t from, size_t count,
-                             silt_error *err) {
-    if (count == 1 || weight(column->type, vector, from, from + count) <= PAGE_BYTES)
-        return add_rows(e, column, vector, from, count, err);
-    TRY(add_range(e, column, vector, from, count / 2, err));
-    return add_range(e, column, vector, from + count / 2, count - count / 2, err);
+static silt_status add_choice(parquet_encoder *e, const layout_column *column,
+                              const column_vector *vector, row_choice chosen, silt_error *err) {
+    if (chosen.count == 1 ||
+        weight(column->type, vector, first_of(chosen), end_of(chosen)) <= PAGE_BYTES)
+        return add_rows(e, column, vector, chosen, err);
+    size_t half = chosen.count / 2;
+    TRY(add_choice(e, column, vector, (row_choice){chosen.rows, chosen.from, half}, err));
+    row_choice rest = {chosen.rows ? chosen.rows + half : NULL, chosen.from + half,
+                       chosen.count - half};
+    return add_choice(e, column, vector, rest, err);
+}
+
+silt_status parquet_encode_rows(parquet_encoder *e, size_t position, const column_vector *vector,
+                                const uint32_t *rows, size_t count, silt_error *err) {
+    const layout_column *column = &e->layout->columns[position];
+    assert(count <= VECTOR_ROWS);
+    e->rows[position] += (int64_t)count;
+    if (!column->node || count == 0) return SILT_OK;
+    return add_choice(e, column, vector, (row_choice){rows, 0, count}, err);
 }
 
 silt_status parquet_encode_column(parquet_encoder *e, size_t position, const column_vector *vector,
@@ -305,7 +328,8 @@ silt_status parquet_encode_column(parquet_encoder *e, size_t position, const col
     e->rows[position] += (int64_t)vector->count;
     for (size_t from = 0; column->node && from < vector->count; from += VECTOR_ROWS) {
         size_t left = vector->count - from;
-        TRY(add_range(e, column, vector, from, left < VECTOR_ROWS ? left : VECTOR_ROWS, err));
+        row_choice chosen = {NULL, from, left < VECTOR_ROWS ? left : VECTOR_ROWS};
+        TRY(add_choice(e, column, vector, chosen, err));
     }
     return SILT_OK;
 }

@@ -29,23 +29,13 @@ void vector_stats_add(arena *mem, const data_type *type, const column_vector *ve
                       column_stats *stats) {
     value_bounds bounds;
     staging room;
-    uint32_t rows[VECTOR_ROWS];
-    size_t present = 0;
+    size_t nulls = 0;
     bounds_clear(&bounds);
-    for (size_t row = 0; row < vector->count;) {
-        size_t count = 0;
-        for (; row < vector->count && count < VECTOR_ROWS; row++) {
-            rows[count] = (uint32_t)row;
-            count += vector->dictionary ? vector->indexes[row] + 1 < vector->dictionary->count
-                                        : vector_is_valid(vector, row);
-        }
-        present += count;
-        if (stats_has_bounds(type))
-            bounds_add(&bounds, staged_kind_of(type),
-                       stage_values(type, vector, rows, 0, count, &room), count);
-    }
+    if (stats_has_bounds(type)) nulls = bounds_add_vector(&bounds, type, vector, &room);
+    else
+        for (size_t row = 0; row < vector->count; row++) nulls += !vector_has_value(vector, row);
     if (type_is_nested(type)) bounds.has_nan = holds_nan(type, vector, 0, vector->count);
-    column_stats found = bounds_stats(&bounds, type, (int64_t)(vector->count - present));
+    column_stats found = bounds_stats(&bounds, type, (int64_t)nulls);
     vector_stats_merge(mem, &found, stats);
 }
 

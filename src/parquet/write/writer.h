@@ -60,6 +60,10 @@ void parquet_encoder_free(parquet_encoder *encoder); /* accepts NULL */
  * NULL in a REQUIRED field is SILT_CONSTRAINT, unless what holds the field is NULL too. */
 MUST_CHECK silt_status parquet_encode_column(parquet_encoder *encoder, size_t position,
                                              const column_vector *vector, silt_error *err);
+/* The same for at most VECTOR_ROWS of its rows, which rise. */
+MUST_CHECK silt_status parquet_encode_rows(parquet_encoder *encoder, size_t position,
+                                           const column_vector *vector, const uint32_t *rows,
+                                           size_t count, silt_error *err);
 /* The same for every column: `columns` has a vector for each of the layout's fields. */
 MUST_CHECK silt_status parquet_encode(parquet_encoder *encoder, const column_vector *columns,
                                       silt_error *err);

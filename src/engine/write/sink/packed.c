@@ -146,7 +146,7 @@ static void hand_over(packed_column *columns, size_t count, column_vector *out) 
         *out++ = (column_vector){
             .count = column->count,
             .validity = column->has_nulls ? (const uint64_t *)column->validity.bytes : NULL,
-            .values = column->values.bytes,
+            .values = column->shape == SHAPE_STRUCT ? NULL : column->values.bytes,
             .children = column->child_vectors};
         column->count = column->values.size = column->validity.size = 0;
         column->has_nulls = false;

@@ -144,12 +144,13 @@ silt_status partition_take(sink_lane *lane, size_t count, silt_error *err) {
             VEC_PUSH(lane->mem, &sorter->used, c);
         }
         c->last = number;
-        rows[number] = (chained_row){lane->packed.size, 0};
-        TRY(pack_row(lane->columns, lane->vectors, o->fields.count, row, &lane->packed, err));
+        rows[number] = (chained_row){lane->waiting.packed.size, 0};
+        TRY(pack_row(lane->columns, lane->vectors, o->fields.count, row, &lane->waiting.packed,
+                     err));
     }
-    rows[number].offset = lane->packed.size;
+    rows[number].offset = lane->waiting.packed.size;
     sorter->rows.size = number * sizeof *rows;
-    bool is_full = lane->packed.size + sorter->rows.size >= o->group_bytes / 2;
+    bool is_full = lane->waiting.packed.size + sorter->rows.size >= o->group_bytes / 2;
     return is_full ? partition_flush(lane, err) : SILT_OK;
 }
 
@@ -157,7 +158,7 @@ static silt_status end_block(sink_lane *lane, silt_error *err) {
     struct sorter *sorter = lane->sorter;
     if (sorter->block.size == 0) return SILT_OK;
     block *b;
-    TRY(block_new(lane->sink, buffer_str(&sorter->block), &b, err));
+    TRY(block_new(lane->sink->outputs, buffer_str(&sorter->block), &b, err));
     for (size_t i = 0; i < sorter->planned.count; i++) {
         const planned_run *r = &sorter->planned.items[i];
         run_list runs = {0};
@@ -181,7 +182,7 @@ static silt_status copy_chain(sink_lane *lane, chain *c, silt_error *err) {
             VEC_PUSH(lane->mem, &sorter->planned, (planned_run){c, sorter->block.size, 0, 0});
             r = &sorter->planned.items[sorter->planned.count - 1];
         }
-        TRY(buffer_append(&sorter->block, lane->packed.bytes + rows[at].offset, size, err));
+        TRY(buffer_append(&sorter->block, lane->waiting.packed.bytes + rows[at].offset, size, err));
         r->size += size;
         r->rows++;
         c->has_rows = at != c->last;
@@ -203,6 +204,6 @@ silt_status partition_flush(sink_lane *lane, silt_error *err) {
     TRY(end_block(lane, err));
     for (size_t i = 0; i < sorter->used.count; i++)
         TRY(queue_advance(lane, sorter->used.items[i]->queue, false, err));
-    sorter->used.count = sorter->rows.size = lane->packed.size = 0;
+    sorter->used.count = sorter->rows.size = lane->waiting.packed.size = 0;
     return SILT_OK;
 }

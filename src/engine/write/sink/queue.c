@@ -3,19 +3,7 @@
 #include <stdlib.h>
 
 /* An upload to an object store keeps a part in memory, so only so many files are begun early. */
-enum { MEMORY_PER_OPEN_FILE = 64 << 20, MOST_OPEN_FILES = 256, UNPACK_BYTES = 256 << 10 };
-
-struct block {
-    atomic_size_t holders;
-    spilled *spilled;
-    parquet_buffer kept; /* in place of that, if it is too small to be worth spilling */
-};
-
-struct run {
-    run *next;
-    block *block;
-    size_t offset, size;
-};
+enum { MEMORY_PER_OPEN_FILE = 64 << 20, MOST_OPEN_FILES = 256 };
 
 struct piece {
     piece *next;
@@ -25,87 +13,17 @@ struct piece {
     encoded_group *group;
 };
 
-static void *small_new(size_t size) {
-    void *memory = calloc(1, size);
-    if (!memory) abort(); /* as an arena does */
-    return memory;
-}
-
-/* Runs. */
-
-silt_status block_new(const sink *s, str bytes, block **out, silt_error *err) {
-    const outputs *o = s->outputs;
-    block *b = small_new(sizeof *b);
-    b->holders = 1;
-    b->kept.memory = &o->means.memory;
-    silt_status status = bytes.len < o->means.spill_bytes / 16
-                             ? buffer_append(&b->kept, bytes.ptr, bytes.len, err)
-                             : spill_put(o->writer->engine, bytes, &b->spilled, err);
-    if (status == SILT_OK) *out = b;
-    else block_release(b);
-    return status;
-}
-
-void block_release(block *b) {
-    if (atomic_fetch_sub(&b->holders, 1) > 1) return;
-    spill_free(b->spilled);
-    buffer_free(&b->kept);
-    free(b);
-}
-
-static void runs_join(run_list *runs, run_list *more) {
-    if (!more->first) return;
-    *(runs->first ? &runs->last->next : &runs->first) = more->first;
-    runs->last = more->last;
-    runs->rows += more->rows;
-    runs->bytes += more->bytes;
-    *more = (run_list){0};
-}
-
-void runs_add(run_list *runs, block *from, size_t offset, size_t size, int64_t rows) {
-    run *added = small_new(sizeof *added);
-    *added = (run){.block = from, .offset = offset, .size = size};
-    from->holders++;
-    runs_join(runs, &(run_list){added, added, rows, size});
-}
-
-static void drop_first(run_list *runs) {
-    run *first = runs->first;
-    runs->first = first->next;
-    block_release(first->block);
-    free(first);
-}
-
-void runs_free(run_list *runs) {
-    while (runs->first) drop_first(runs);
-    *runs = (run_list){0};
-}
-
-static silt_status fetch_run(engine *e, const run *r, parquet_buffer *out, silt_error *err) {
-    const block *b = r->block;
-    if (!b->spilled) return buffer_append(out, b->kept.bytes + r->offset, r->size, err);
-    TRY(buffer_reserve(out, r->size, err));
-    TRY(spill_read(e, b->spilled, r->offset, r->size, buffer_end(out), err));
-    out->size += r->size;
-    return SILT_OK;
-}
-
 silt_status runs_encode(sink_lane *lane, run_list *runs, silt_error *err) {
     const outputs *o = lane->sink->outputs;
     while (runs->first) {
-        for (lane->unpacked.size = 0; runs->first && lane->unpacked.size < UNPACK_BYTES;
-             drop_first(runs))
-            TRY(fetch_run(o->writer->engine, runs->first, &lane->unpacked, err));
+        TRY(runs_fetch(o, runs, &lane->unpacked, err));
         for (str left = buffer_str(&lane->unpacked); left.len;) {
             TRY(unpack_rows(lane->columns, o->fields.count, &left, lane->vectors, err));
             TRY(parquet_encode(lane->encoder, lane->vectors, err));
         }
     }
-    runs_free(runs);
     return SILT_OK;
 }
-
-/* Queues. */
 
 queue *queue_new(sink *s, const str_pairs *partition) {
     queue *q = NEW(s->mem, queue);

@@ -9,9 +9,9 @@ enum { OWN_GROUP_SHARE = 4 };
 static void free_lane(void *handle) {
     sink_lane *lane = handle;
     parquet_encoder_free(lane->encoder);
-    buffer_free(&lane->packed);
+    buffer_free(&lane->waiting.packed);
     buffer_free(&lane->unpacked);
-    runs_free(&lane->runs);
+    runs_free(&lane->waiting.runs);
 }
 
 sink_lane *sink_lane_new(sink *s) {
@@ -31,7 +31,7 @@ static void wake(sink_lane *lane) {
     lane->columns = packed_columns_new(lane->mem, &s->columns, memory);
     lane->vectors = vectors_new(lane->mem, &s->columns);
     lane->encoder = parquet_encoder_new(s->outputs->layout, memory);
-    lane->packed.memory = lane->unpacked.memory = memory;
+    lane->waiting.packed.memory = lane->unpacked.memory = memory;
     arena_defer(lane->mem, free_lane, lane);
 }
 
@@ -42,37 +42,13 @@ void sink_lane_rest(sink_lane *lane) {
 
 /* One partition. */
 
-static silt_status end_run(sink_lane *lane, size_t size, int64_t rows, silt_error *err) {
-    if (size == 0) return SILT_OK;
-    block *b;
-    TRY(block_new(lane->sink, (str){(const char *)lane->packed.bytes, size}, &b, err));
-    runs_add(&lane->runs, b, 0, size, rows);
-    block_release(b);
-    lane->packed.size -= size;
-    lane->packed_rows -= rows;
-    memmove(lane->packed.bytes, lane->packed.bytes + size, lane->packed.size);
-    return SILT_OK;
-}
-
-static silt_status pack_rows(sink_lane *lane, size_t count, silt_error *err) {
-    const outputs *o = lane->sink->outputs;
-    for (size_t row = 0; row < count; row++) {
-        size_t before = lane->packed.size;
-        TRY(pack_row(lane->columns, lane->vectors, o->fields.count, row, &lane->packed, err));
-        if (lane->packed.size > o->means.spill_bytes)
-            TRY(end_run(lane, before, lane->packed_rows, err));
-        lane->packed_rows++;
-    }
-    return SILT_OK;
-}
-
 /* Queues what the lane holds, which is either encoded or packed. */
 static silt_status end_piece(sink_lane *lane, uint64_t lowest, silt_error *err) {
     sink *s = lane->sink;
     encoded_group *group;
-    TRY(end_run(lane, lane->packed.size, lane->packed_rows, err));
+    TRY(runs_seal(s->outputs, &lane->waiting, err));
     TRY(parquet_encoder_finish(lane->encoder, &group, err));
-    queue_push(s, s->queues.items[0], lane->batch, &lane->runs, group);
+    queue_push(s, s->queues.items[0], lane->batch, &lane->waiting.runs, group);
     pthread_mutex_lock(&s->lock);
     if (lowest > s->lowest_batch) s->lowest_batch = lowest;
     pthread_mutex_unlock(&s->lock);
@@ -91,13 +67,16 @@ static silt_status take_in_order(sink_lane *lane, duckdb_data_chunk chunk, sink_
     bool has_room = place.batch <= place.lowest || s->queued_bytes < o->group_bytes;
     bool is_long = lane->batch_rows >= enough || lane->last_batch_rows >= enough;
     if (parquet_encoder_rows(lane->encoder) == 0 && !(has_room && is_long)) {
-        TRY(pack_rows(lane, count, err));
-        bool is_full = lane->runs.rows >= o->group_rows || lane->runs.bytes >= o->group_bytes;
+        for (size_t row = 0; row < count; row++)
+            TRY(runs_pack(o, &lane->waiting, lane->columns, lane->vectors, o->fields.count, row,
+                          err));
+        bool is_full =
+            lane->waiting.runs.rows >= o->group_rows || lane->waiting.runs.bytes >= o->group_bytes;
         return is_full ? end_piece(lane, place.lowest, err) : SILT_OK;
     }
-    if (lane->packed.size || lane->runs.first) {
-        TRY(end_run(lane, lane->packed.size, lane->packed_rows, err));
-        TRY(runs_encode(lane, &lane->runs, err));
+    if (lane->waiting.packed.size || lane->waiting.runs.first) {
+        TRY(runs_seal(s->outputs, &lane->waiting, err));
+        TRY(runs_encode(lane, &lane->waiting.runs, err));
         vectors_point_at(chunk, &s->columns, lane->vectors);
     }
     TRY(parquet_encode(lane->encoder, lane->vectors, err));

@@ -6,25 +6,18 @@
  *
  *   sink.c       lanes, and the query
  *   partition.c  sorting a lane's rows by partition
- *   queue.c      runs and queues
- *   packed.c     the form in which rows wait */
+ *   queue.c      joining and ordering
+ *   runs.c       where rows wait
+ *   packed.c     the form in which they do */
 #pragma once
 
-#include "engine/write/output.h"
-#include "engine/write/sink/packed.h"
+#include "engine/write/sink/runs.h"
 
 /* Runs `query`, which has the columns of `o`'s files, and closes the files. Unless the options
  * name the partition, the partition columns follow. */
 MUST_CHECK silt_status sink_run(outputs *o, str query, silt_error *err);
 
 /* The rest is for this folder. */
-
-typedef struct run run;
-typedef struct {
-    run *first, *last;
-    int64_t rows;
-    size_t bytes;
-} run_list;
 
 typedef struct piece piece;
 typedef struct {
@@ -54,10 +47,8 @@ struct sink_lane {
     packed_column *columns;
     column_vector *vectors;
     parquet_encoder *encoder;
-    parquet_buffer packed;   /* rows that are in no run yet */
+    run_maker waiting;       /* rows that are in no queue yet */
     parquet_buffer unpacked; /* runs on their way to the encoder */
-    int64_t packed_rows;
-    run_list runs; /* of this batch, and in no queue yet */
     uint64_t batch;
     int64_t batch_rows, last_batch_rows;
     struct sorter *sorter;
@@ -65,12 +56,6 @@ struct sink_lane {
 
 /* queue.c */
 
-typedef struct block block;
-/* Copies packed rows. The caller holds the block until block_release; so does each run. */
-MUST_CHECK silt_status block_new(const sink *s, str bytes, block **out, silt_error *err);
-void block_release(block *b);
-void runs_add(run_list *runs, block *from, size_t offset, size_t size, int64_t rows);
-void runs_free(run_list *runs);
 /* Moves the rows into the lane's encoder. */
 MUST_CHECK silt_status runs_encode(sink_lane *lane, run_list *runs, silt_error *err);
 
