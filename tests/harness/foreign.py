@@ -106,6 +106,11 @@ class ForeignTable:
         self.commit({"add": add})
         return add
 
+    def adopt(self, path):
+        """Adds a file that something else wrote into the table's folder."""
+        add = {"path": quote(path.name), "partitionValues": {}, "size": path.stat().st_size}
+        self.commit({"add": add | {"modificationTime": 0, "dataChange": True}})
+
     def vector(self, rows, storage="i"):
         """Stores a deletion vector inline ("i"), by relative ("u") or by absolute path ("p")."""
         data, name = _bitmap(rows), uuid.uuid4()

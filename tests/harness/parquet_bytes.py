@@ -3,6 +3,8 @@
 import struct
 from typing import NamedTuple
 
+from harness.foreign import ForeignTable, field
+
 BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED = range(8)
 REQUIRED, OPTIONAL, REPEATED = range(3)
 UTF8, MAP, MAP_KEY_VALUE, LIST, _, DECIMAL, DATE = range(7)
@@ -128,3 +130,11 @@ def parquet_bytes(*nodes, footer=None):
     group = {1: chunks, 2: Long(len(data)), 3: rows[0]}
     end = thrift({1: 1, 2: schema, 3: rows[0], 4: [group]} | (footer or {}))
     return bytes(data) + end + struct.pack("<I", len(end)) + b"PAR1"
+
+
+def table_of(kind, node, footer=None):
+    """A table with one column of that Delta type, and one file that stores it as `node`."""
+    table = ForeignTable("t", field(node.name, kind))
+    (table.path / "data.parquet").write_bytes(parquet_bytes(node, footer=footer))
+    table.adopt(table.path / "data.parquet")
+    return table
