@@ -6,9 +6,9 @@ from pathlib import Path
 
 from bench import report
 from bench.data import Data
-from bench.results import ENGINES, Results, describe_machine, describe_versions
+from bench.results import ENGINES, Results, describe_machine, describe_versions, speed_up, targets
 from bench.runner import Runner
-from bench.workloads import WORKLOADS
+from bench.workloads import WORKLOADS, Workload
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
@@ -19,7 +19,11 @@ def parse_arguments() -> argparse.Namespace:
     add("workloads", nargs="*", default=["*"], help=f"names or patterns: {', '.join(names)}")
     add("--scale", type=float, default=1, help="multiplies every size: 0.02 to try it, or 10")
     add("--runs", type=int, default=3, help="of each engine; the median counts")
-    add("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
+    engines = [engine for engine in ENGINES if engine != "baseline"]
+    add("--engines", nargs="+", choices=engines, default=engines)
+    add("--without", nargs="+", choices=engines, default=[], help="engines to leave out")
+    add("--baseline", type=Path, metavar="BUILD", help="also run the silt in this build folder")
+    add("--prepare", action="store_true", help="make the tables, and run nothing")
     add("--folder", type=Path, default=Path("build/bench"), help="for the tables and results.json")
     add("--profile", action="store_true", help="show where silt's time goes; needs perf")
     add("--publish", action="store_true", help=f"run nothing; put the saved results in {PAGE.name}")
@@ -29,7 +33,26 @@ def parse_arguments() -> argparse.Namespace:
     for pattern in arguments.workloads:
         if not fnmatch.filter(names, pattern):
             parser.error(f"there is no workload {pattern}: choose from {', '.join(names)}")
+    if arguments.baseline:
+        arguments.baseline = arguments.baseline.resolve()
+        if not (arguments.baseline / "python" / "silt").is_dir():
+            parser.error(f"{arguments.baseline} holds no build of silt")
+        arguments.engines = [*arguments.engines, "baseline"]
+    arguments.engines = [
+        e for e in ENGINES if e in arguments.engines and e not in arguments.without
+    ]
     return arguments
+
+
+def print_verdicts(results: Results, chosen: list[Workload]) -> None:
+    """For whoever works on speed. None of this is published."""
+    for workload in chosen:
+        found = results.workloads[workload.name]
+        said = [f"missed {target}" for target, met in targets(workload, found) if not met]
+        if "baseline" in found and "silt" in found:
+            said.append(f"{speed_up(found, 'baseline'):.2f}× as fast as the baseline")
+        if said:
+            print(f"{workload.name}: {'; '.join(said)}")
 
 
 def main() -> None:
@@ -40,8 +63,12 @@ def main() -> None:
         at_one = Results.load(Data(arguments.folder.resolve(), 1).folder / saved.name)
         report.publish(Results.load(saved), at_one, PAGE)
         return
-    runner = Runner(data, arguments.runs, arguments.engines)
+    runner = Runner(data, arguments.runs, arguments.engines, arguments.baseline)
     chosen = [w for w in WORKLOADS if any(fnmatch.fnmatch(w.name, p) for p in arguments.workloads)]
+    if arguments.prepare:
+        for workload in chosen:
+            workload.setup(data)
+        return
     if arguments.profile:
         for workload in chosen:
             print(f"{workload.title}: {runner.profile(workload)}", flush=True)
@@ -50,12 +77,13 @@ def main() -> None:
     results = Results(arguments.scale, describe_machine(), describe_versions(arguments.engines))
     if saved.exists():  # a workload that is not run again keeps its figures
         results.workloads = Results.load(saved).workloads
-    print(report.HEADING)
+    print(report.heading(arguments.engines))
     for workload in chosen:
         results.workloads[workload.name] = runner.measure(workload)
         results.save(saved)
-        print(report.row(workload, results.workloads[workload.name]), flush=True)
-    print(f"\n{report.footer(results)}\nSaved in {saved}")
+        print(report.row(workload, results.workloads[workload.name], arguments.engines), flush=True)
+    print(f"\n{report.footer(results)}\nSaved in {saved}\n")
+    print_verdicts(results, chosen)
 
 
 if __name__ == "__main__":

@@ -12,10 +12,13 @@ import pyarrow.parquet
 from deltalake import DeltaTable
 
 import silt
-from bench import duck, logs, tpch
-from bench.job import text
+from bench import duck, logs, processes, tpch
+from bench.job import FILE_BYTES, text
 
 FILES_OF_ROWS = 10
+LARGE_FILES = 20
+ROWS_PER_EVENT_FILE = 5000
+EVENT_FILES_PER_DAY = 4
 FILES_PER_COMMIT = 20
 ROWS_PER_VERSION = 10
 ROWS_PER_SMALL_FILE = 1000
@@ -59,16 +62,22 @@ class Data:
     def __init__(self, folder: Path, scale: float) -> None:
         self.folder, self.scale = folder / f"scale-{scale:g}", scale
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.duckdb = duck.connect("delta", "tpch")
+        self.duckdb = duck.connect()
         self.row_count = self.scaled(10_000_000)
         self.commit_count = self.scaled(5000)
         self.checkpoint_files = self.scaled(1_000_000)
         self.point_files = self.scaled(5000)
         self.version_count = self.scaled(200)
         self.small_file_count = self.scaled(2000)
+        self.rows_per_file = self._share_of(FILES_OF_ROWS)
+        self.event_count = max(self.small_file_count, 64) * ROWS_PER_EVENT_FILE
 
     def scaled(self, count: int) -> int:
         return max(2, round(count * self.scale))
+
+    def _share_of(self, files: int) -> int:
+        """How many of the rows a file holds."""
+        return -(-self.row_count // max(files, self.scaled(files)))
 
     def _silt(self, *statements: str) -> None:
         with silt.connect(self.folder / "warehouse") as connection:
@@ -78,10 +87,11 @@ class Data:
     def _inserts(self, path: Path, queries: list[str], at_once: bool) -> None:
         """A table with one file for each query."""
         inserts = [f"INSERT INTO t {sql}" for sql in queries]
+        size = f"ALTER TABLE t SET TBLPROPERTIES ('delta.targetFileSize' = '{FILE_BYTES}')"
         self._silt(
             f"COPY (FROM ({queries[0]}) LIMIT 0) TO {text(path)} (FORMAT delta)",
             f"ATTACH {text(path)} AS t (TYPE delta)",
-            *(["BEGIN", *inserts, "COMMIT"] if at_once else inserts),
+            *([size, "BEGIN", *inserts, "COMMIT"] if at_once else inserts),
         )
 
     @kept
@@ -128,22 +138,60 @@ class Data:
             f"COPY ({rows_query(f'range({self.row_count}) r(id)')}) TO {text(path)}"
         )
 
-    @kept
-    def upserts_parquet(self, path: Path) -> None:
-        """A hundredth as many rows: half spread evenly over the table, and half new."""
+    def _upserts(self, path: Path, matching: str) -> None:
+        """A hundredth as many rows: half match, and half are new."""
         half, rows = self.row_count // 200, self.row_count
-        ids = f"(FROM range(7, {rows}, 200) UNION ALL FROM range({rows}, {rows + half})) r(id)"
+        ids = f"range({rows + half}) r(id) WHERE {matching} OR id >= {rows}"
         self.duckdb.execute(f"COPY ({rows_query(ids, salt=9)}) TO {text(path)}")
 
+    def first_of_each_file(self, one_in: int) -> str:
+        return f"id % {self.rows_per_file} < {max(1, self.rows_per_file // one_in)}"
+
     @kept
-    def rows(self, path: Path) -> None:
-        step = -(-self.row_count // max(FILES_OF_ROWS, self.scaled(FILES_OF_ROWS)))
+    def spread_upserts_parquet(self, path: Path) -> None:
+        self._upserts(path, "id % 200 = 7")
+
+    @kept
+    def close_upserts_parquet(self, path: Path) -> None:
+        self._upserts(path, self.first_of_each_file(200))
+
+    def _rows_in_files(self, path: Path, step: int) -> None:
         source = text(self.rows_parquet())
         queries = [
             f"FROM {source} WHERE id >= {start} AND id < {start + step}"
             for start in range(0, self.row_count, step)
         ]
         self._inserts(path, queries, at_once=True)
+
+    @kept
+    def rows(self, path: Path) -> None:
+        self._rows_in_files(path, self.rows_per_file)
+
+    @kept
+    def large_files(self, path: Path) -> None:
+        self._rows_in_files(path, self._share_of(LARGE_FILES))
+
+    def events_query(self, start: int, end: int) -> str:
+        each_day = ROWS_PER_EVENT_FILE * EVENT_FILES_PER_DAY
+        return f"""SELECT id, DATE '2020-01-01' + (id // {each_day})::INTEGER AS day,
+            make_timestamptz(1577836800000000 + id * {86_400_000_000 // each_day}) AS seen,
+            (hash(id) % 1000)::INTEGER AS store, (hash(id, 1) % 1000000 / 4)::DOUBLE AS amount
+            FROM range({start}, {end}) r(id)"""
+
+    def days_query(self) -> str:
+        days = f"SELECT DISTINCT day FROM ({self.events_query(0, self.event_count)})"
+        return f"""SELECT day, isodow(day)::INTEGER AS weekday,
+            (max(day) OVER () - day) // 7 AS weeks_ago FROM ({days}) ORDER BY day"""
+
+    @kept
+    def events(self, path: Path) -> None:
+        starts = range(0, self.event_count, ROWS_PER_EVENT_FILE)
+        queries = [self.events_query(start, start + ROWS_PER_EVENT_FILE) for start in starts]
+        self._inserts(path, queries, at_once=True)
+
+    @kept
+    def days(self, path: Path) -> None:
+        self._inserts(path, [self.days_query()], at_once=True)
 
     @kept
     def rows_with_vectors(self, path: Path) -> None:
@@ -160,14 +208,14 @@ class Data:
     def tpch_source(self, path: Path) -> None:
         """The tables as plain Parquet files, and queries.json."""
         path.mkdir()
-        connection = duck.connect("tpch")
-        connection.execute(f"ATTACH {text(path / 'generated.db')} AS generated; USE generated")
-        connection.execute(f"CALL dbgen(sf = {self.scale}, catalog = 'generated')")
-        for table in tpch.TABLES:
-            connection.execute(f"COPY {table} TO {text(path / f'{table}.parquet')}")
-        queries = connection.execute("SELECT 'Q' || query_nr, query FROM tpch_queries()").fetchall()
+        script = [
+            f"ATTACH {text(path / 'generated.db')} AS generated; USE generated",
+            f"CALL dbgen(sf = {self.scale}, catalog = 'generated')",
+            *(f"COPY {table} TO {text(path / f'{table}.parquet')}" for table in tpch.TABLES),
+            "SELECT 'Q' || query_nr, query FROM tpch_queries()",
+        ]
+        queries = processes.ask_extension("; ".join(script), path)
         (path / "queries.json").write_text(json.dumps(dict(queries)))
-        connection.close()
         (path / "generated.db").unlink()
 
     def _tpch_tables(self, path: Path, partitions: dict[str, str]) -> None:

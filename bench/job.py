@@ -9,13 +9,23 @@ from typing import Any
 Answer = Any  # anything that JSON holds
 
 # The statements of every engine that speaks SQL. The table is t, and a MERGE's source is s.
-SPREAD_ROWS = "id % 1000 = 7"
 AGGREGATE = (
     "SELECT category, count(*), sum(price), max(name), sum(amount) "
     "FROM t GROUP BY category ORDER BY category"
 )
 POINT_QUERY = "SELECT id, name FROM t WHERE id = {}"
 WRITERS = 8
+WIDE_COLUMNS = [f"n{number}" for number in range(6)]  # beside id and name, in the large checkpoint
+FILE_BYTES = 128 << 20  # what every engine aims its files at. All compress with Snappy.
+
+# Over t, whose files are in time order, and the small table `days`.
+EVENT_QUERIES = {
+    "latest_day": "SELECT count(*), sum(amount) FROM t WHERE day = (SELECT max(day) FROM t)",
+    "top_ten": "SELECT id, amount FROM t ORDER BY seen DESC LIMIT 10",
+    "extremes": "SELECT min(id), max(id), min(day), max(day) FROM t",
+    "star_join": "SELECT weekday, count(*), sum(amount) FROM t JOIN days ON t.day = days.day "
+    "WHERE weeks_ago = 1 GROUP BY weekday ORDER BY weekday",
+}
 
 
 @dataclass
@@ -26,6 +36,7 @@ class Job:
     table: str
     source: str = ""
     size: int = 0
+    sql: str = ""  # a query, or the condition of a DELETE or UPDATE
     parts: dict[str, float] = field(default_factory=dict)
     cpu_seconds: float = 0
     first_start: float = 0  # of the timed parts, by the monotonic clock

@@ -6,7 +6,7 @@ import statistics
 from html import escape
 from pathlib import Path
 
-from bench.results import ENGINES, Measurements, Results, speed_up, targets
+from bench.results import ENGINES, Measurements, Results, fastest_peer, speed_up
 from bench.workloads import WORKLOADS, Workload
 
 
@@ -18,7 +18,6 @@ def _heading(*cells: str) -> str:
     return f"{_line(*cells)}\n{'|---' * len(cells)}|"
 
 
-HEADING = _heading("Work", *ENGINES.values(), "Targets")
 _ROW, _LABELS, _PLOT, _MARGIN = 24, 330, 400, 40  # the chart's sizes
 
 
@@ -30,26 +29,36 @@ def _cell(workload: Workload, found: Measurements, engine: str) -> str:
     if engine not in found:
         return ""
     said = duration(found[engine].seconds)
-    if engine != "silt" and "silt" in found:
-        ratio = speed_up(found, engine)
-        said += f" (silt takes {1 / ratio:.2f}×)" if engine == "limit" else f" (**{ratio:.2f}×**)"
     # Where other processes do the work, the one that was watched says nothing.
     if engine != "limit" and workload.name not in ("racing", "first-row"):
         said += f", {found[engine].peak_mb:.0f} MB"
     return said
 
 
-def row(workload: Workload, found: Measurements) -> str:
-    judged = (f"{'met' if met else '**missed**'}: {said}" for said, met in targets(workload, found))
-    cells = (_cell(workload, found, engine) for engine in ENGINES)
-    return _line(workload.title, *cells, "; ".join(judged))
+def _ratios(found: Measurements) -> list[str]:
+    fastest = fastest_peer(found)
+    if "silt" not in found or not fastest:
+        return ["", ""]
+    return [
+        f"**{speed_up(found, 'deltars'):.2f}×**" if "deltars" in found else "",
+        f"**{speed_up(found, fastest):.2f}×** {ENGINES[fastest]}",
+    ]
+
+
+def heading(engines: list[str]) -> str:
+    names = (ENGINES[engine] for engine in engines)
+    return _heading("Work", "Against delta-rs", "Against the fastest peer", *names)
+
+
+def row(workload: Workload, found: Measurements, engines: list[str]) -> str:
+    return _line(workload.title, *_ratios(found), *(_cell(workload, found, e) for e in engines))
 
 
 def footer(results: Results) -> str:
     start_ups = []
     for engine, name in ENGINES.items():
         seconds = [f[engine].start_up for f in results.workloads.values() if engine in f]
-        if seconds and engine != "limit":
+        if seconds and engine not in ("limit", "baseline"):
             start_ups.append(f"{name} {duration(statistics.median(seconds))}")
     return (
         f"Imports and start-up, which those times leave out: {', '.join(start_ups)}.\n\n"
@@ -62,7 +71,10 @@ def _measured(results: Results) -> list[tuple[Workload, Measurements]]:
 
 
 def table(results: Results) -> str:
-    return "\n".join([HEADING, *(row(*pair) for pair in _measured(results)), "", footer(results)])
+    measured = _measured(results)
+    engines = [e for e in ENGINES if e != "baseline" and any(e in found for _, found in measured)]
+    rows = (row(workload, found, engines) for workload, found in measured)
+    return "\n".join([heading(engines), *rows, "", footer(results)])
 
 
 def growth(results: Results, at_one: Results) -> str:
@@ -75,12 +87,11 @@ def growth(results: Results, at_one: Results) -> str:
 
 
 def chart(results: Results) -> str:
-    """How many times faster silt is than each workload's first peer, on a logarithmic scale."""
+    """How many times faster silt is than each workload's fastest peer, on a logarithmic scale."""
     bars = [
         (workload.title, speed_up(found, peer), peer)
         for workload, found in _measured(results)
-        for peer in list(workload.peers)[:1]
-        if peer in found and "silt" in found
+        if (peer := fastest_peer(found)) and "silt" in found
     ]
     powers = [math.log2(ratio) for _, ratio, _ in bars]
     low, high = math.floor(min(0, *powers)), math.ceil(max(1, *powers))
@@ -93,7 +104,7 @@ def chart(results: Results) -> str:
         return f'<text x="{left}" y="{top}" text-anchor="{anchor}">{escape(said)}</text>'
 
     shapes = [f'<rect width="{width}" height="{height}" fill="white"/>']
-    shapes.append(label(_LABELS, 22, "The peer's time, divided by silt's", "start"))
+    shapes.append(label(_LABELS, 22, "The fastest peer's time, divided by silt's", "start"))
     for power in range(low, high + 1):
         shapes.append(f'<path d="M{x(power)} {_MARGIN}V{height - _MARGIN}" stroke="#ddd"/>')
         shapes.append(label(x(power), height - 20, f"{2.0**power:g}×", "middle"))
@@ -111,7 +122,7 @@ def chart(results: Results) -> str:
 
 
 def publish(results: Results, at_one: Results, page: Path) -> None:
-    """Replaces what stands between the page's two marks for this scale."""
+    """Replaces what stands between the page's two marks for this scale, or adds a section."""
     mark = f"<!-- figures at scale {results.scale:g} -->"
     if results.scale == 1:
         page.with_suffix(".svg").write_text(chart(results))
@@ -121,5 +132,6 @@ def publish(results: Results, at_one: Results, page: Path) -> None:
     between = re.compile(f"{mark}.*?<!-- end -->", re.DOTALL)
     written, count = between.subn(lambda _: f"{mark}\n{figures}\n<!-- end -->", page.read_text())
     if count == 0:
-        raise SystemExit(f"{page} has no place for these figures: add {mark} and <!-- end -->")
+        section = f"## At {results.scale:g} times the size\n\n{mark}\n{figures}\n<!-- end -->"
+        written = written.replace("## Running it", f"{section}\n\n## Running it")
     page.write_text(written)

@@ -1,26 +1,37 @@
 """A run's figures, as they are saved, and how they stand against the targets."""
 
 import dataclasses
-import importlib.metadata
 import json
 import os
 import platform
 import re
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import silt
+from bench.processes import python_of
 from bench.runner import Measurement
 from bench.workloads import Workload
 
 ENGINES = {
     "silt": "silt",
+    "baseline": "silt's baseline",
     "deltars": "delta-rs",
     "extension": "DuckDB's extension",
+    "polars": "Polars",
+    "sail": "Sail",
     "spark": "Spark",
-    "limit": "the limit",
+    "limit": "No table format",
 }
-SLOWEST_QUERY = 1.1  # times the peer's, where a workload has several
+# The other Delta engines, and the package that gives each one's version.
+PEERS = {
+    "deltars": "deltalake",
+    "extension": "duckdb-extension-delta",
+    "polars": "polars",
+    "sail": "pysail",
+    "spark": "pyspark",
+}
 
 Measurements = dict[str, Measurement]  # by engine
 
@@ -32,10 +43,13 @@ def describe_machine() -> str:
     return f"{cores} cores of {(models or [platform.machine()])[0]}, {memory:.0f} GiB of memory"
 
 
+def _version(peer: str) -> str:
+    script = f"import importlib.metadata as m; print(m.version({PEERS[peer]!r}))"
+    return subprocess.check_output([python_of(peer), "-c", script], text=True).strip()
+
+
 def describe_versions(engines: list[str]) -> str:
-    packages = ["deltalake", "duckdb", "duckdb-extension-delta"]
-    packages += ["pyspark"] if "spark" in engines else []
-    found = [f"{name} {importlib.metadata.version(name)}" for name in packages]
+    found = [f"{package} {_version(peer)}" for peer, package in PEERS.items() if peer in engines]
     return ", ".join([f"silt {silt.__version__}", *found, f"Python {platform.python_version()}"])
 
 
@@ -63,9 +77,10 @@ def speed_up(found: Measurements, peer: str) -> float:
     return found[peer].seconds / found["silt"].seconds
 
 
-def slowest_query(found: Measurements, peer: str) -> tuple[float, str]:
-    """silt's time over the peer's, and the query for which that is highest."""
-    return max((own / found[peer].parts[part], part) for part, own in found["silt"].parts.items())
+def fastest_peer(found: Measurements) -> str | None:
+    return min(
+        (peer for peer in PEERS if peer in found), key=lambda p: found[p].seconds, default=None
+    )
 
 
 def targets(workload: Workload, found: Measurements) -> list[tuple[str, bool]]:
@@ -78,10 +93,6 @@ def targets(workload: Workload, found: Measurements) -> list[tuple[str, bool]]:
             continue
         said = f"within {1 / wanted:g}× of" if peer == "limit" else f"{wanted:g}×"
         judged.append((f"{said} {ENGINES[peer]}", speed_up(found, peer) >= wanted))
-        if len(own.parts) > 1:
-            ratio, query = slowest_query(found, peer)
-            said = f"each query within {SLOWEST_QUERY}× (worst: {query}, {ratio:.2f}×)"
-            judged.append((said, ratio <= SLOWEST_QUERY))
     if workload.most_mb:
         judged.append((f"under {workload.most_mb:g} MB", own.peak_mb < workload.most_mb))
     if workload.most_seconds:

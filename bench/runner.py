@@ -1,23 +1,20 @@
 """Runs a workload's engines in turn, checks every answer, and keeps the medians."""
 
 import dataclasses
-import json
 import math
 import os
 import shutil
 import statistics
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import profile
+from bench import processes, profile
 from bench.data import Data, link_copy
 from bench.job import Answer, Job, Outcome, text
 from bench.workloads import Setup, Workload
 
 # An engine whose runs of a workload have taken this long is not run again.
-PATIENCE_SECONDS = 15
+PATIENCE_SECONDS = 10
 
 
 @dataclass
@@ -52,39 +49,39 @@ def _summary(outcomes: list[Outcome]) -> Measurement:
 
 
 class Runner:
-    def __init__(self, data: Data, runs: int, engines: list[str]) -> None:
-        self.data, self.runs, self.engines = data, runs, engines
+    """The engine "baseline" is silt as it was built in the folder `baseline`."""
+
+    def __init__(self, data: Data, runs: int, engines: list[str], baseline: Path | None) -> None:
+        self.data, self.runs, self.engines, self.baseline = data, runs, engines, baseline
         self.scratch = data.folder / "scratch"
         # Two workloads may ask the very same of a peer.
         self._outcomes: dict[str, list[Outcome]] = {}
+        self._digests: dict[str, Answer] = {}
 
     def measure(self, workload: Workload) -> dict[str, Measurement]:
         setup = workload.setup(self.data)
-        digest = self._digest(setup.rows_after) if setup.rows_after else None
         jobs = {
             engine: dataclasses.replace(
                 setup.job, table=str(setup.table_for.get(engine, setup.job.table))
             )
-            for engine in ("silt", *workload.peers)
+            for engine in ("silt", "baseline", *workload.peers)
             if engine in self.engines
         }
         outcomes = {e: self._outcomes.setdefault(f"{e} {job}", []) for e, job in jobs.items()}
         for _ in range(self.runs):
             for engine, done in outcomes.items():
                 spent = sum(o.start_up + sum(o.parts.values()) for o in done)
-                if len(done) < (1 if engine == "spark" else self.runs) and spent < PATIENCE_SECONDS:
-                    done.append(self._run_checked(engine, jobs[engine], setup, digest))
+                patient = spent < PATIENCE_SECONDS or engine in ("silt", "baseline")
+                if len(done) < (1 if engine == "spark" else self.runs) and patient:
+                    done.append(self._run_checked(engine, jobs[engine], setup, first=not done))
         return {engine: _summary(done) for engine, done in outcomes.items()}
 
     def profile(self, workload: Workload) -> str:
         setup, samples = workload.setup(self.data), self.data.folder / "perf.data"
-        outcome = self._run("silt", self._prepare(setup.job, setup), profile.recorder(samples))
+        job = self._prepare(setup.job, setup)
+        outcome = processes.run("silt", job, self.scratch, wrapper=profile.recorder(samples))
         shutil.rmtree(self.scratch)
         return profile.describe(samples, outcome)
-
-    def _digest(self, rows: str) -> Answer:
-        sql = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM ({rows})"
-        return self.data.duckdb.execute(sql).fetchall()
 
     def _prepare(self, job: Job, setup: Setup) -> Job:
         """Empties the scratch folder, and gives a job that changes its table a copy there."""
@@ -98,41 +95,31 @@ class Runner:
         os.sync()  # so that one engine's unsynced writes are not charged to the next
         return job
 
-    def _run_checked(self, engine: str, job: Job, setup: Setup, digest: Answer) -> Outcome:
+    def _run_checked(self, engine: str, job: Job, setup: Setup, first: bool) -> Outcome:
         job = self._prepare(job, setup)
-        outcome = self._run(engine, job, [])
+        if engine == "baseline" and self.baseline:
+            outcome = processes.run("silt", job, self.scratch, self.baseline)
+        else:
+            outcome = processes.run(engine, job, self.scratch)
 
         has_no_answer = engine == "limit" and outcome.answer is None
         if not has_no_answer and not same(outcome.answer, setup.answer):
             found = f"{outcome.answer!r:.300}, and not {setup.answer!r:.300}"
             raise WrongAnswerError(f"{engine} answered {job.name} with {found}")
-        if setup.rows_after:
-            written = f"delta_scan({text(job.table)})"
-            if engine == "limit":
-                written = f"read_parquet({text(f'{job.table}/copy.pq')})"
-            if self._digest(f"FROM {written}") != digest:
+        if setup.rows_after and first:
+            written = (
+                "FROM read_parquet({} || '/copy.pq')" if engine == "limit" else setup.read_back
+            )
+            if self._digest(written.format(text(job.table))) != self._right_digest(setup):
                 raise WrongAnswerError(f"{engine} left the wrong rows in {job.table}")
         shutil.rmtree(self.scratch)
         return outcome
 
-    def _run(self, engine: str, job: Job, wrapper: list[str]) -> Outcome:
-        command = [
-            *wrapper,
-            sys.executable,
-            "-m",
-            "bench.worker",
-            engine,
-            json.dumps(dataclasses.asdict(job)),
-        ]
-        paths = os.pathsep.join(str(Path(path).resolve()) for path in sys.path)
-        done = subprocess.run(
-            command,
-            cwd=self.scratch,
-            env=os.environ | {"PYTHONPATH": paths, "TZ": "UTC"},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            raise RuntimeError(f"{engine} failed at {job.name}:\n{done.stderr[-4000:]}")
-        return Outcome(**json.loads(done.stdout.splitlines()[-1]))
+    def _digest(self, rows: str) -> Answer:
+        sql = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM ({rows})"
+        return processes.ask_extension(sql, self.scratch)
+
+    def _right_digest(self, setup: Setup) -> Answer:
+        if setup.rows_after not in self._digests:
+            self._digests[setup.rows_after] = self._digest(setup.rows_after)
+        return self._digests[setup.rows_after]

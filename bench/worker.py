@@ -21,8 +21,12 @@ def main(engine_name: str, job_json: str) -> None:
     start = time.perf_counter()
     engine = importlib.import_module(f"bench.engines.{engine_name}").Engine()
     start_up = time.perf_counter() - start
-    answer = getattr(engine, job.name)(job)
-    peak = getattr(engine, "peak_mb", peak_mb)()
+    try:
+        answer = getattr(engine, job.name)(job)
+        peak = getattr(engine, "peak_mb", peak_mb)()
+    finally:
+        if hasattr(engine, "close"):
+            engine.close()
     outcome = Outcome(
         answer, job.parts, job.cpu_seconds, peak, start_up, job.first_start, job.last_end
     )

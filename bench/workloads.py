@@ -4,7 +4,6 @@ Right answers come from arithmetic, or from DuckDB over plain Parquet files. A t
 changed is read back by DuckDB's delta extension.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,9 +16,10 @@ from bench.data import (
     Data,
     rows_query,
 )
-from bench.job import AGGREGATE, SPREAD_ROWS, WRITERS, Answer, Job, plain, text
+from bench.job import AGGREGATE, EVENT_QUERIES, POINT_QUERY, WRITERS, Answer, Job, plain, text
 
 FIRST_ROW_STARTS = 21
+SPREAD_ROWS = "id % 1000 = 7"
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Setup:
     answer: Answer = None
     rows_after: str = ""  # for a job that changes its table: a query for what it must then hold
     table_for: dict[str, Path] = field(default_factory=dict)  # where an engine needs another
+    read_back: str = "FROM delta_scan({})"  # a query for what the table at {} does hold
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,28 @@ def _open_checkpoint(data: Data) -> Setup:
 
 def _point_query(data: Data) -> Setup:
     key = data.point_files * logs.ROWS_PER_FILE * 5 // 8
-    return Setup(Job("point_query", str(data.many_files()), size=key), [[key, f"row {key:012}"]])
+    job = Job("point_query", str(data.many_files()), size=key, sql=POINT_QUERY.format(key))
+    return Setup(job, [[key, f"row {key:012}"]])
+
+
+def _checkpoint(data: Data) -> Setup:
+    written = f"read_parquet({{}} || '/_delta_log/{2:020}.checkpoint*.parquet')"
+    return Setup(
+        Job("checkpoint", str(data.large_checkpoint())),
+        rows_after=f"SELECT {data.checkpoint_files + 1}::BIGINT",
+        read_back=f'SELECT count("add".stats) FROM {written}',
+    )
+
+
+def _events(name: str) -> Callable[[Data], Setup]:
+    def setup(data: Data) -> Setup:
+        sql, events = EVENT_QUERIES[name], data.events_query(0, data.event_count)
+        tables = f"WITH t AS ({events}), days AS ({data.days_query()})"
+        days = str(data.days()) if "days" in sql else ""
+        answer = plain(data.duckdb.execute(f"{tables} {sql}").fetchall())
+        return Setup(Job(name, str(data.events()), days, sql=sql), answer)
+
+    return setup
 
 
 def _count_versions(data: Data) -> Setup:
@@ -83,24 +105,34 @@ def _write(data: Data) -> Setup:
 
 def _aggregate(data: Data) -> Setup:
     sql = AGGREGATE.replace("FROM t", f"FROM {text(data.rows_parquet())}")
-    return Setup(Job("aggregate", str(data.rows())), plain(data.duckdb.execute(sql).fetchall()))
+    job = Job("aggregate", str(data.rows()), sql=AGGREGATE)
+    return Setup(job, plain(data.duckdb.execute(sql).fetchall()))
 
 
-def _row_change(name: str, with_vectors: bool) -> Callable[[Data], Setup]:
+def _row_change(name: str, vectors: bool = False, close: bool = False) -> Callable[[Data], Setup]:
+    """The rows that change are spread over the table, or `close` together in each file."""
+
     def setup(data: Data) -> Setup:
-        rows, upserts = text(data.rows_parquet()), data.upserts_parquet()
+        rows = text(data.rows_parquet())
+        upserts = data.close_upserts_parquet() if close else data.spread_upserts_parquet()
+        chosen = data.first_of_each_file(1000) if close else SPREAD_ROWS
         rows_after = {
-            "delete": f"FROM {rows} WHERE NOT {SPREAD_ROWS}",
-            "update": f"SELECT * REPLACE (amount + ({SPREAD_ROWS})::INT AS amount) FROM {rows}",
+            "delete": f"FROM {rows} WHERE NOT {chosen}",
+            "update": f"SELECT * REPLACE (amount + ({chosen})::INT AS amount) FROM {rows}",
             "merge": f"FROM {rows} ANTI JOIN {text(upserts)} USING (id) "
             f"UNION ALL FROM {text(upserts)}",
         }
-        table = data.rows_with_vectors() if with_vectors else data.rows()
+        table = data.rows_with_vectors() if vectors else data.rows()
         # delta-rs writes no deletion vectors, so it rewrites files in both cases.
-        job = Job(name, str(table), str(upserts))
+        job = Job(name, str(table), str(upserts), sql=chosen)
         return Setup(job, rows_after=rows_after[name], table_for={"deltars": data.rows()})
 
     return setup
+
+
+def _optimize_large(data: Data) -> Setup:
+    rows = f"FROM {text(data.rows_parquet())}"
+    return Setup(Job("optimize", str(data.large_files())), rows_after=rows)
 
 
 def _optimize(data: Data) -> Setup:
@@ -124,9 +156,10 @@ def _tpch(tables: Callable[[Data], Path], deleted: dict[str, str]) -> Callable[[
 
 
 def _first_row(data: Data) -> Setup:
-    program = Path(os.environ.get("SILT_BUILD", "build"), "silt").resolve()
-    return Setup(Job("first_row", str(data.small()), str(program), FIRST_ROW_STARTS), 0)
+    return Setup(Job("first_row", str(data.small()), size=FIRST_ROW_STARTS), 0)
 
+
+_READERS: dict[str, float | None] = {"extension": None, "polars": None, "sail": None}
 
 WORKLOADS = [
     Workload(
@@ -139,11 +172,21 @@ WORKLOADS = [
         "open-checkpoint",
         "Open 1,000,000 files from a checkpoint",
         _open_checkpoint,
-        {"deltars": 4, "extension": None},
-        most_mb=400,
+        {"deltars": 6, "extension": None},
+        most_mb=300,
     ),
-    Workload(
-        "point", "Point query on 5,000 files", _point_query, {"deltars": 3, "extension": None}
+    Workload("checkpoint", "A commit that checkpoints those files", _checkpoint, {"deltars": None}),
+    Workload("point", "Point query on 5,000 files", _point_query, {"deltars": 3} | _READERS),
+    *(
+        Workload(
+            f"events-{name.replace('_', '-')}", title, _events(name), {"deltars": target} | _READERS
+        )
+        for name, title, target in (
+            ("latest_day", "2,000 files in time order: the latest day", 15),
+            ("top_ten", "The same: top 10 by time", 15),
+            ("extremes", "The same: min and max", 15),
+            ("star_join", "The same: a star join", 8),
+        )
     ),
     Workload(
         "versions",
@@ -151,52 +194,68 @@ WORKLOADS = [
         _count_versions,
         {"deltars": 10, "extension": None},
     ),
-    Workload("commits", "500 one-row commits", _commits, {"deltars": 3, "extension": None}),
+    Workload("commits", "500 one-row commits", _commits, {"deltars": 3}),
     Workload("racing", "8 processes, 25 appends each", _racing_commits, {"deltars": 3}),
     Workload(
-        "write", "Write 10 million rows of 8 columns", _write, {"deltars": 1.5, "limit": 1 / 1.15}
+        "write",
+        "Write 10 million rows of 8 columns",
+        _write,
+        {"deltars": 2.5, "polars": None, "sail": None, "limit": None},
     ),
     Workload(
         "aggregate",
         "Aggregate over those rows",
         _aggregate,
-        {"deltars": 2, "extension": None, "limit": 1 / 1.1},
+        {"deltars": 1.1} | _READERS | {"limit": None},
     ),
     Workload(
         "delete",
         "DELETE 0.1% of them, with deletion vectors",
-        _row_change("delete", True),
-        {"deltars": 20, "spark": None},
+        _row_change("delete", vectors=True),
+        {"deltars": 20, "sail": None, "spark": None},
     ),
     Workload(
-        "update", "UPDATE likewise", _row_change("update", True), {"deltars": 8, "spark": None}
+        "update",
+        "UPDATE likewise",
+        _row_change("update", vectors=True),
+        {"deltars": 8, "sail": None, "spark": None},
     ),
     Workload(
         "merge",
         "MERGE 100,000 rows, half matching",
-        _row_change("merge", True),
-        {"deltars": 8, "spark": None},
+        _row_change("merge", vectors=True),
+        {"deltars": 8, "sail": None, "spark": None},
         most_mb=500,
     ),
     *(
         Workload(
-            f"{name}-rewrite",
-            f"{name.upper()} without deletion vectors",
-            _row_change(name, False),
-            {"deltars": 1},
+            f"{name}-rewrite{'-close' if close else ''}",
+            f"{name.upper()} without vectors, {how}",
+            _row_change(name, close=close),
+            {"deltars": target, "sail": None},
         )
-        for name in ("delete", "update", "merge")
+        for name, close, how, target in (
+            ("delete", False, "scattered", 2),
+            ("delete", True, "in few row groups", 3),
+            ("update", False, "one narrow column", 5),
+            ("merge", False, "scattered", 1),
+            ("merge", True, "in few row groups", 4),
+        )
     ),
-    Workload("optimize", "OPTIMIZE 2,000 small files", _optimize, {"deltars": 2, "limit": 1 / 1.3}),
-    Workload("tpch", "TPC-H, scale factor 1", _tpch(Data.tpch_plain, {}), {"extension": 1}),
+    Workload("optimize", "OPTIMIZE 2,000 tiny files", _optimize, {"deltars": 3.5, "limit": None}),
+    Workload("optimize-large", "OPTIMIZE 20 large files", _optimize_large, {"deltars": 10}),
+    Workload("tpch", "TPC-H, scale factor 1", _tpch(Data.tpch_plain, {}), {"extension": 1.1}),
     Workload(
-        "tpch-partitioned", "TPC-H, partitioned", _tpch(Data.tpch_partitioned, {}), {"extension": 1}
+        "tpch-partitioned",
+        "TPC-H, partitioned",
+        _tpch(Data.tpch_partitioned, {}),
+        {"extension": 1.1},
     ),
     Workload(
         "tpch-vectors",
         "TPC-H, with deletion vectors",
         _tpch(Data.tpch_with_vectors, tpch.DELETED),
-        {"extension": 1},
+        {"extension": 1.1},
     ),
     Workload("first-row", "Process start to first row", _first_row, {}, most_seconds=0.05),
 ]

@@ -6,6 +6,7 @@ BENCH = SILT_BUILD=$(BUILD) PYTHONPATH=$(BUILD)/python $(VENV)/python -m bench -
 setup-bench: setup-test
 	@scripts/install-packages servers
 	@scripts/install-requirements bench
+	@scripts/install-peer extension sail
 	@scripts/fetch-jars spark
 
 bench: setup-bench all

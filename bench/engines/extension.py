@@ -4,7 +4,7 @@ from typing import Any
 
 from bench import duck
 from bench.engines.sql import SqlEngine
-from bench.job import Answer, Job, text
+from bench.job import Answer, Job, plain, text
 
 
 class Engine(SqlEngine):
@@ -13,6 +13,10 @@ class Engine(SqlEngine):
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql).fetchall()
+
+    def script(self, job: Job) -> Answer:
+        """Not timed: it makes TPC-H's rows, and reads back what the engines wrote."""
+        return plain(duck.connect("delta", "tpch").execute(job.sql).fetchall())
 
     def open(self, job: Job) -> Answer:
         with job.timed():

@@ -1,4 +1,4 @@
-"""The same work with no table format at all, which no Delta engine can beat by much."""
+"""The same work with no table format at all."""
 
 from pathlib import Path
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import silt
 from bench.engines.sql import SqlEngine
-from bench.job import SPREAD_ROWS, Answer, Job, text
+from bench.job import Answer, Job, text
+from bench.processes import BUILD
 from bench.racing import Append, race
 
 
@@ -28,6 +29,9 @@ class Engine(SqlEngine):
     def open(self, job: Job) -> Answer:
         return self.on_table(job, "SELECT count(*) FROM t")[0][0]
 
+    def checkpoint(self, job: Job) -> None:
+        self.on_table(job, "INSERT INTO t (id) VALUES (-1)")
+
     def racing_commits(self, job: Job) -> Answer:
         return race(job, _open_writer)
 
@@ -36,10 +40,10 @@ class Engine(SqlEngine):
             self.rows(f"COPY (FROM {text(job.source)}) TO {text(job.table)} (FORMAT delta)")
 
     def delete(self, job: Job) -> None:
-        self.on_table(job, f"DELETE FROM t WHERE {SPREAD_ROWS}")
+        self.on_table(job, f"DELETE FROM t WHERE {job.sql}")
 
     def update(self, job: Job) -> None:
-        self.on_table(job, f"UPDATE t SET amount = amount + 1 WHERE {SPREAD_ROWS}")
+        self.on_table(job, f"UPDATE t SET amount = amount + 1 WHERE {job.sql}")
 
     def merge(self, job: Job) -> None:
         self.on_table(
@@ -52,12 +56,12 @@ class Engine(SqlEngine):
         self.on_table(job, "OPTIMIZE t")
 
     def first_row(self, job: Job) -> Answer:
-        """The median of many starts of the program, which `job.source` names."""
+        """The median of many starts of the program."""
         sql = f"SELECT id FROM delta_scan({text(job.table)}) LIMIT 1"
         seconds = []
         for _ in range(job.size):
             start = time.perf_counter()
-            command = [job.source, "-csv", "-noheader", "-c", sql]
+            command = [str(BUILD / "silt"), "-csv", "-noheader", "-c", sql]
             with subprocess.Popen(command, stdout=subprocess.PIPE) as program:
                 line = next(iter(program.stdout or []))
                 seconds.append(time.perf_counter() - start)

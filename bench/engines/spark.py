@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from bench.job import SPREAD_ROWS, Job
+from bench.job import Job
 from bench.worker import peak_mb
 
 _CATALOG = "org.apache.spark.sql.delta.catalog.DeltaCatalog"
@@ -53,10 +53,10 @@ class Engine:
             self.session.sql(sql.replace("{}", f"delta.`{job.table}`", 1)).collect()
 
     def delete(self, job: Job) -> None:
-        self._change(job, f"DELETE FROM {{}} WHERE {SPREAD_ROWS}")
+        self._change(job, f"DELETE FROM {{}} WHERE {job.sql}")
 
     def update(self, job: Job) -> None:
-        self._change(job, f"UPDATE {{}} SET amount = amount + 1 WHERE {SPREAD_ROWS}")
+        self._change(job, f"UPDATE {{}} SET amount = amount + 1 WHERE {job.sql}")
 
     def merge(self, job: Job) -> None:
         self._change(

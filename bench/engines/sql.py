@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from bench import tpch
-from bench.job import AGGREGATE, POINT_QUERY, Answer, Job, plain, text
+from bench.job import Answer, Job, plain, text
 
 
 class SqlEngine(ABC):
@@ -21,11 +21,15 @@ class SqlEngine(ABC):
             rows = self.rows(sql)
         return plain(rows)
 
-    def point_query(self, job: Job) -> Answer:
-        return self.on_table(job, POINT_QUERY.format(job.size))
+    def query(self, job: Job) -> Answer:
+        with job.timed():
+            self.attach(job.table)
+            if job.source:
+                self.attach(job.source, "days")
+            rows = self.rows(job.sql)
+        return plain(rows)
 
-    def aggregate(self, job: Job) -> Answer:
-        return self.on_table(job, AGGREGATE)
+    point_query = aggregate = latest_day = top_ten = extremes = star_join = query
 
     def count_versions(self, job: Job) -> Answer:
         with job.timed():
