@@ -14,6 +14,8 @@
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
 #include <duckdb/planner/operator/logical_materialized_cte.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
@@ -255,6 +257,38 @@ struct CastMender : LogicalOperatorVisitor {
     }
 };
 
+/* lost_null.c */
+
+struct GuardedRule : Rule {
+    unique_ptr<Rule> rule;
+    explicit GuardedRule(unique_ptr<Rule> own) : Rule(own->rewriter), rule(std::move(own)) {
+        root = std::move(rule->root);
+    }
+
+    unique_ptr<Expression> Apply(LogicalOperator &op, vector<reference<Expression>> &matched,
+                                 bool &changed, bool is_root) override {
+        bool tries = false, truncates = false;
+        ExpressionIterator::EnumerateChildren(matched[0].get(), [&](Expression &operand) {
+            if (operand.IsFoldable()) return;
+            if (operand.GetExpressionClass() == ExpressionClass::BOUND_CAST)
+                tries |= operand.Cast<BoundCastExpression>().try_cast;
+            if (operand.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION)
+                truncates |= lost_null_follows_from(
+                    ToStr(operand.Cast<BoundFunctionExpression>().function.name));
+        });
+        auto result = tries ? nullptr : rule->Apply(op, matched, changed, is_root);
+        if (result && truncates && result->IsFoldable()) return nullptr;
+        return result;
+    }
+};
+
+void BeforeOptimizing(OptimizerExtensionInput &input, Plan &) {
+    for (auto &rule : input.optimizer.rewriter.rules)
+        if (rule->root->expr_class == ExpressionClass::BOUND_COMPARISON ||
+            rule->root->expr_class == ExpressionClass::BOUND_OPERATOR)
+            rule = make_uniq<GuardedRule>(std::move(rule));
+}
+
 /* The optimizer first pushes filters below such joins, and turns those of a plain IN into semi
  * joins, which are sound. */
 void AfterOptimizing(OptimizerExtensionInput &input, Plan &plan) {
@@ -278,6 +312,7 @@ void Install(DatabaseInstance &instance) {
     planner.post_bind_function = AfterBinding;
     PlannerExtension::Register(config, planner);
     OptimizerExtension optimizer;
+    optimizer.pre_optimize_function = BeforeOptimizing;
     optimizer.optimize_function = AfterOptimizing;
     OptimizerExtension::Register(config, optimizer);
 

@@ -28,3 +28,8 @@ str json_fraction_mend(arena *mem, str json);
 
 /* Whether an object with these keys survives being made a STRUCT. Sorts them. */
 bool variant_keys_fit_struct(str *keys, size_t count);
+
+/* lost_null.c */
+
+/* Whether a rule that makes a constant of a comparison with this function has forgotten NULL. */
+bool lost_null_follows_from(str function);
