@@ -2,7 +2,6 @@
 #include "api/arrow_schema.h"
 #include "api/handles.h"
 #include "session/lifecycle.h"
-#include "session/names.h"
 
 #include <errno.h>
 
@@ -64,7 +63,6 @@ static silt_status run_answer(silt_result *r, const command *c, bool wanted, sil
     silt_status status =
         r->rows ? SILT_OK
                 : cursor_open(c->engine, c->answer, streaming, r->cursor_memory, &r->rows, err);
-    if (c->answer_changes_names) names_changed(c->session);
     TRY(status);
     r->shape = cursor_describe(r->rows, r->mem);
     r->is_text = c->answer_is_text;

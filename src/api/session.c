@@ -1,9 +1,9 @@
 /* The public functions on sessions and statements. */
 #include "api/handles.h"
 #include "base/bounds.h"
+#include "command/functions.h"
 #include "engine/arrow/source.h"
 #include "session/lifecycle.h"
-#include "session/names.h"
 #include "sql/parameters.h"
 #include "sql/text.h"
 
@@ -22,11 +22,11 @@ silt_status silt_open(const char *warehouse, unsigned flags, silt_session **out,
     silt_session *handle = calloc(1, sizeof *handle);
     if (!handle) return error_set(error, SILT_LIMIT, NULL, "out of memory");
     handle->process = getpid();
-    silt_status status =
-        session_open(warehouse ? str_from(warehouse) : STR("silt-warehouse"),
-                     flags & SILT_OPEN_READ_ONLY, command_resolve, &handle->session, error);
+    silt_status status = session_open(warehouse ? str_from(warehouse) : STR("silt-warehouse"),
+                                      flags & SILT_OPEN_READ_ONLY, &handle->session, error);
+    if (status == SILT_OK) status = functions_install(handle->session, error);
     if (status == SILT_OK) *out = handle;
-    else free(handle);
+    else silt_close(handle);
     return status;
 }
 
@@ -120,7 +120,6 @@ static silt_status register_source(silt_session *session, const char *name,
     silt_status status = api_begin(session, &c, error);
     if (status == SILT_OK) {
         status = arrow_source_set(c.engine, str_from(name), stream, is_frame, error);
-        names_changed(c.session);
         status = api_finish(session, &c, status, NULL, error);
     }
     if (stream && stream->release) stream->release(stream);

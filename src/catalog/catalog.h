@@ -46,8 +46,9 @@ typedef struct {
     silt_status (*create_schema)(catalog *c, str schema, silt_error *err);
     silt_status (*drop_schema)(catalog *c, str schema, bool cascade, silt_error *err);
 
-    silt_status (*list_tables)(catalog *c, str schema, arena *mem, catalog_entries *out,
-                               silt_error *err);
+    /* Unless `certain`, it may add names that find_table will refuse, if that spares it work. */
+    silt_status (*list_tables)(catalog *c, str schema, bool certain, arena *mem,
+                               catalog_entries *out, silt_error *err);
     /* Called once in each statement or transaction that names the table. Unless `certain`, the
      * answer may come from memory, and is asked again if there is no log at its location. */
     silt_status (*find_table)(catalog *c, str schema, str name, bool certain, arena *mem,

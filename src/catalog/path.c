@@ -22,8 +22,9 @@ static silt_status find_schema(catalog *c, str schema, arena *mem, str *out, sil
     return SILT_OK;
 }
 
-static silt_status list_tables(catalog *c, str schema, arena *mem, catalog_entries *out,
-                               silt_error *err) {
+static silt_status list_tables(catalog *c, str schema, bool certain, arena *mem,
+                               catalog_entries *out, silt_error *err) {
+    (void)certain;
     TRY(find_schema(c, schema, mem, &schema, err));
     *out = (catalog_entries){0};
     VEC_PUSH(mem, out, (catalog_entry){.name = ((path_catalog *)c)->table.name});

@@ -198,8 +198,8 @@ static silt_status find_table(catalog *c, str schema, str name, bool certain, ar
     return SILT_OK;
 }
 
-static silt_status list_tables(catalog *c, str schema, arena *mem, catalog_entries *out,
-                               silt_error *err) {
+static silt_status list_tables(catalog *c, str schema, bool certain, arena *mem,
+                               catalog_entries *out, silt_error *err) {
     warehouse *w = (warehouse *)c;
     str parent;
     store_entries entries;
@@ -216,9 +216,9 @@ static silt_status list_tables(catalog *c, str schema, arena *mem, catalog_entri
         if ((!is_link && !entry->is_folder) || !str_is_utf8(name) || map_get(&seen, name)) continue;
         map_put(&seen, name, entry);
         slot s = {.folder = location_join(mem, parent, stem)};
-        if (is_link) TRY(open_slot(w, s.folder, mem, &s, err));
-        bool taken;
-        TRY(is_taken(w, &s, mem, &taken, err));
+        if (certain && is_link) TRY(open_slot(w, s.folder, mem, &s, err));
+        bool taken = true;
+        if (certain) TRY(is_taken(w, &s, mem, &taken, err));
         if (taken) VEC_PUSH(mem, out, (catalog_entry){.name = name});
     }
     return SILT_OK;
@@ -345,7 +345,7 @@ static silt_status remove_schema(warehouse *w, str schema, bool cascade, arena *
     str folder;
     catalog_entries tables;
     TRY(schema_folder(w, schema, mem, &folder, err));
-    TRY(list_tables(&w->base, schema, mem, &tables, err));
+    TRY(list_tables(&w->base, schema, true, mem, &tables, err));
     if (tables.count && !cascade)
         return error_set(err, SILT_INVALID, "Add CASCADE to drop its tables too.",
                          "schema \"%.*s\" still holds table \"%s\"", STR_ARG(schema),

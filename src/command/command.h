@@ -1,6 +1,7 @@
 /* command.h: what a statement's code is given, and how it reaches tables. */
 #pragma once
 
+#include "engine/catalogs.h"
 #include "engine/results/cursor.h"
 #include "session/session.h"
 #include "sql/statement.h"
@@ -17,7 +18,6 @@ typedef struct {
     str answer;
     bool answer_is_text; /* lines to print as they are, in the last column */
     bool answer_writes;  /* it is a statement that DuckDB runs to its end at once */
-    bool answer_changes_names;
     /* Or it has computed them already. Whoever ran the command frees their memory. */
     cursor *computed;
     arena *computed_memory;
@@ -38,18 +38,10 @@ MUST_CHECK silt_status command_is_for_duckdb(command *c, const sql_statement *st
 /* The prepared statement that an EXECUTE runs, with its arguments in place. */
 MUST_CHECK silt_status command_expand_execute(command *c, const sql_statement *statement,
                                               sql_statement **out, silt_error *err);
-/* The session's engine_resolver. */
-MUST_CHECK silt_status command_resolve(void *context, str key, engine_source *out, silt_error *err);
 
-/* Makes a user's query or expression fit for DuckDB: mirrors the Delta tables that it names, and
- * replaces time travel, paths, reports and our table functions. Bind every span of a statement
- * before planning or running any of them. */
+/* Makes a user's query or expression fit for DuckDB: replaces time travel, paths, reports and the
+ * rest of Spark's spellings. */
 MUST_CHECK silt_status command_bind(command *c, str text, str *sql, silt_error *err);
-/* The same for a span that follows FROM or USING. */
-MUST_CHECK silt_status command_bind_source(command *c, str text, str *sql, silt_error *err);
-/* Either of those, for the argument of a table function or of time travel. These can nest. */
-MUST_CHECK silt_status command_bind_argument(command *c, str text, bool is_source, str *sql,
-                                             silt_error *err);
 /* The value of a constant expression, cast to SQL type `type`, as text; absent for NULL. */
 MUST_CHECK silt_status command_evaluate(command *c, str expression, const char *type, str *out,
                                         silt_error *err);
@@ -74,10 +66,5 @@ MUST_CHECK silt_status command_write_table(command *c, const sql_table_ref *ref,
 MUST_CHECK silt_status command_create_table(command *c, const sql_table_ref *ref, str location,
                                             session_table *out, silt_error *err);
 
-/* A call of one of our table functions. Its arguments are constant expressions, not yet bound; a
- * key is absent for a positional one. The function sets `c->answer`. */
-typedef struct {
-    str name;
-    str_pairs arguments;
-} function_call;
-typedef silt_status table_function(command *c, const function_call *call, silt_error *err);
+/* One of our table functions, called while DuckDB binds. It sets `c->answer`. */
+typedef silt_status table_function(command *c, const engine_call *call, silt_error *err);

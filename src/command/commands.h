@@ -1,4 +1,4 @@
-/* commands.h: the code of each statement and table function. dispatch.c and bind.c find it. */
+/* commands.h: the code of each statement and table function. dispatch.c and functions.c find it. */
 #pragma once
 
 #include "command/command.h"
@@ -27,4 +27,5 @@ command_function command_insert, command_update, command_delete, command_truncat
 command_function command_checkpoint, command_optimize, command_reorg, command_vacuum,
     command_restore, command_convert, command_fsck;
 
-table_function function_list_files, function_table_changes, function_get_transaction_version;
+table_function function_delta_scan, function_as_of, function_domain_metadata, function_list_files,
+    function_table_changes, function_get_transaction_version;

@@ -2,46 +2,7 @@
 #include "command/open.h"
 
 #include "base/uri.h"
-#include "sql/marks.h"
-#include "sql/text.h"
-
-silt_status command_evaluate(command *c, str expression, const char *type, str *out,
-                             silt_error *err) {
-    str bound;
-    TRY(command_bind_argument(c, expression, false, &bound, err));
-    str query =
-        str_format(c->mem, "SELECT CAST(CAST((%.*s) AS %s) AS VARCHAR)", STR_ARG(bound), type);
-    return engine_query_text(c->engine, query, c->mem, out, err);
-}
-
-silt_status command_evaluate_time(command *c, str expression, int64_t *epoch_ms, silt_error *err) {
-    str micros;
-    str users = sql_mark_users(c->mem, expression);
-    str instant = str_format(c->mem, "epoch_us(CAST((%.*s) AS TIMESTAMPTZ))", STR_ARG(users));
-    silt_status status = command_evaluate(c, sql_mark_own(c->mem, instant), "BIGINT", &micros, err);
-    if (status == SILT_CONSTRAINT || (status == SILT_OK && !str_to_int64(micros, epoch_ms)))
-        return error_set(err, SILT_INVALID, "Write a time such as '2031-03-04 12:00:00'.",
-                         "%.*s is not a point in time", STR_ARG(expression));
-    TRY(status);
-    *epoch_ms = *epoch_ms / 1000 - (*epoch_ms % 1000 < 0);
-    return SILT_OK;
-}
-
-static silt_status evaluate_version(command *c, str expression, int64_t *out, silt_error *err) {
-    str value;
-    if (sql_constant(c->mem, expression, &value) && str_to_int64(value, out)) return SILT_OK;
-    TRY(command_evaluate(c, expression, "VARCHAR", &value, err));
-    if (str_to_int64(value, out)) return SILT_OK;
-    return error_set(err, SILT_INVALID, "DESCRIBE HISTORY lists a table's versions.",
-                     "a version must be a whole number, and %.*s is not", STR_ARG(expression));
-}
-
-silt_status command_moment(command *c, const sql_as_of *as_of, table_moment *out, silt_error *err) {
-    *out = (table_moment){.kind = as_of->kind};
-    if (as_of->kind == SQL_AS_OF_NONE) return SILT_OK;
-    return (as_of->kind == SQL_AS_OF_VERSION ? evaluate_version : command_evaluate_time)(
-        c, as_of->expression, &out->value, err);
-}
+#include "command/bind.h"
 
 silt_status command_find_table(command *c, const sql_table_ref *ref, lookup_purpose purpose,
                                named_table **out, silt_error *err) {
@@ -56,14 +17,19 @@ silt_status command_find_table(command *c, const sql_table_ref *ref, lookup_purp
     return SILT_OK;
 }
 
-silt_status command_read_table(command *c, const sql_table_ref *ref, session_table *out,
-                               silt_error *err) {
-    table_moment at;
+silt_status command_read_table_at(command *c, const sql_table_ref *ref, table_moment at,
+                                  session_table *out, silt_error *err) {
     named_table *table;
-    TRY(command_moment(c, &ref->as_of, &at, err));
     TRY(command_find_table(c, ref, at.kind == SQL_AS_OF_NONE ? LOOKUP_READ : LOOKUP_TRAVEL, &table,
                            err));
     return tables_read(c->session, table, at, out, err);
+}
+
+silt_status command_read_table(command *c, const sql_table_ref *ref, session_table *out,
+                               silt_error *err) {
+    table_moment at;
+    TRY(command_moment(c, &ref->as_of, &at, err));
+    return command_read_table_at(c, ref, at, out, err);
 }
 
 silt_status command_parse_table(command *c, str name_or_path, sql_table_ref *out, silt_error *err) {

@@ -4,8 +4,6 @@
 #include "command/command.h"
 #include "session/tables.h"
 
-MUST_CHECK silt_status command_moment(command *c, const sql_as_of *as_of, table_moment *out,
-                                      silt_error *err);
 /* Fails unless the name is a Delta table's. */
 MUST_CHECK silt_status command_find_table(command *c, const sql_table_ref *ref,
                                           lookup_purpose purpose, named_table **out,
@@ -13,3 +11,6 @@ MUST_CHECK silt_status command_find_table(command *c, const sql_table_ref *ref,
 /* Looks a name up where a new table would go. Only NAME_DELTA and NAME_FREE come back. */
 MUST_CHECK silt_status command_find_place(command *c, const sql_table_ref *ref, name_meaning *out,
                                           silt_error *err);
+/* As command_read_table, at a moment that is known already. */
+MUST_CHECK silt_status command_read_table_at(command *c, const sql_table_ref *ref, table_moment at,
+                                             session_table *out, silt_error *err);

@@ -27,3 +27,9 @@ silt_status option_text(command *c, const sql_arguments *options, const char *na
     if (out->ptr) return SILT_OK;
     return error_set(err, SILT_INVALID, NULL, "option %s needs a value", name);
 }
+
+silt_status option_check_pushdown(str mode, silt_error *err) {
+    if (sql_word_in(mode, "NONE ALL CONSTANT_ONLY DYNAMIC_ONLY")) return SILT_OK;
+    return error_set(err, SILT_INVALID, "Write 'all', 'none', 'constant_only' or 'dynamic_only'.",
+                     "pushdown_filters cannot be '%.*s'", STR_ARG(mode));
+}

@@ -24,13 +24,12 @@ struct engine {
     struct scan_state *scan;
     struct write_hooks *write_hooks;
     struct plain_changes *plain_changes;
+    struct catalogs_state *catalogs;
     struct report_state *reports;
     struct convert_state *convert;
     struct arrow_state *arrow;
 
-    engine_resolver resolve;
-    void *resolver_context;
-    int resolving;
+    int answering; /* how many of DuckDB's calls to the catalogs are under way */
     enum { TRANSACTION_NONE, TRANSACTION_STATEMENT, TRANSACTION_USER } transaction;
     unsigned scratch_tables;
     char side_time_zone[64];
@@ -44,7 +43,6 @@ struct engine {
 /* Each sets its module up, with any SQL functions; engine_open calls them. */
 MUST_CHECK silt_status scan_install(engine *e, silt_error *err);
 MUST_CHECK silt_status buckets_install(engine *e, silt_error *err);
-MUST_CHECK silt_status scan_by_key_install(engine *e, silt_error *err);
 MUST_CHECK silt_status write_install(engine *e, silt_error *err);
 MUST_CHECK silt_status report_install(engine *e, silt_error *err);
 MUST_CHECK silt_status convert_install(engine *e, silt_error *err);
@@ -54,10 +52,10 @@ void cursor_install(engine *e);
 /* Rewords a failure that a missing data file caused. */
 MUST_CHECK silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err);
 
-/* Asks the session what a key stands for. */
-MUST_CHECK silt_status duck_resolve(engine *e, str key, engine_source *out, silt_error *err);
 /* Publishes or drops what a query wrote to object stores, as its `status` says. */
 MUST_CHECK silt_status buckets_end_query(engine *e, silt_status status, silt_error *err);
+/* What an attached catalog said of the table that DuckDB's message finds missing; else NULL. */
+const char *catalogs_why_missing(engine *e, str message);
 /* As duck_error, for calls that return error data, which this destroys. */
 MUST_CHECK silt_status duck_check(engine *e, duckdb_error_data failure, silt_error *err);
 

@@ -51,17 +51,11 @@ static silt_status start(engine *e, silt_error *err) {
         e, STR("SET enable_progress_bar_print = false; SET enable_progress_bar = true"), err);
 }
 
-silt_status engine_open(store *files, monitor *watch, engine_resolver resolve, void *context,
-                        engine **out, silt_error *err) {
+silt_status engine_open(store *files, monitor *watch, engine **out, silt_error *err) {
     arena *own = arena_new();
     engine *e = NEW(own, engine);
-    *e = (engine){.own = own,
-                  .mem = arena_new(),
-                  .statement = arena_new(),
-                  .files = files,
-                  .watch = watch,
-                  .resolve = resolve,
-                  .resolver_context = context};
+    *e = (engine){
+        .own = own, .mem = arena_new(), .statement = arena_new(), .files = files, .watch = watch};
     pthread_mutex_init(&e->failure_lock, NULL);
     silt_status status = start(e, err);
     if (status == SILT_OK) *out = e;
@@ -82,6 +76,10 @@ void engine_close(engine *e) {
 
 duckdb_database duck_database(const engine *e) {
     return e->database;
+}
+
+duckdb_connection duck_main(const engine *e) {
+    return e->main;
 }
 
 arena *engine_statement_memory(engine *e) {
@@ -109,7 +107,7 @@ static silt_status end_transaction(engine *e, bool commit, silt_error *err) {
 }
 
 silt_status engine_hold(engine *e, silt_error *err) {
-    if (e->transaction != TRANSACTION_NONE || e->resolving) return SILT_OK;
+    if (e->transaction != TRANSACTION_NONE || e->answering) return SILT_OK;
     TRY(run_regardless(e, "BEGIN", err));
     e->transaction = TRANSACTION_STATEMENT;
     return SILT_OK;
@@ -135,14 +133,6 @@ silt_status engine_finish(engine *e, bool commit, silt_error *err) {
 
 bool engine_in_transaction(const engine *e) {
     return e->transaction == TRANSACTION_USER;
-}
-
-bool engine_is_resolving(const engine *e) {
-    return e->resolving > 0;
-}
-
-bool engine_can_make_views(const engine *e) {
-    return e->transaction == TRANSACTION_NONE && !e->resolving;
 }
 
 typedef struct {
@@ -175,13 +165,6 @@ double engine_progress(engine *e) {
     return percent < 0 ? -1 : percent > 100 ? 1 : percent / 100;
 }
 
-silt_status duck_resolve(engine *e, str key, engine_source *out, silt_error *err) {
-    e->resolving++;
-    silt_status status = e->resolve(e->resolver_context, key, out, err);
-    e->resolving--;
-    return status;
-}
-
 duckdb_connection duck_side(engine *e) {
     arena *mem = arena_new();
     str zone = duck_setting(mem, e->main, "TimeZone");
@@ -195,5 +178,5 @@ duckdb_connection duck_side(engine *e) {
 }
 
 duckdb_connection duck_current(engine *e) {
-    return e->resolving ? duck_side(e) : e->main;
+    return e->answering ? duck_side(e) : e->main;
 }

@@ -12,17 +12,7 @@ typedef struct engine engine;
 typedef struct snapshot snapshot;
 typedef struct store store;
 
-/* What the key in `query(silt_scan_sql('<key>'))` stands for in the current statement. Asking
- * again gives the same answer, which lives until the statement ends. */
-typedef struct {
-    str name;           /* for messages and EXPLAIN */
-    snapshot *snapshot; /* the table to scan, or NULL, and then... */
-    str sql;            /* ...this query is the answer, as it is */
-} engine_source;
-typedef silt_status (*engine_resolver)(void *context, str key, engine_source *out, silt_error *err);
-
-MUST_CHECK silt_status engine_open(store *files, monitor *watch, engine_resolver resolve,
-                                   void *context, engine **out, silt_error *err);
+MUST_CHECK silt_status engine_open(store *files, monitor *watch, engine **out, silt_error *err);
 void engine_close(engine *e); /* accepts NULL */
 
 /* --- The current statement --- */
@@ -40,11 +30,9 @@ MUST_CHECK silt_status engine_end_statement(engine *e, bool succeeded, silt_erro
 MUST_CHECK silt_status engine_begin(engine *e, silt_error *err); /* harmless if begun */
 MUST_CHECK silt_status engine_finish(engine *e, bool commit, silt_error *err); /* or if not */
 bool engine_in_transaction(const engine *e);
-bool engine_is_resolving(const engine *e);
-/* Whether a view made now is sure to be seen at once, and to stay. */
-bool engine_can_make_views(const engine *e);
 
-/* --- Queries. Inside the resolver they run on a second connection. --- */
+/* --- Queries. While DuckDB waits for an answer (catalogs.h) they run on a second connection. ---
+ */
 
 MUST_CHECK silt_status engine_exec(engine *e, str sql, silt_error *err);
 

@@ -49,6 +49,15 @@ static str without_foreign_sql(str message) {
     return foreign ? str_slice(message, 0, (size_t)at) : message;
 }
 
+/* DuckDB suggests a name, and the catalog can say where it looked. */
+static silt_status no_table(engine *e, str message, silt_error *err) {
+    ptrdiff_t line = str_find(message, STR("\n\nLINE "));
+    if (line >= 0) message.len = (size_t)line;
+    const char *why = catalogs_why_missing(e, message);
+    return error_set(err, classify(message), "SHOW TABLES lists the tables.", "%.*s%s%s%s",
+                     STR_ARG(message), why ? "\n(" : "", why ? why : "", why ? ")" : "");
+}
+
 void duck_remember_failure(engine *e, silt_status status, const silt_error *err) {
     pthread_mutex_lock(&e->failure_lock);
     if (e->failure_status == SILT_OK) {
@@ -70,11 +79,7 @@ silt_status duck_error(engine *e, const char *message, silt_error *err) {
     silt_status status = classify(text);
     if (status == SILT_INTERRUPTED)
         return error_set(err, status, NULL, "the statement was interrupted");
-    /* DuckDB's guess at what was meant knows nothing of the Delta tables not named so far. */
-    ptrdiff_t guess = str_find(text, STR("\nDid you mean"));
-    if (guess >= 0 && str_has_prefix(text, STR("Catalog Error: Table with name")))
-        return error_set(err, status, "SHOW TABLES lists the tables.", "%.*s",
-                         STR_ARG(str_slice(text, 0, (size_t)guess)));
+    if (str_has_prefix(text, STR("Catalog Error: Table with name"))) return no_table(e, text, err);
     return error_set(err, status, NULL, "%.*s", STR_ARG(without_foreign_sql(text)));
 }
 

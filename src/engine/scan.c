@@ -157,6 +157,5 @@ silt_status scan_install(engine *e, silt_error *err) {
     e->scan->skipping = true;
     pthread_mutex_init(&e->scan->lock, NULL);
     arena_defer(e->mem, destroy_lock, &e->scan->lock);
-    TRY(scan_by_key_install(e, err));
     return scan_function_install(e, err);
 }

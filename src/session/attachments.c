@@ -1,6 +1,5 @@
 /* Adding and removing catalogs. */
 #include "log/snapshot.h"
-#include "session/mirror.h"
 #include "session/state.h"
 #include "sql/quote.h"
 
@@ -36,8 +35,6 @@ static void free_later(void *a) {
 
 /* The statement may still hold names that lead to it. */
 static void retire(session *s, attachment *a) {
-    for (size_t i = 0; i < s->natives.search_path.count; i++)
-        if (s->natives.search_path.items[i].in == a) names_changed(s);
     arena_defer(s->work.mem, free_later, a);
 }
 
@@ -58,14 +55,12 @@ static silt_status add(session *s, attachment *a, silt_error *err) {
     if (earlier)
         return error_set(err, SILT_EXISTS, "DETACH it first, or choose another alias.",
                          "\"%s\" is already attached", a->alias.ptr);
-    TRY(engine_exec(
-        s->engine, str_format(a->mem, "ATTACH ':memory:' AS %s", sql_name(a->mem, a->alias)), err));
+    TRY(catalogs_attach(s->engine, a->alias, a->catalog->default_schema, a->is_table, err));
     VEC_PUSH(s->mem, &s->attachments, a);
     return SILT_OK;
 }
 
 silt_status names_attach(session *s, attachment *a, silt_error *err) {
-    a->mirrors.mem = arena_child(a->mem);
     silt_status status = add(s, a, err);
     if (status != SILT_OK) attachment_free(a);
     return status;
@@ -87,5 +82,5 @@ silt_status names_detach(session *s, attachment *a, silt_error *err) {
     s->attachments.count--;
     for (; at < s->attachments.count; at++) s->attachments.items[at] = s->attachments.items[at + 1];
     retire(s, a);
-    return a->is_table ? mirror_drop_bare(s, a, err) : SILT_OK;
+    return SILT_OK;
 }

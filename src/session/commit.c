@@ -68,7 +68,6 @@ static silt_status commit_table(session *s, open_table *table, txn_outcome *outc
     TRY(txn_commit(table->txn, outcome, err));
     /* It is too late to cancel, and stopping now would report a landed commit as failed. */
     if (outcome->committed) work_defer_interrupt(s);
-    s->commits_since_flush += outcome->committed;
     for (size_t i = 0; i < s->work.named.count; i++) {
         named_table *name = s->work.named.items[i];
         if (name->opened != table || !name->in) continue;

@@ -1,12 +1,9 @@
 /* lifecycle.h: opening a session, and the beginning and end of its statements and transactions. */
 #pragma once
 
-#include "base/map.h"
 #include "session/session.h"
 
-/* `resolve` gets the session as its context. */
-MUST_CHECK silt_status session_open(str warehouse, bool read_only, engine_resolver resolve,
-                                    session **out, silt_error *err);
+MUST_CHECK silt_status session_open(str warehouse, bool read_only, session **out, silt_error *err);
 void session_close(session *s); /* rolls back; accepts NULL */
 
 engine *session_engine(session *s);
@@ -22,8 +19,6 @@ MUST_CHECK silt_status session_end_statement(session *s, silt_status status, int
                                              silt_error *err);
 /* Whether the current statement or transaction has opened a table for writing. */
 bool session_is_writing(const session *s);
-/* A map in the statement's memory, for what its resolver has answered. */
-map *session_sources(session *s);
 
 /* How many arguments, one inside the other, are being evaluated. */
 int *session_argument_depth(session *s);

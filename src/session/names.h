@@ -1,8 +1,7 @@
 /* names.h: the attached catalogs, and what a name stands for. Each catalog is also an in-memory
- * database in DuckDB, where users' views and the mirrors of its tables live (mirror.h). */
+ * database in DuckDB, where users' views and macros live (engine/catalogs.h). */
 #pragma once
 
-#include "base/map.h"
 #include "session/session.h"
 #include "sql/syntax.h"
 
@@ -15,7 +14,6 @@ typedef struct {
     bool read_only;
     bool is_table;   /* one table, which also goes by the bare alias */
     snapshot *fixed; /* for such a table: the version it stays at, or NULL */
-    map mirrors;     /* see mirror.c */
 } attachment;
 
 typedef struct {
@@ -30,14 +28,8 @@ MUST_CHECK silt_status names_detach(session *s, attachment *a, silt_error *err);
 attachment *names_attachment(const session *s, str alias); /* NULL if there is none */
 attachment *const *names_attachments(const session *s, size_t *count);
 
-/* Call when DuckDB may have gained or lost a table, view or database, or changed its schema. */
-void names_changed(session *s);
-/* Catches up with such changes. The engine's resolver could not, on its second connection, so this
- * comes before DuckDB binds a user's SQL. */
-MUST_CHECK silt_status names_refresh(session *s, silt_error *err);
+schema_name names_place(const session *s, str database, str schema);
 MUST_CHECK silt_status names_current_schema(session *s, schema_name *out, silt_error *err);
-/* Takes the next schema off the front of a value of search_path. */
-bool names_next_in_path(arena *mem, str *path, sql_table_ref *out);
 /* What `s` or `c.s` stands for. The schema need not exist. */
 MUST_CHECK silt_status names_schema(session *s, const sql_table_ref *ref, schema_name *out,
                                     silt_error *err);
@@ -48,7 +40,8 @@ MUST_CHECK silt_status names_catalog_or_schema(session *s, const sql_table_ref *
 
 typedef enum {
     LOOKUP_READ,   /* to read its latest version; as in DuckDB, "main" is searched last */
-    LOOKUP_WRITE,  /* the same, but only where the name says */
+    LOOKUP_QUICK,  /* as LOOKUP_READ, but only where its catalog would usually keep it */
+    LOOKUP_WRITE,  /* as LOOKUP_READ, but only where the name says */
     LOOKUP_ENTRY,  /* only whether it is there: its log is not read */
     LOOKUP_TRAVEL, /* as LOOKUP_ENTRY, searching as LOOKUP_READ does */
     LOOKUP_CREATE  /* as LOOKUP_ENTRY, in the one place where a new table would go */
@@ -58,7 +51,6 @@ typedef struct named_table named_table;
 typedef struct {
     enum { NAME_DELTA, NAME_DUCKDB, NAME_FREE } kind;
     bool is_view;       /* NAME_DUCKDB: a user's view */
-    bool is_shadowed;   /* NAME_DELTA: DuckDB would first find the mirror of a table that is gone */
     schema_name place;  /* for NAME_FREE, the first that was searched */
     named_table *table; /* NAME_DELTA; lives until the transaction ends */
 } name_meaning;

@@ -14,22 +14,20 @@ static void warn(void *context, const char *message) {
         &(silt_notice){.kind = SILT_NOTICE_WARNING, .message = message, .version = -1, .rows = -1});
 }
 
-static silt_status start(session *s, str warehouse, engine_resolver resolve, silt_error *err) {
+static silt_status start(session *s, str warehouse, silt_error *err) {
     str root;
     TRY(location_parse(s->mem, warehouse, &root, err));
     s->files = store_open(&s->watch);
-    TRY(engine_open(s->files, &s->watch, resolve, s, &s->engine, err));
-    s->sources.mem = engine_statement_memory(s->engine);
+    TRY(engine_open(s->files, &s->watch, &s->engine, err));
+    TRY(catalogs_install(s->engine, &session_lookups, s, err));
     s->logs = log_cache_new(s->files, &s->watch);
     TRY(settings_declare(s, err));
     TRY(session_attach(s, STR(WAREHOUSE_ALIAS), warehouse_new(s->mem, s->files, &s->watch, root),
                        false, err));
-    natives_start(s);
     return engine_exec(s->engine, STR("USE " WAREHOUSE_ALIAS), err);
 }
 
-silt_status session_open(str warehouse, bool read_only, engine_resolver resolve, session **out,
-                         silt_error *err) {
+silt_status session_open(str warehouse, bool read_only, session **out, silt_error *err) {
     arena *mem = arena_new();
     session *s = NEW(mem, session);
     s->mem = mem;
@@ -40,11 +38,10 @@ silt_status session_open(str warehouse, bool read_only, engine_resolver resolve,
     s->metadata_memory = arena_child(mem);
     s->trace.mem = arena_child(mem);
     s->prepared.mem = arena_child(mem);
-    s->natives.mem = arena_child(mem);
     s->work.mem = arena_child(mem);
     work_reset(&s->work);
     pthread_mutex_init(&s->trace.lock, NULL);
-    silt_status status = start(s, warehouse, resolve, err);
+    silt_status status = start(s, warehouse, err);
     if (status == SILT_OK) *out = s;
     else session_close(s);
     return status;
@@ -91,10 +88,6 @@ const settings *session_settings(const session *s) {
 
 bool session_is_read_only(const session *s) {
     return s->read_only;
-}
-
-map *session_sources(session *s) {
-    return &s->sources;
 }
 
 int *session_argument_depth(session *s) {

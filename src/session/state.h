@@ -32,14 +32,6 @@ typedef struct {
     bool rolled_back;
 } work;
 
-/* What DuckDB's own catalog holds, learned again after statements that may have changed it. */
-typedef struct {
-    arena *mem;
-    bool stale;
-    map databases, objects;
-    VEC(schema_name) search_path;
-} natives;
-
 typedef struct {
     pthread_mutex_t lock;
     arena *mem;
@@ -62,11 +54,8 @@ struct session {
     map prepared;
 
     VEC(attachment *) attachments; /* the warehouse first */
-    natives natives;
-    int commits_since_flush; /* see sweep.c */
     work work;
 
-    map sources; /* the current statement's answers to the engine's resolver */
     int argument_depth;
     int64_t rows_changed;
     bool interrupt_deferred;
@@ -79,14 +68,8 @@ void trace_add(void *context, const char *message);
 void trace_flush(session *s);
 void attachment_free(attachment *a);
 
-/* Lower-cased and joined, so that no two names share a key. */
-str name_key(arena *mem, str first, str second, str third);
-/* Records what a new instance holds, which saves asking it. */
-void natives_start(session *s);
-bool natives_have(session *s, const schema_name *place, str name, bool *is_view);
-
-/* Only between transactions. */
-void session_sweep(session *s);
+/* Its context is the session. */
+extern const engine_catalogs session_lookups;
 
 void work_reset(work *w);
 /* Puts off an interrupt until the statement has ended. */

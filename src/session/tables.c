@@ -6,6 +6,12 @@
 
 #include <inttypes.h>
 
+/* Lower-cased and joined, so that no two names share a key. */
+static str name_key(arena *mem, str first, str second, str third) {
+    return str_lower(mem, str_format(mem, "%zu:%zu:%.*s%.*s%.*s", first.len, second.len,
+                                     STR_ARG(first), STR_ARG(second), STR_ARG(third)));
+}
+
 static str label_of(arena *mem, const attachment *in, const catalog_table *entry) {
     if (in->is_table) return in->alias;
     if (!str_is(in->alias, WAREHOUSE_ALIAS)) {
@@ -139,7 +145,8 @@ silt_status tables_by_name(session *s, const schema_name *place, str name, looku
         return SILT_OK;
     }
     catalog *c = place->in->catalog;
-    bool certain = place->in->fixed || (purpose != LOOKUP_READ && purpose != LOOKUP_WRITE);
+    bool certain = place->in->fixed ||
+                   (purpose != LOOKUP_READ && purpose != LOOKUP_QUICK && purpose != LOOKUP_WRITE);
     catalog_table entry;
     TRY(c->ops->find_table(c, place->schema, name, certain, mem, &entry, err));
     table = new_name(s, place->in, &entry);
@@ -147,6 +154,7 @@ silt_status tables_by_name(session *s, const schema_name *place, str name, looku
         snapshot *view;
         TRY(open_log(s, table, false, err));
         TRY(current_view(s, table, &view, err));
+        if (!view && purpose == LOOKUP_QUICK) return no_table_there(table, err);
         if (!view) return tables_by_name(s, place, name, LOOKUP_ENTRY, out, err);
     }
     *out = remember(s, str_copy(mem, key), table);
@@ -181,6 +189,22 @@ static session_table describe(named_table *table, snapshot *view) {
                                table->in ? table->standing != NAME_RESERVED : view != NULL,
                            .required_properties = table->entry.required_properties,
                            .handle = table->opened};
+}
+
+silt_status tables_moment(const engine_argument *at, table_moment *out, silt_error *err) {
+    *out = (table_moment){SQL_AS_OF_NONE, 0};
+    if (!at) return SILT_OK;
+    str given = at->text.ptr ? at->text : STR("NULL");
+    if (str_is(at->name, "timestamp")) {
+        *out = (table_moment){SQL_AS_OF_TIMESTAMP, at->epoch_ms};
+        if (at->is_time) return SILT_OK;
+        return error_set(err, SILT_INVALID, "Write a time such as '2031-03-04 12:00:00'.",
+                         "%.*s is not a point in time", STR_ARG(given));
+    }
+    out->kind = SQL_AS_OF_VERSION;
+    if (str_to_int64(given, &out->value)) return SILT_OK;
+    return error_set(err, SILT_INVALID, "DESCRIBE HISTORY lists a table's versions.",
+                     "a version must be a whole number, and %.*s is not", STR_ARG(given));
 }
 
 silt_status tables_read(session *s, named_table *table, table_moment at, session_table *out,
@@ -231,11 +255,11 @@ silt_status tables_write(session *s, named_table *table, bool may_create, sessio
     return SILT_OK;
 }
 
-silt_status tables_list(session *s, const schema_name *place, arena *mem, catalog_entries *out,
-                        silt_error *err) {
+silt_status tables_list(session *s, const schema_name *place, bool certain, arena *mem,
+                        catalog_entries *out, silt_error *err) {
     catalog *c = place->in->catalog;
     *out = (catalog_entries){0};
-    TRY(c->ops->list_tables(c, place->schema, mem, out, err));
+    TRY(c->ops->list_tables(c, place->schema, certain, mem, out, err));
     for (size_t i = 0; i < s->work.named.count; i++) {
         const named_table *table = s->work.named.items[i];
         if (table->standing == NAME_CREATED && table->in == place->in &&

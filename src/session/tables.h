@@ -2,6 +2,7 @@
  * it, and each log's latest version is fixed at first use. */
 #pragma once
 
+#include "engine/catalogs.h"
 #include "session/names.h"
 
 /* A table under one of its names. Lives until the transaction ends. */
@@ -29,6 +30,8 @@ typedef struct {
     int64_t value; /* a version, or epoch milliseconds */
 } table_moment;
 
+/* From a "version" or "timestamp" that DuckDB has worked out. NULL is the latest. */
+MUST_CHECK silt_status tables_moment(const engine_argument *at, table_moment *out, silt_error *err);
 MUST_CHECK silt_status tables_read(session *s, named_table *table, table_moment at,
                                    session_table *out, silt_error *err);
 /* With `may_create`, a location that holds no table is not an error. */
@@ -37,6 +40,7 @@ MUST_CHECK silt_status tables_write(session *s, named_table *table, bool may_cre
 /* Fails if the session, transaction or attachment is read-only. `in` may be NULL. */
 MUST_CHECK silt_status tables_check_changeable(const session *s, const attachment *in, str label,
                                                silt_error *err);
-/* The tables of a schema: its catalog's, and those that the transaction has created. */
-MUST_CHECK silt_status tables_list(session *s, const schema_name *place, arena *mem,
+/* The tables of a schema: its catalog's, and those that the transaction has created. Unless
+ * `certain`, some may turn out to be none. */
+MUST_CHECK silt_status tables_list(session *s, const schema_name *place, bool certain, arena *mem,
                                    catalog_entries *out, silt_error *err);

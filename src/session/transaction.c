@@ -117,6 +117,17 @@ static silt_status settle(session *s, silt_status status, silt_error *err) {
     return session_in_transaction(s) || s->work.rolled_back ? SILT_OK : work_commit(s, err);
 }
 
+/* Between transactions, only tables that are attached at a fixed version need their logs. */
+static void trim_logs(session *s) {
+    arena *mem = arena_new();
+    VEC(delta_log *) held = {0};
+    for (size_t i = 0; i < s->attachments.count; i++)
+        if (s->attachments.items[i]->fixed)
+            VEC_PUSH(mem, &held, snapshot_log(s->attachments.items[i]->fixed));
+    log_cache_trim(s->logs, held.items, held.count);
+    arena_free(mem);
+}
+
 silt_status session_end_statement(session *s, silt_status status, int64_t *rows_changed,
                                   silt_error *err) {
     status = settle(s, status, err);
@@ -125,16 +136,14 @@ silt_status session_end_statement(session *s, silt_status status, int64_t *rows_
 
     silt_error failure;
     bool is_over = !session_in_transaction(s);
-    if (is_over && engine_in_transaction(s->engine)) names_changed(s);
     silt_status ended = is_over ? engine_finish(s->engine, false, &failure) : SILT_OK;
     if (status == SILT_OK) trace_flush(s);
     if (ended == SILT_OK) ended = engine_end_statement(s->engine, status == SILT_OK, &failure);
-    s->sources = (map){.mem = engine_statement_memory(s->engine)};
     /* Deleting the files of a rolled-back write must not itself be cancelled. */
     work_defer_interrupt(s);
     if (is_over) {
         work_reset(&s->work);
-        session_sweep(s);
+        trim_logs(s);
     }
     log_cache_end_statement(s->logs);
     if (s->interrupt_deferred) atomic_store(&s->watch.interrupted, true);

@@ -167,7 +167,7 @@ static silt_status scan_report(finder *f) {
                                .span = parser_since(&end, f->p.token.text.ptr)};
     sql_statement *report = NULL;
     TRY(sql_parse(end.mem, reference.span, &report, end.err));
-    if (report->kind == SQL_OTHER || report->kind == SQL_EXPLAIN) return SILT_OK;
+    if (!sql_is_report(report)) return SILT_OK;
     reference.report = report;
     VEC_PUSH(end.mem, &f->out->list, reference);
     f->p = end;
@@ -275,10 +275,24 @@ static silt_status scan_group(finder *f, group g) {
     return SILT_OK;
 }
 
+static void note_definition(parser p, sql_references *out) {
+    if (!parser_accept(&p, "CREATE")) return;
+    parser_accept(&p, "OR REPLACE");
+    parser_accept_any(&p, "LOCAL GLOBAL");
+    bool temporary = parser_accept_any(&p, "TEMP TEMPORARY");
+    parser_accept(&p, "RECURSIVE");
+    if (sql_token_in(p.token, "MACRO FUNCTION")) out->defines = SQL_DEFINES_MACRO;
+    if (!parser_accept(&p, "VIEW")) return;
+    parser_accept(&p, "IF NOT EXISTS");
+    out->defines = SQL_DEFINES_VIEW;
+    out->defines_here = !temporary && !sql_token_is(parser_peek(&p), ".");
+}
+
 static silt_status find(arena *mem, str text, bool in_from, sql_references *out, silt_error *err) {
     *out = (sql_references){0};
     finder f = {.p = parser_start(mem, text, err), .out = out, .visible_ctes.mem = mem};
     TRY(parser_check_shape(f.p));
+    note_definition(f.p, out);
     return scan_group(&f, (group){.in_from = in_from});
 }
 
@@ -288,6 +302,12 @@ silt_status sql_find_references(arena *mem, str text, sql_references *out, silt_
 
 silt_status sql_find_source_references(arena *mem, str text, sql_references *out, silt_error *err) {
     return find(mem, text, true, out, err);
+}
+
+void sql_reference_rename(sql_reference *reference, str name) {
+    reference->replacement = name;
+    reference->span = reference->table.text;
+    reference->slot = SQL_SLOT_TARGET;
 }
 
 static void add_text(strbuf *out, str text) {

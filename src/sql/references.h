@@ -33,7 +33,12 @@ typedef struct {
     str inner_alias; /* span of an alias that lies inside `span`, as in t AS x AT (...) */
 } sql_reference;
 
+/* What a CREATE statement keeps the text in, to be bound again on each use. */
+typedef enum { SQL_DEFINES_NOTHING, SQL_DEFINES_VIEW, SQL_DEFINES_MACRO } sql_definition;
+
 typedef struct {
+    sql_definition defines;
+    bool defines_here; /* a view in the current schema */
     /* In the order of the text. Those in a function's arguments follow it; those inside a report
      * or a time travel expression are not listed, since that span is bound by itself. */
     VEC(sql_reference) list;
@@ -50,6 +55,8 @@ MUST_CHECK silt_status sql_find_references(arena *mem, str text, sql_references 
 /* The same for a span that follows FROM or USING, such as a MERGE's source. */
 MUST_CHECK silt_status sql_find_source_references(arena *mem, str text, sql_references *out,
                                                   silt_error *err);
+/* Sets the replacement of a table with no time travel to another name for it. */
+void sql_reference_rename(sql_reference *reference, str name);
 /* `text` with the replacements made, in DuckDB's spelling (spark/spelling.h). It may be `text`
  * itself, which may lack a NUL. */
 str sql_rewrite(arena *mem, str text, const sql_references *references);

@@ -186,6 +186,21 @@ silt_status sql_parse(arena *mem, str text, sql_statement **out, silt_error *err
     return SILT_OK;
 }
 
+bool sql_is_report(const sql_statement *statement) {
+    switch (statement->kind) {
+    case SQL_SHOW_TABLES:
+    case SQL_SHOW_SCHEMAS:
+    case SQL_SHOW_DATABASES:
+    case SQL_SHOW_PROPERTIES:
+    case SQL_SHOW_CREATE_TABLE:
+    case SQL_DESCRIBE_DETAIL:
+    case SQL_DESCRIBE_HISTORY:
+    case SQL_DESCRIBE_VERSIONS:
+    case SQL_EXPLAIN_RETENTION: return true;
+    default: return false;
+    }
+}
+
 silt_status sql_deferred_error(const sql_statement *statement, silt_error *err) {
     if (statement->deferred != SILT_OK) *err = *statement->deferred_error;
     return statement->deferred;

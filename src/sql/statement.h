@@ -177,6 +177,8 @@ struct sql_statement {
 
 /* Parses one statement, as sql_next_statement gives it. An error tells the line and column. */
 MUST_CHECK silt_status sql_parse(arena *mem, str text, sql_statement **out, silt_error *err);
+/* Whether it is one of silt's statements that only show rows, and so can stand in FROM. */
+bool sql_is_report(const sql_statement *statement);
 /* Returns `statement->deferred`, and fills `err` if that is a failure. */
 MUST_CHECK silt_status sql_deferred_error(const sql_statement *statement, silt_error *err);
 /* Parses a table's name given as text, as in table_changes('s.t'); also delta.`dir`. */

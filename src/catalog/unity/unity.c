@@ -137,8 +137,9 @@ static void collect_table(void *context, yyjson_val *item) {
     arena_free(scratch);
 }
 
-static silt_status list_tables(catalog *base, str schema, arena *mem, catalog_entries *out,
-                               silt_error *err) {
+static silt_status list_tables(catalog *base, str schema, bool certain, arena *mem,
+                               catalog_entries *out, silt_error *err) {
+    (void)certain;
     unity_catalog *c = (unity_catalog *)base;
     TRY(unity_find_schema(base, schema, mem, &schema, err));
     str path = str_format(mem, "/tables?catalog_name=%s&schema_name=%s&omit_properties=true",

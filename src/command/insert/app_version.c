@@ -18,29 +18,24 @@ silt_status app_version_find(const snapshot *snap, str app_id, const app_txn **o
 }
 
 /* Both functions start with a table and an application's id. */
-static silt_status read_subject(command *c, str table, str app_id, sql_table_ref *ref, str *id,
+static silt_status read_subject(command *c, str table, str app_id, sql_table_ref *ref,
                                 silt_error *err) {
-    str name;
-    TRY(command_evaluate(c, table, "VARCHAR", &name, err));
-    TRY(command_evaluate(c, app_id, "VARCHAR", id, err));
-    if (name.len == 0 || id->len == 0)
+    if (table.len == 0 || app_id.len == 0)
         return error_set(err, SILT_INVALID, NULL,
                          "the table and the application's id cannot be NULL or empty");
-    return command_parse_table(c, name, ref, err);
+    return command_parse_table(c, table, ref, err);
 }
 
-silt_status function_get_transaction_version(command *c, const function_call *call,
-                                             silt_error *err) {
+silt_status function_get_transaction_version(command *c, const engine_call *call, silt_error *err) {
     static const report_column COLUMNS[] = {{"version", "UBIGINT"}};
-    const str_pair *arguments = call->arguments.items;
-    if (call->arguments.count != 2 || arguments[0].key.ptr || arguments[1].key.ptr)
+    if (call->count != 2)
         return error_set(err, SILT_INVALID, NULL,
                          "delta_get_transaction_version takes a table and an application's id");
     sql_table_ref ref;
-    str id;
+    str id = call->arguments[1].text;
     session_table table;
     const app_txn *last = NULL;
-    TRY(read_subject(c, arguments[0].value, arguments[1].value, &ref, &id, err));
+    TRY(read_subject(c, call->arguments[0].text, id, &ref, err));
     TRY(command_read_table(c, &ref, &table, err));
     TRY(app_version_find(table.snapshot, id, &last, err));
     report *answer = report_new(c->engine, COLUMNS, COUNT_OF(COLUMNS));
@@ -74,8 +69,10 @@ silt_status command_set_transaction_version(command *c, const sql_statement *sta
     sql_table_ref ref;
     app_txn app = {.last_updated = clock_now_ms()};
     int64_t expected = -1;
-    TRY(read_subject(c, arguments[TABLE].expression, arguments[APP_ID].expression, &ref,
-                     &app.app_id, err));
+    str name;
+    TRY(command_evaluate(c, arguments[TABLE].expression, "VARCHAR", &name, err));
+    TRY(command_evaluate(c, arguments[APP_ID].expression, "VARCHAR", &app.app_id, err));
+    TRY(read_subject(c, name, app.app_id, &ref, err));
     TRY(read_version(c, arguments[NEW_VERSION].expression, &app.version, err));
     TRY(read_version(c, arguments[EXPECTED_VERSION].expression, &expected, err));
     if (app.version < 0)

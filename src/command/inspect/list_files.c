@@ -1,7 +1,7 @@
 /* delta_list_files(table or path): one row for each live data file. */
 #include "base/uri.h"
+#include "command/call.h"
 #include "command/commands.h"
-#include "command/inspect/table_argument.h"
 #include "engine/results/report.h"
 #include "log/snapshot.h"
 #include "protocol/deletion_vector.h"
@@ -67,13 +67,15 @@ static silt_status add_row(report *r, arena *mem, const snapshot *snap, const ad
     return add_vector(r, mem, snapshot_root(snap), file->deletion_vector, err);
 }
 
-silt_status function_list_files(command *c, const function_call *call, silt_error *err) {
-    if (call->arguments.count != 1 || call->arguments.items[0].key.ptr)
+silt_status function_list_files(command *c, const engine_call *call, silt_error *err) {
+    if (call->positional != 1)
         return error_set(err, SILT_INVALID, "Write delta_list_files('table or path').",
                          "delta_list_files takes one argument");
     session_table table;
     const file_list *files;
-    TRY(table_argument_open(c, call->arguments.items[0].value, &table, err));
+    bool counts_deletes;
+    TRY(call_flag(call, "delete_count", &counts_deletes, err));
+    TRY(call_read_table(c, call, &table, err));
     TRY(snapshot_files(table.snapshot, &files, err));
     report *r = report_new(c->engine, columns, COUNT_OF(columns));
     arena *scratch = arena_child(c->mem);
@@ -84,5 +86,12 @@ silt_status function_list_files(command *c, const function_call *call, silt_erro
         arena_reset(scratch);
     }
     c->answer = report_sql(r);
+    if (counts_deletes) /* in the place where the extension has it */
+        c->answer =
+            str_format(c->mem,
+                       "SELECT data_file, cardinality, partitions, have_deletes, "
+                       "coalesce(deletion_vector.cardinality, 0)::UBIGINT AS delete_count, "
+                       "* EXCLUDE (data_file, cardinality, partitions, have_deletes) FROM (%s)",
+                       c->answer.ptr);
     return SILT_OK;
 }

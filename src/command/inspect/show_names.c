@@ -1,14 +1,14 @@
 /* SHOW TABLES, SHOW SCHEMAS and SHOW DATABASES: the catalogs' lists, and DuckDB's own. */
 #include "command/commands.h"
 #include "engine/results/report.h"
-#include "session/mirror.h"
+#include "session/tables.h"
 #include "sql/quote.h"
 
 /* DuckDB's own tables and views, as (database, schema, name). */
-#define NATIVE_TABLES                                                                              \
-    "SELECT database_name, schema_name, table_name FROM duckdb_tables() UNION ALL "                \
+#define OWN_NAMES                                                                                  \
+    "SELECT database_name, schema_name, table_name FROM " OWN_TABLES " UNION ALL "                 \
     "SELECT database_name, schema_name, view_name FROM duckdb_views() "                            \
-    "WHERE NOT internal AND " MIRROR_IS_NOT
+    "WHERE NOT internal"
 
 /* Spark's patterns use "*" and "|"; SQL's "%" is taken too. */
 static const char *matching(command *c, const sql_show *show, const char *column) {
@@ -51,7 +51,7 @@ static silt_status report_catalog(command *c, attachment *in, report *rows, silt
     for (size_t i = 0; i < schemas.count; i++) {
         schema_name place = {in, in->alias, schemas.items[i]};
         catalog_entries tables;
-        TRY(tables_list(c->session, &place, c->mem, &tables, err));
+        TRY(tables_list(c->session, &place, true, c->mem, &tables, err));
         for (size_t k = 0; k < tables.count; k++) {
             report_text(rows, place.database);
             report_text(rows, place.schema);
@@ -75,7 +75,7 @@ static silt_status show_all_tables(command *c, const sql_show *show, silt_error 
         c->mem,
         "FROM (%s UNION ALL SELECT database_name, schema_name, table_name, "
         "list(column_name ORDER BY column_index), list(data_type ORDER BY column_index), "
-        "database_name = 'temp' FROM (" NATIVE_TABLES ") JOIN duckdb_columns() "
+        "database_name = 'temp' FROM (" OWN_NAMES ") JOIN " OWN_COLUMNS " "
         "USING (database_name, schema_name, table_name) GROUP BY ALL) WHERE %s ORDER BY 1, 2, 3",
         report_sql(rows).ptr, matching(c, show, "name"));
     return SILT_OK;
@@ -94,14 +94,14 @@ silt_status command_show_tables(command *c, const sql_statement *statement, silt
                          "catalog \"%.*s\" has no default schema", STR_ARG(place.database));
     report *rows = report_new(c->engine, columns, COUNT_OF(columns));
     catalog_entries tables = {0};
-    if (place.in) TRY(tables_list(c->session, &place, c->mem, &tables, err));
+    if (place.in) TRY(tables_list(c->session, &place, true, c->mem, &tables, err));
     for (size_t i = 0; i < tables.count; i++) report_text(rows, tables.items[i].name);
     size_t count;
     attachment *const *attached = names_attachments(c->session, &count);
     for (size_t i = 0; bare && i < count; i++)
         if (attached[i]->is_table) report_text(rows, attached[i]->alias);
     c->answer = str_format(c->mem,
-                           "FROM (%s UNION SELECT table_name FROM (" NATIVE_TABLES ") WHERE "
+                           "FROM (%s UNION SELECT table_name FROM (" OWN_NAMES ") WHERE "
                            "(lower(database_name), lower(schema_name)) = (lower(%s), lower(%s)) "
                            "OR (%s AND database_name = 'temp')) WHERE %s ORDER BY 1",
                            report_sql(rows).ptr, sql_text(c->mem, place.database),
@@ -132,7 +132,7 @@ silt_status command_show_schemas(command *c, const sql_statement *statement, sil
     c->answer = str_format(c->mem,
                            "SELECT *, database_name = current_database() AND schema_name = "
                            "current_schema() AS current "
-                           "FROM (%s UNION SELECT database_name, schema_name FROM duckdb_schemas() "
+                           "FROM (%s UNION SELECT database_name, schema_name FROM " OWN_SCHEMAS " "
                            "WHERE database_name NOT IN ('system', 'temp', %s) AND "
                            "coalesce(lower(database_name) = lower(%s), true)) "
                            "WHERE %s ORDER BY 1, 2",

@@ -1,7 +1,7 @@
 /* table_changes(table, from [, to]): the rows that each version inserted, deleted or updated. */
+#include "command/call.h"
 #include "command/commands.h"
 #include "command/inspect/change_files.h"
-#include "command/inspect/table_argument.h"
 #include "log/history.h"
 
 #include <inttypes.h>
@@ -9,15 +9,16 @@
 #define USAGE "Write table_changes('table', from [, to]), with versions or timestamps."
 
 /* A number is a version. A time means the first commit from then on, or the last one until then. */
-static silt_status find_version(command *c, const snapshot *latest, str expression, bool is_start,
+static silt_status find_version(const snapshot *latest, const engine_argument *given, bool is_start,
                                 int64_t *out, silt_error *err) {
-    str text;
-    TRY(command_evaluate(c, expression, "VARCHAR", &text, err));
-    if (!text.ptr) return error_set(err, SILT_INVALID, USAGE, "table_changes was given NULL");
-    if (str_to_int64(text, out)) return SILT_OK;
-    int64_t time;
-    TRY(command_evaluate_time(c, expression, &time, err));
-    return (is_start ? history_version_from : history_version_at)(latest, time, out, err);
+    if (!given->text.ptr)
+        return error_set(err, SILT_INVALID, USAGE, "table_changes was given NULL");
+    if (str_to_int64(given->text, out)) return SILT_OK;
+    if (!given->is_time)
+        return error_set(err, SILT_INVALID, USAGE, "'%.*s' is not a point in time",
+                         STR_ARG(given->text));
+    return (is_start ? history_version_from : history_version_at)(latest, given->epoch_ms, out,
+                                                                  err);
 }
 
 static silt_status load(command *c, const session_table *table, int64_t version, snapshot **out,
@@ -29,7 +30,7 @@ static silt_status load(command *c, const session_table *table, int64_t version,
     return SILT_OK;
 }
 
-static silt_status find_range(command *c, const function_call *call, const session_table *table,
+static silt_status find_range(command *c, const engine_call *call, const session_table *table,
                               int64_t *first, snapshot **last, silt_error *err) {
     const snapshot *latest = snapshot_committed(table->snapshot);
     if (!latest)
@@ -37,9 +38,8 @@ static silt_status find_range(command *c, const function_call *call, const sessi
                          "table \"%.*s\" has no committed version", STR_ARG(table->name));
     int64_t newest = snapshot_version(latest);
     int64_t end = newest;
-    TRY(find_version(c, latest, call->arguments.items[1].value, true, first, err));
-    if (call->arguments.count == 3)
-        TRY(find_version(c, latest, call->arguments.items[2].value, false, &end, err));
+    TRY(find_version(latest, &call->arguments[1], true, first, err));
+    if (call->count == 3) TRY(find_version(latest, &call->arguments[2], false, &end, err));
     if (*first < 0 || *first > newest)
         return error_set(err, SILT_NOT_FOUND, NULL,
                          "table \"%.*s\" has no version %" PRId64 ": its latest is %" PRId64,
@@ -78,18 +78,15 @@ static str net_changes(arena *mem, const char *rows) {
         rows);
 }
 
-silt_status function_table_changes(command *c, const function_call *call, silt_error *err) {
-    const str_pairs *arguments = &call->arguments;
-    bool positional = true;
-    for (size_t i = 0; i < arguments->count; i++) positional &= !arguments->items[i].key.ptr;
-    if (arguments->count < 2 || arguments->count > 3 || !positional)
+silt_status function_table_changes(command *c, const engine_call *call, silt_error *err) {
+    if (call->count < 2 || call->count > 3)
         return error_set(err, SILT_INVALID, USAGE,
                          "table_changes takes two or three arguments, without names");
     session_table table;
     int64_t first;
     snapshot *last;
     change_set changes;
-    TRY(table_argument_open(c, arguments->items[0].value, &table, err));
+    TRY(call_read_table(c, call, &table, err));
     TRY(find_range(c, call, &table, &first, &last, err));
     TRY(change_files_find(last, table.tail, first, c->mem, &changes, err));
 

@@ -14,7 +14,7 @@ static str extra_of(arena *mem, const schema_field *field) {
     return notes.count ? str_join(mem, notes.items, notes.count, ", ") : STR_NULL;
 }
 
-silt_status describe_add_constraints(command *c, const sql_statement *statement, silt_error *err) {
+silt_status describe_add_extras(command *c, const sql_statement *statement, silt_error *err) {
     static const report_column columns[] = {{"column_name", "VARCHAR"}, {"column_type", "VARCHAR"},
                                             {"null", "VARCHAR"},        {"key", "VARCHAR"},
                                             {"default", "VARCHAR"},     {"extra", "VARCHAR"}};

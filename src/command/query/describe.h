@@ -3,7 +3,7 @@
 
 #include "command/command.h"
 
-/* DuckDB describes a mirror as a view, which has no NOT NULL and no defaults. If the statement
- * describes one Delta table, this adds them to `c->answer`. */
-MUST_CHECK silt_status describe_add_constraints(command *c, const sql_statement *statement,
-                                                silt_error *err);
+/* DuckDB knows nothing of partition, identity and generated columns. If the statement describes
+ * one Delta table, this replaces its bound `c->answer` by one that shows them. */
+MUST_CHECK silt_status describe_add_extras(command *c, const sql_statement *statement,
+                                           silt_error *err);

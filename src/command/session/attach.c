@@ -3,7 +3,9 @@
 #include "catalog/path.h"
 #include "command/commands.h"
 #include "command/open.h"
+#include "command/options.h"
 #include "command/query/export.h"
+#include "sql/text.h"
 
 typedef struct {
     sql_as_of as_of;
@@ -24,10 +26,10 @@ static silt_status read_options(const sql_arguments *given, attach_options *out,
                 return error_set(err, SILT_INVALID, usage, "ATTACH takes one version or one time");
             out->as_of = (sql_as_of){is_version ? SQL_AS_OF_VERSION : SQL_AS_OF_TIMESTAMP,
                                      option->expression};
-        } else if (!str_is_nocase(option->name, "TYPE") &&
-                   !str_is_nocase(option->name, "READ_ONLY") &&
-                   !str_is_nocase(option->name, "READ_WRITE") &&
-                   !str_is_nocase(option->name, "PIN_SNAPSHOT")) {
+        } else if (str_is_nocase(option->name, "PUSHDOWN_FILTERS")) {
+            TRY(option_check_pushdown(option->value, err));
+        } else if (!sql_word_in(option->name, "TYPE READ_ONLY READ_WRITE PIN_SNAPSHOT FILENAME "
+                                              "PUSHDOWN_PARTITION_INFO")) {
             return error_set(err, SILT_INVALID, usage, "a Delta table has no ATTACH option %.*s",
                              STR_ARG(option->name));
         }
@@ -62,7 +64,6 @@ static silt_status attach_table(command *c, const sql_attach *attach, silt_error
 static silt_status leave_to_duckdb(command *c, const sql_statement *statement, silt_error *err) {
     str sql;
     TRY(command_bind(c, statement->text, &sql, err));
-    names_changed(c->session);
     return engine_exec(c->engine, sql, err);
 }
 

@@ -1,10 +1,9 @@
 /* USE, CREATE SCHEMA and DROP SCHEMA. */
 #include "command/commands.h"
-#include "session/mirror.h"
+#include "session/tables.h"
 #include "sql/quote.h"
 
 static silt_status use(command *c, const schema_name *place, silt_error *err) {
-    names_changed(c->session);
     return engine_exec(c->engine,
                        str_format(c->mem, "USE %s.%s", sql_name(c->mem, place->database),
                                   sql_name(c->mem, place->schema)),
@@ -14,15 +13,11 @@ static silt_status use(command *c, const schema_name *place, silt_error *err) {
 silt_status command_use(command *c, const sql_statement *statement, silt_error *err) {
     schema_name place;
     TRY(names_catalog_or_schema(c->session, &statement->target, &place, err));
-    if (!place.in) {
-        names_changed(c->session);
-        return engine_exec(c->engine, statement->text, err);
-    }
+    if (!place.in) return engine_exec(c->engine, statement->text, err);
     catalog *owner = place.in->catalog;
     if (place.schema.ptr)
         TRY(owner->ops->find_schema(owner, place.schema, c->mem, &place.schema, err));
     else place.schema = STR("main"); /* DuckDB needs some schema to be current */
-    TRY(mirror_schema(c->session, &place, err));
     return use(c, &place, err);
 }
 
@@ -56,7 +51,7 @@ static silt_status check_no_views(command *c, const schema_name *place, silt_err
         c->engine,
         str_format(c->mem,
                    "SELECT view_name FROM duckdb_views() WHERE database_name = %s AND "
-                   "lower(schema_name) = lower(%s) AND NOT internal AND " MIRROR_IS_NOT,
+                   "lower(schema_name) = lower(%s) AND NOT internal",
                    sql_text(c->mem, place->database), sql_text(c->mem, place->schema)),
         c->mem, &view, err));
     if (!view.ptr) return SILT_OK;
@@ -76,5 +71,9 @@ silt_status command_drop_schema(command *c, const sql_statement *statement, silt
     if (status == SILT_NOT_FOUND && statement->object.if_exists) return SILT_OK;
     TRY(status);
     if (is_current) TRY(use(c, &(schema_name){place.in, place.database, STR("main")}, err));
-    return mirror_drop_schema(c->session, &place, err);
+    if (str_is_nocase(place.schema, "main")) return SILT_OK; /* DuckDB keeps its own */
+    return engine_exec(c->engine,
+                       str_format(c->mem, "DROP SCHEMA IF EXISTS %s.%s CASCADE",
+                                  sql_name(c->mem, place.database), sql_name(c->mem, place.schema)),
+                       err);
 }

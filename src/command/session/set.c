@@ -1,22 +1,8 @@
 /* SET and RESET, and what scripts written for DuckDB's Delta extension begin with. */
 #include "command/commands.h"
 #include "engine/buckets.h"
-#include "session/mirror.h"
 #include "session/settings.h"
 #include "sql/quote.h"
-
-/* DuckDB takes only schemas that it knows of. */
-static silt_status mirror_search_path(command *c, str path, silt_error *err) {
-    for (sql_table_ref name; names_next_in_path(c->mem, &path, &name);) {
-        schema_name place;
-        TRY(names_catalog_or_schema(c->session, &name, &place, err));
-        if (!place.in || !place.schema.ptr) continue;
-        catalog *owner = place.in->catalog;
-        TRY(owner->ops->find_schema(owner, place.schema, c->mem, &place.schema, err));
-        TRY(mirror_schema(c->session, &place, err));
-    }
-    return SILT_OK;
-}
 
 silt_status command_set(command *c, const sql_statement *statement, silt_error *err) {
     const sql_argument *setting = &statement->set.setting;
@@ -28,10 +14,6 @@ silt_status command_set(command *c, const sql_statement *statement, silt_error *
         return settings_set(c->session, setting->name, value, err);
     }
     TRY(command_bind(c, statement->text, &sql, err));
-    if (str_is_nocase(setting->name, "search_path") || str_is_nocase(setting->name, "schema")) {
-        TRY(mirror_search_path(c, value, err));
-        names_changed(c->session);
-    }
     TRY(engine_exec(c->engine, sql, err));
     return buckets_share_setting(c->engine, setting->name, err);
 }

@@ -8,8 +8,9 @@
 typedef struct engine engine;
 
 duckdb_database duck_database(const engine *e);
-/* The main connection, or the side one inside the resolver. */
+/* The main connection, or the side one while the main one waits for the catalogs. */
 duckdb_connection duck_current(engine *e);
+duckdb_connection duck_main(const engine *e); /* the user's */
 /* A callback calls this before it reports a failure to DuckDB, which would lose the status and the
  * hint. The query's failure is then this one. Any thread may call it. */
 void duck_remember_failure(engine *e, silt_status status, const silt_error *err);
