@@ -27,6 +27,7 @@ def test_the_sources_keep_to_their_layers():
         ("src/engine/a.c", "<duckdb/main/config.hpp>", "only src/engine/adapter may include"),
         ("src/scan/a.cpp", "<vector>", "only src/engine/adapter may hold C++"),
         ("src/parquet/a.c", '"log/log.h"', "src/parquet may not include log/log.h"),
+        ("src/command/a.c", '"sql/lexer.h"', "only src/sql may walk tokens"),
         ("cli/a.c", '"base/str.h"', "cli may not include"),
         ("python/native/a.c", '"src/base/str.h"', "python may not include"),
         ("src/extra/a.c", "<stdio.h>", "no place among the layers"),
@@ -38,3 +39,17 @@ def test_a_breach_is_found(file, header, complaint):
     done = check(".")
     assert done.returncode == 1
     assert complaint in done.stderr
+
+
+def test_tokens_cannot_be_reached_through_other_headers():
+    chain = {
+        "sql/b.h": "sql/lexer.h",
+        "sql/a.h": "sql/b.h",
+        "sql/a.c": "sql/a.h",
+        "api/a.c": "sql/a.h",
+    }
+    for file, header in chain.items():
+        Path("src", file).parent.mkdir(parents=True, exist_ok=True)
+        Path("src", file).write_text(f'#include "{header}"\n')
+    [complaint] = check(".").stderr.splitlines()
+    assert complaint.startswith("src/api/a.c:1: only src/sql may walk tokens")
