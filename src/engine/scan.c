@@ -114,8 +114,7 @@ str_list scan_summary(engine *e, arena *mem) {
     str_list lines = {0};
     for (size_t i = 0; i < e->scan->scans.count; i++) {
         const listed_scan *listed = &e->scan->scans.items[i];
-        str line = listed->is_private ? STR_NULL : scan_describe(listed->scan, mem);
-        if (line.ptr) VEC_PUSH(mem, &lines, line);
+        if (!listed->is_private) scan_describe(listed->scan, mem, &lines);
     }
     return lines;
 }

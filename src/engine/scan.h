@@ -26,7 +26,7 @@ const char *scan_sql(const scan *s);
 /* Off, a query's conditions rule nothing out. It starts on. */
 void scan_set_skipping(engine *e, bool on);
 
-/* For EXPLAIN: a line for each table that the statement has planned to read. */
+/* For EXPLAIN: lines for each table that the statement has planned to read. */
 str_list scan_summary(engine *e, arena *mem);
 /* One entry for each scan of a whole snapshot that was planned, over all the statement's SQL. */
 const scan_read *scan_reads(engine *e, size_t *count);

@@ -51,23 +51,28 @@ static bool is_answered_from_log(const scan *s) {
     return true;
 }
 
-str scan_describe(const scan *s, arena *mem) {
-    if (!is_planned(s)) return STR_NULL;
+void scan_describe(scan *s, arena *mem, str_list *lines) {
+    /* The optimizer drops a table whose rows cannot matter. */
+    silt_error unlisted;
+    if (!is_planned(s) &&
+        (!s->table.by_name || !s->uses.count || scan_load_files(s, &unlisted) != SILT_OK))
+        return;
     bool from_log = is_answered_from_log(s);
     position_list kept = kept_files(s, !from_log, mem);
     int64_t kept_bytes = 0, bytes = 0;
     for (size_t i = 0; i < kept.count; i++) kept_bytes += scan_file_size(s, kept.items[i]);
     for (size_t i = 0; i < s->file_count; i++) bytes += scan_file_size(s, i);
-    strbuf line = {.mem = mem};
-    strbuf_format(&line, "%.*s: kept %zu of %zu files, %" PRId64 " of %" PRId64 " bytes",
-                  STR_ARG(s->table.name), kept.count, s->file_count, kept_bytes, bytes);
-    if (from_log && kept.count) strbuf_text(&line, "; answered from the log");
-    else if (s->has_run)
-        strbuf_format(&line,
-                      "; read %" PRId64 " files, %" PRId64 " of their %" PRId64
-                      " row groups, %" PRId64 " bytes",
-                      s->files_read, s->groups_read, s->groups_seen, s->bytes_read);
-    return strbuf_str(&line);
+    if (s->has_run)
+        VEC_PUSH(mem, lines,
+                 str_format(mem,
+                            "%.*s: read %" PRId64 " files, %" PRId64 " of their %" PRId64
+                            " row groups, %" PRId64 " bytes",
+                            STR_ARG(s->table.name), s->files_read, s->groups_read, s->groups_seen,
+                            s->bytes_read));
+    VEC_PUSH(mem, lines,
+             str_format(mem, "%.*s: kept %zu of %zu files, %" PRId64 " of %" PRId64 " bytes%s",
+                        STR_ARG(s->table.name), kept.count, s->file_count, kept_bytes, bytes,
+                        from_log && kept.count ? "; answered from the log" : ""));
 }
 
 bool scan_explain_missing(const scan *s, silt_error *err) {

@@ -77,7 +77,7 @@ typedef struct {
 bool scan_get_read(const scan *s, scan_read *out);
 /* The `condition` of that, also for such scans. */
 const predicate *scan_condition(const scan *s);
-/* The files kept and read, for EXPLAIN; absent if no plan has the scan. */
-str scan_describe(const scan *s, arena *mem);
+/* Appends what EXPLAIN says of the files read and kept, if a query has the scan. */
+void scan_describe(scan *s, arena *mem, str_list *lines);
 /* If a run found a file missing, says what became of it. Call it on the statement's thread. */
 bool scan_explain_missing(const scan *s, silt_error *err);

@@ -6,6 +6,7 @@ import struct
 import uuid
 import zlib
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -142,3 +143,16 @@ def explained(db, sql, parameters=None):
 def kept(db, sql, parameters=None):
     """How many files a query reads, over all its tables."""
     return sum(map(int, re.findall(r"kept (\d+) of", explained(db, sql, parameters))))
+
+
+class Read(NamedTuple):
+    files: int
+    groups: int
+    size: int
+
+
+def read(db, sql, parameters=None):
+    """What running the query reads of all its tables, by EXPLAIN ANALYZE."""
+    said = explained(db, f"ANALYZE {sql}", parameters)
+    found = re.findall(r"read (\d+) files, (\d+) of their \d+ row groups, (\d+) bytes", said)
+    return Read(*(sum(int(line[n]) for line in found) for n in range(3)))

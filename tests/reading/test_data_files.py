@@ -8,7 +8,7 @@ import math
 import pyarrow as pa
 import pytest
 
-from harness.foreign import ForeignTable, array_of, bounds, field, kept, map_of, struct_of
+from harness.foreign import ForeignTable, array_of, bounds, field, kept, map_of, read, struct_of
 
 UTC = datetime.UTC
 ZONES = ["UTC", "Asia/Tokyo", "America/Lima"]
@@ -36,8 +36,7 @@ def test_deletion_vectors_remove_their_rows(db, storage):
     assert db.column(f"FROM {t} WHERE x >= 0 ORDER BY x LIMIT 2") == [2, 3]
 
 
-def test_a_lone_large_file_is_read_in_order_beside_an_empty_one(db):
-    """The second file makes DuckDB use all its threads."""
+def test_a_lone_large_file_is_read_in_order(db):
     inner = struct_of(field("a", "long"))
     t = ForeignTable(
         "t",
@@ -57,8 +56,7 @@ def test_a_lone_large_file_is_read_in_order_beside_an_empty_one(db):
     )
     assert db.column(f"SELECT x FROM {t} WHERE p = 'n'") == [x for x in range(250000) if x != 7]
     assert db.rows(f"SELECT sum(s.a), max(p) FROM {t}") == [(249999, "n")]
-    plan = dict(db.rows(f"EXPLAIN (ANALYZE, FORMAT json) SELECT sum(x) FROM {t}"))["analyzed_plan"]
-    assert '"Total Files Read": "2"' in plan
+    assert read(db, f"SELECT sum(x) FROM {t}")[:2] == (1, 9)
 
 
 def test_a_deleted_row_cannot_fail_a_query(db):
@@ -360,10 +358,9 @@ def test_a_table_without_files_or_stored_columns(db):
 @pytest.mark.parametrize(
     "call",
     [
-        "SELECT silt_scan_paths(12345678901)",
-        "SELECT silt_row_is_live(7, 0)",
-        "SELECT silt_file_text(7)",
-        "FROM silt_log_rows(7)",
+        "FROM silt_scan(7)",
+        "FROM silt_scan(-1)",
+        "FROM silt_scan(NULL)",
     ],
 )
 def test_the_scans_own_functions_refuse_other_callers(db, call):

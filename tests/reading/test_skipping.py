@@ -167,7 +167,7 @@ def test_counts_come_from_the_log(days, warehouse):
     assert grouped == [("K1", 2), (None, 2)]
     assert "answered from the log" in explained(days, "SELECT count(*) FROM p")
     days.fails("SELECT count(*) FROM p WHERE x > 0", "parquet", "NOT_FOUND")
-    days.fails("SELECT count(x) FROM p", "parquet", "NOT_FOUND")
+    days.fails("SELECT sum(x) FROM p", "parquet", "NOT_FOUND")
 
 
 def test_a_count_of_a_view_is_not_the_count_of_its_table(days):

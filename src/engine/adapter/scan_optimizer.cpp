@@ -123,11 +123,23 @@ void AnswerFromLog(Binder &binder, unique_ptr<LogicalOperator> &op) {
     op = std::move(projection);
 }
 
-void Visit(OptimizerExtensionInput &input, unique_ptr<LogicalOperator> &op) {
+void FollowConjuncts(ClientContext &context, LogicalOperator &input, const Expression &condition) {
+    if (condition.GetExpressionType() == ExpressionType::CONJUNCTION_AND)
+        ExpressionIterator::EnumerateChildren(
+            condition, [&](const Expression &part) { FollowConjuncts(context, input, part); });
+    else if (condition.CanThrow()) FollowDown(context, input, condition, 0);
+}
+
+/* Before the optimizer, which makes a join of a long IN list, and after it has inlined CTEs. */
+void FollowFilters(OptimizerExtensionInput &input, unique_ptr<LogicalOperator> &op) {
     if (op->type == LogicalOperatorType::LOGICAL_FILTER)
         for (auto &condition : op->expressions)
-            FollowDown(input.context, *op->children[0], *condition, 0);
-    for (auto &child : op->children) Visit(input, child);
+            FollowConjuncts(input.context, *op->children[0], *condition);
+    for (auto &child : op->children) FollowFilters(input, child);
+}
+
+void UseLog(OptimizerExtensionInput &input, unique_ptr<LogicalOperator> &op) {
+    for (auto &child : op->children) UseLog(input, child);
     if (op->type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY)
         AnswerFromLog(input.optimizer.binder, op);
     if (LogicalGet *get = AsScan(*op)) {
@@ -143,7 +155,12 @@ void Visit(OptimizerExtensionInput &input, unique_ptr<LogicalOperator> &op) {
 
 void InstallScanOptimizer(DatabaseInstance &instance) {
     OptimizerExtension extension;
-    extension.optimize_function = Visit;
+    extension.pre_optimize_function = FollowFilters;
+    extension.optimize_function = [](OptimizerExtensionInput &input,
+                                     unique_ptr<LogicalOperator> &plan) {
+        FollowFilters(input, plan);
+        UseLog(input, plan);
+    };
     OptimizerExtension::Register(DBConfig::GetConfig(instance), extension);
 }
 
