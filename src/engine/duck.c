@@ -59,6 +59,7 @@ static silt_status run(engine *e, duckdb_connection on, str sql, bool streaming,
     *out = new_result(mem);
     bool on_main = on == e->main;
     silt_status status = statement_run(e, on, sql, streaming, *out, err);
+    if (scan_offer_origin(e, status, err)) status = statement_run(e, on, sql, streaming, *out, err);
     if (on_main) status = buckets_end_query(e, status, err);
     return on_main && status != SILT_OK ? scan_explain_failure(e, status, err) : status;
 }

@@ -49,6 +49,10 @@ MUST_CHECK silt_status convert_install(engine *e, silt_error *err);
 MUST_CHECK silt_status arrow_source_install(engine *e, silt_error *err);
 void cursor_install(engine *e);
 
+/* Tables have filename, file_row_number and _metadata only in a statement that cannot be bound
+ * without them, so that they never take the place of an alias or of another table's column. True if
+ * this failure calls for them: bind the query again. */
+bool scan_offer_origin(engine *e, silt_status status, const silt_error *err);
 /* Rewords a failure that a missing data file caused. */
 MUST_CHECK silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err);
 

@@ -11,7 +11,7 @@ typedef struct {
 } listed_scan;
 
 struct scan_state {
-    bool skipping;
+    bool skipping, shows_origin;
     pthread_mutex_t lock; /* DuckDB binds views on its workers too, to list their columns */
     arena *mem;           /* the statement's scans; NULL until it has one */
     VEC(listed_scan) scans;
@@ -23,6 +23,7 @@ static void forget_scans(void *owner) {
     scan_function_stop(e->side);
     arena_free(e->scan->mem);
     e->scan->mem = NULL;
+    e->scan->shows_origin = false;
     memset(&e->scan->scans, 0, sizeof e->scan->scans);
 }
 
@@ -40,6 +41,7 @@ static silt_status make_scan(engine *e, scan_table table, const scan_options *op
     table.number = state->scans.count;
     table.name = str_copy(table.mem, table.name.ptr ? table.name : table.root);
     table.skipping |= state->skipping;
+    table.shows_origin = &state->shows_origin;
     table.time_parts = sql_find_time_parts(table.mem, table.schema);
     snapshot_keep(snapshot_retain(table.snap), table.mem);
     TRY(scan_new(&table, options, out, err));
@@ -117,6 +119,16 @@ str_list scan_summary(engine *e, arena *mem) {
         if (!listed->is_private) scan_describe(listed->scan, mem, &lines);
     }
     return lines;
+}
+
+bool scan_offer_origin(engine *e, silt_status status, const silt_error *err) {
+    if (status == SILT_OK || !e->scan || !e->scan->mem || e->scan->shows_origin ||
+        !str_has_prefix(str_from(err->message), STR("Binder Error")))
+        return false;
+    e->scan->shows_origin = strcasestr(err->message, "\"" SCAN_FILE_NAME "\"") ||
+                            strcasestr(err->message, "\"file_row_number\"") ||
+                            strcasestr(err->message, "\"_metadata\"");
+    return e->scan->shows_origin;
 }
 
 silt_status scan_explain_failure(engine *e, silt_status status, silt_error *err) {

@@ -61,6 +61,7 @@ static silt_status open_parquet(scan_run *run, open_file *file, silt_error *err)
     scan *s = run->scan;
     add_file add = scan_file_get(s, file->position, file->mem);
     str location = scan_file_location(s, file->position, file->mem);
+    TRY(run->request.check_access(run->request.context, location, err));
     silt_status status =
         parquet_open(s->table.files, location, add.size, file->mem, &file->parquet, err);
     if (status == SILT_NOT_FOUND) s->missing = file->position + 1;

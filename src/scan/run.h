@@ -19,6 +19,8 @@ typedef struct {
     size_t column_count;
     /* What every wanted row meets, now that the query runs. Any thread may call it. */
     const term *(*condition)(void *context, arena *mem);
+    /* Refuses a file that the session may not read. Likewise. */
+    silt_status (*check_access)(void *context, str location, silt_error *err);
     void *context;
     bool tightens; /* the condition may rule out more as rows are given */
     parquet_memory memory;

@@ -85,6 +85,7 @@ static silt_status list_columns(scan *s, silt_error *err) {
         TRY(add_needed(s, ORIGIN_CHANGE_TIME, "_commit_timestamp", TYPE_TIMESTAMP, err));
     }
     s->shown_count = s->options.hides_extras ? fields->count : s->columns.count;
+    s->first_origin = s->columns.count;
     if (s->table.by_name) {
         offer(s, ORIGIN_PATH, SCAN_FILE_NAME, TYPE_STRING);
         offer(s, ORIGIN_ROW, "file_row_number", TYPE_LONG);
@@ -111,7 +112,11 @@ silt_status scan_new(const scan_table *table, const scan_options *options, scan 
 }
 
 size_t scan_column_count(const scan *s) {
-    return s->columns.count;
+    return scan_shows_origin(s) ? s->columns.count : s->first_origin;
+}
+
+bool scan_shows_origin(const scan *s) {
+    return *s->table.shows_origin;
 }
 
 size_t scan_shown_count(const scan *s) {

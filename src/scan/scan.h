@@ -21,6 +21,8 @@ typedef struct scan_table scan_table; /* see table.h */
 
 /* Columns are numbered from 0. Those from scan_shown_count on are read only by name, not by `*`. */
 size_t scan_column_count(const scan *s);
+/* Whether filename, file_row_number and _metadata are among them. */
+bool scan_shows_origin(const scan *s);
 size_t scan_shown_count(const scan *s);
 const schema_field *scan_column_field(const scan *s, size_t column);
 str scan_name(const scan *s);

@@ -53,7 +53,7 @@ struct scan {
     scan_table table;
     scan_options options;
     scan_columns columns; /* the table's, then ours */
-    size_t shown_count;
+    size_t shown_count, first_origin;
 
     const file_list *list; /* unless `options.files` is set */
     size_t file_count;

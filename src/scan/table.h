@@ -56,8 +56,9 @@ struct scan_table {
     const table_metadata *metadata;
     const table_schema *schema;
     time_parts time_parts;
-    bool by_name;  /* a user named it, so it has filename and file_row_number */
-    bool skipping; /* or else the conditions of queries rule nothing out */
+    bool by_name;             /* a user named it, so it has filename and file_row_number */
+    const bool *shows_origin; /* whether those and _metadata can be named now */
+    bool skipping;            /* or else the conditions of queries rule nothing out */
 };
 
 /* `options` may be NULL. */

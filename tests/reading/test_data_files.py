@@ -365,3 +365,14 @@ def test_a_table_without_files_or_stored_columns(db):
 )
 def test_the_scans_own_functions_refuse_other_callers(db, call):
     db.fails(call, "silt's own use")
+
+
+def test_data_files_keep_to_the_allowed_directories(db):
+    inside, outside = (ForeignTable(name, field("n", "long")) for name in ("inside", "outside"))
+    for table in (inside, outside):
+        table.add({"n": [1]})
+    db.run(f"CREATE TABLE t (n INT); SET allowed_directories = ['{inside.path}']")
+    db.run("SET enable_external_access = false")
+    assert db.column(f"FROM {inside}") == [1]
+    db.fails(f"FROM {outside}", "disabled by configuration")
+    db.fails("INSERT INTO t VALUES (1)", "disabled by configuration")

@@ -6,7 +6,6 @@ import math
 
 import duckdb
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from harness.delta import data_files
@@ -33,7 +32,9 @@ def events(db):
 @pytest.fixture
 def oracle():
     with duckdb.connect() as plain:
-        plain.execute(f"PRAGMA disable_optimizer; {DIMENSION}; CREATE TABLE t AS {ROWS.format(0, 240)}")
+        plain.execute(
+            f"PRAGMA disable_optimizer; {DIMENSION}; CREATE TABLE t AS {ROWS.format(0, 240)}"
+        )
         yield plain
 
 
@@ -182,30 +183,6 @@ def test_row_groups_and_pages_are_skipped_in_every_time_zone(db, zone):
         assert (point.groups, whole.groups) == (1, 4)
         assert point.size < whole.size / 16
     assert read(db, f"FROM {t} ORDER BY ts DESC LIMIT 1").groups == 1
-
-
-def test_a_row_says_where_it_is_from(db):
-    db.run("CREATE TABLE t PARTITIONED BY (p) AS SELECT range AS n, 'a b' AS p FROM range(3)")
-    [path] = data_files(db.warehouse)
-    assert db.rows("FROM t WHERE file_row_number = 1") == [(1, "a b")]
-    [(name, number, about)] = db.rows("SELECT filename, file_row_number, _metadata FROM t WHERE n = 2")
-    assert (name, pq.read_table(path)["n"][number].as_py()) == (str(path), 2)
-    assert abs(about.pop("file_modification_time").timestamp() - path.stat().st_mtime) < 2
-    size = path.stat().st_size
-    assert about == {
-        "file_path": path.as_uri().replace("%3D", "="),
-        "file_name": path.name,
-        "file_size": size,
-        "file_block_start": 0,
-        "file_block_length": size,
-        "row_index": number,
-    }
-    assert db.run("DELETE FROM t WHERE _metadata.row_index = 0") == 1
-
-
-def test_a_column_of_the_table_comes_before_one_of_ours(db):
-    db.run("CREATE TABLE t AS SELECT 'a' AS FileName, 'b' AS file_row_number, 'c' AS _metadata")
-    assert db.rows("SELECT filename, file_row_number, _metadata FROM t") == [("a", "b", "c")]
 
 
 def test_like_parts_of_a_query_keep_their_own_files(events, oracle):

@@ -170,3 +170,13 @@ void scan_function_stop(void *connection) {
     } catch (const std::exception &) { /* only a rollback can fail, and the threads end before it */
     }
 }
+
+silt_status duck_check_access(engine *e, str location, silt_error *err) {
+    return Guard(e, err, [&] {
+        string path = ToString(location);
+        if (!DBConfig::GetConfig(InstanceOf(e)).CanAccessFile(path, FileType::FILE_TYPE_REGULAR))
+            throw PermissionException(
+                "Cannot access file \"%s\" - file system operations are disabled by configuration",
+                path);
+    });
+}

@@ -13,6 +13,8 @@
 #include <duckdb/planner/operator/logical_join.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 
+#include <sys/stat.h>
+
 namespace silt {
 namespace {
 
@@ -151,11 +153,36 @@ void UseLog(OptimizerExtensionInput &input, unique_ptr<LogicalOperator> &op) {
     }
 }
 
+/* A statement that asks where rows are from has been bound twice, which empties a pipe. */
+void RefusePipe(LogicalOperator &op, const scan *&asked, string &pipe) {
+    for (auto &child : op.children) RefusePipe(*child, asked, pipe);
+    if (op.type != LogicalOperatorType::LOGICAL_GET) return;
+    auto &get = op.Cast<LogicalGet>();
+    if (AsScan(op) && scan_shows_origin(get.bind_data->Cast<ScanData>().Scan()))
+        asked = get.bind_data->Cast<ScanData>().Scan();
+    for (const Value &path : get.parameters) {
+        struct stat file;
+        if (path.type() == LogicalType::VARCHAR && !path.IsNull() &&
+            stat(StringValue::Get(path).c_str(), &file) == 0 && S_ISFIFO(file.st_mode))
+            pipe = StringValue::Get(path);
+    }
+    if (asked && !pipe.empty())
+        throw BinderException("a statement that names filename, file_row_number or _metadata of "
+                              "\"%s\" cannot read the pipe \"%s\". Load that into a table first.",
+                              ToString(scan_name(asked)), pipe);
+}
+
 } // namespace
 
 void InstallScanOptimizer(DatabaseInstance &instance) {
     OptimizerExtension extension;
-    extension.pre_optimize_function = FollowFilters;
+    extension.pre_optimize_function = [](OptimizerExtensionInput &input,
+                                         unique_ptr<LogicalOperator> &plan) {
+        const scan *asked = nullptr;
+        string pipe;
+        RefusePipe(*plan, asked, pipe);
+        FollowFilters(input, plan);
+    };
     extension.optimize_function = [](OptimizerExtensionInput &input,
                                      unique_ptr<LogicalOperator> &plan) {
         FollowFilters(input, plan);

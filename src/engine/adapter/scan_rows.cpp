@@ -76,6 +76,10 @@ struct Shared : GlobalTableFunctionState {
         return filter.filter->ToExpression(BoundReferenceExpression(types[filter.position], index));
     }
 
+    static silt_status CheckAccess(void *self, str location, silt_error *err) {
+        return duck_check_access(static_cast<Shared *>(self)->data.e, location, err);
+    }
+
     static const term *Condition(void *self, arena *mem) noexcept {
         auto &shared = *static_cast<Shared *>(self);
         try {
@@ -270,9 +274,9 @@ unique_ptr<GlobalTableFunctionState> StartRun(ClientContext &context,
                      [](const Filter &a, const Filter &b) { return a.kind < b.kind; });
     bool tightens = std::any_of(filters.begin(), filters.end(),
                                 [](const Filter &f) { return f.kind == FilterKind::TOP_N; });
-    scan_request request = {
-        shared->columns.data(), shared->columns.size(), Shared::Condition, shared.get(), tightens,
-        CountedMemory(data.e)};
+    scan_request request = {shared->columns.data(), shared->columns.size(), Shared::Condition,
+                            Shared::CheckAccess,    shared.get(),           tightens,
+                            CountedMemory(data.e)};
     scan_run *run = nullptr;
     Check(data.e, [&](silt_error *err) { return scan_run_start(data.use, &request, &run, err); });
     shared->run.reset(run, scan_run_free);

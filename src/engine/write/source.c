@@ -22,7 +22,10 @@ static silt_status bind_query(engine *e, str query, arena *keeper, row_source *o
     arena *mem = engine_statement_memory(e);
     bound_query bound;
     TRY(duck_check_text(e, query, err));
-    TRY(statement_bind(e, duck_current(e), query, keeper, &bound, err));
+    silt_status status = statement_bind(e, duck_current(e), query, keeper, &bound, err);
+    if (scan_offer_origin(e, status, err))
+        status = statement_bind(e, duck_current(e), query, keeper, &bound, err);
+    TRY(status);
     *number = bound.number;
     *out = (row_source){.query = query,
                         .repeatable = !bound.is_volatile && !bound.reads_arrow &&
