@@ -174,7 +174,7 @@ void scan_function_stop(void *connection) {
 silt_status duck_check_access(engine *e, str location, silt_error *err) {
     return Guard(e, err, [&] {
         string path = ToString(location);
-        if (!DBConfig::GetConfig(InstanceOf(e)).CanAccessFile(path, FileType::FILE_TYPE_REGULAR))
+        if (!DBConfig::GetConfig(InstanceOf(e)).CanAccessFile(path, FileType::FILE_TYPE_DIR))
             throw PermissionException(
                 "Cannot access file \"%s\" - file system operations are disabled by configuration",
                 path);

@@ -35,6 +35,7 @@ static str sink_sql(const outputs *o, str query) {
 
 silt_status writer_put(writer *w, str query, const put_options *options, written_files *out,
                        silt_error *err) {
+    TRY(duck_check_access(w->engine, w->target.root, err));
     outputs *o = outputs_begin(w, options);
     if (o->fields.count == 0)
         return error_set(err, SILT_UNSUPPORTED, "Add a column of another type.",
