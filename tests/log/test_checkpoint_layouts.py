@@ -86,9 +86,10 @@ def test_every_action_is_found_wherever_it_lies(db, options):
     assert [row["path"] for row in removes.to_pylist()] == ["gone", "also gone"]
 
 
+@pytest.mark.slow
 def test_large_row_groups_keep_their_order_in_and_out(db, connect):
     """The cores share a large group when reading, and write a group each."""
-    rows = numbered(70_001)
+    rows = numbered(140_001)
     write_checkpoint(rows)
     write_commit("t", 2, [{"commitInfo": {}}])
 

@@ -46,14 +46,16 @@ static bool all_are_set(const builder *b, size_t rows) {
 }
 
 column_vector builder_vector(builder *b, size_t rows) {
-    if (rows >= b->capacity) grow(b, rows);
-    for (size_t i = 0; i < b->child_count; i++)
+    if (rows > b->capacity || b->capacity == 0) grow(b, rows);
+    /* The writer needs no fields of a struct that is NULL throughout. */
+    bool is_bare = b->type->kind == TYPE_STRUCT && b->used == 0;
+    for (size_t i = 0; !is_bare && i < b->child_count; i++)
         b->child_vectors[i] =
             builder_vector(&b->children[i], b->type->kind == TYPE_STRUCT ? rows : b->entries);
     return (column_vector){.count = rows,
                            .validity = all_are_set(b, rows) ? NULL : b->validity,
                            .values = b->values,
-                           .children = b->child_vectors};
+                           .children = is_bare ? NULL : b->child_vectors};
 }
 
 builder *builder_field(builder *b, const char *name) {

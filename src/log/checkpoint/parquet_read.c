@@ -6,7 +6,9 @@
 #include "log/replay/cache.h"
 #include "parquet/reader.h"
 
-enum { REMOTE_REQUESTS_AT_ONCE = 8, FEWEST_SLICE_ROWS = 16 * VECTOR_ROWS };
+enum { REMOTE_REQUESTS_AT_ONCE = 8 };
+/* A group of up to this many rows may be a single page, which each slice would expand whole. */
+enum { UNCUT_ROWS = 64 * VECTOR_ROWS };
 
 static const action_kind KINDS[] = {ACTION_PROTOCOL, ACTION_METADATA, ACTION_TXN,   ACTION_DOMAIN,
                                     ACTION_SIDECAR,  ACTION_ADD,      ACTION_REMOVE};
@@ -263,10 +265,10 @@ static silt_status run_slice(void *context, size_t item, size_t worker, silt_err
 static void cut_slices(reading *r, size_t part_count, arena *mem) {
     int64_t most = INT64_MAX, cores = (int64_t)parallel_cores();
     if (r->with_files && location_is_local(r->log->root)) {
-        double total = 0;
+        double share = 0;
         for (size_t p = 0; p < part_count; p++)
-            total += (double)parquet_row_count(r->parts[p].file) / (double)cores;
-        if (total < (double)INT32_MAX) most = (int64_t)total + FEWEST_SLICE_ROWS;
+            share += (double)parquet_row_count(r->parts[p].file) / (double)cores;
+        if (share < (double)INT32_MAX) most = share < UNCUT_ROWS ? UNCUT_ROWS : (int64_t)share + 1;
     }
     for (const open_part *part = r->parts; part < r->parts + part_count; part++) {
         for (size_t group = 0; group < parquet_group_count(part->file); group++) {
