@@ -102,6 +102,21 @@ silt_status engine_query_int(engine *e, str sql, int64_t *out, silt_error *err) 
     return error_set(err, SILT_INVALID, NULL, "%.*s is not a 64-bit integer", STR_ARG(text));
 }
 
+/* The log can show a literal, and a view can hold one. */
+static silt_status prefer_literal(engine *e, str type, str *constant, silt_error *err) {
+    arena *mem = e->statement;
+    engine_rows exact;
+    TRY(engine_query(e,
+                     str_format(mem,
+                                "SELECT CAST(v AS VARCHAR) FROM (SELECT %s AS v) WHERE "
+                                "TRY_CAST(CAST(v AS VARCHAR) AS %s) IS NOT DISTINCT FROM v",
+                                constant->ptr, type.ptr),
+                     mem, &exact, err));
+    if (exact.row_count)
+        *constant = str_format(mem, "CAST(%s AS %s)", sql_text(mem, exact.cells[0]), type.ptr);
+    return SILT_OK;
+}
+
 silt_status engine_constant(engine *e, str expression, str *out, silt_error *err) {
     arena *mem = e->statement;
     duckdb_result *result;
@@ -112,14 +127,8 @@ silt_status engine_constant(engine *e, str expression, str *out, silt_error *err
     int64_t number = 0;
     TRY(statement_keep_value(e, duck_current(e), result, mem, &number, err));
     *out = str_format(mem, "silt_argument(%" PRId64 ")", number);
-    /* A literal is better where it will do: the log can show it, and a table's rules can hold it.
-     */
-    str type = duck_type_name(mem, duck_own_type(mem, duckdb_column_logical_type(result, 0))), text;
-    if (!sql_type_survives_text(type)) return SILT_OK;
-    TRY(engine_query_text(e, str_format(mem, "SELECT CAST(%s AS VARCHAR)", out->ptr), mem, &text,
-                          err));
-    *out = str_format(mem, "CAST(%s AS %s)", sql_text(mem, text), type.ptr);
-    return SILT_OK;
+    str type = duck_type_name(mem, duck_own_type(mem, duckdb_column_logical_type(result, 0)));
+    return sql_type_is_plain(type) ? prefer_literal(e, type, out, err) : SILT_OK;
 }
 
 silt_status engine_foreign_value(silt_error *err) {

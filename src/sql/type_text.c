@@ -14,9 +14,8 @@ bool sql_type_names_fields(str type) {
     return false;
 }
 
-bool sql_type_survives_text(str type) {
-    static const char plain[] = "BOOLEAN TINYINT SMALLINT INTEGER BIGINT HUGEINT DECIMAL FLOAT "
-                                "DOUBLE VARCHAR BLOB UUID DATE TIMESTAMP";
-    if (!sql_token_in(sql_next_token(&type), plain)) return false;
-    return str_find(type, STR("[")) < 0 && str_find(type, STR("ZONE")) < 0;
+bool sql_type_is_plain(str type) {
+    return sql_token_in(sql_next_token(&type),
+                        "BOOLEAN TINYINT SMALLINT INTEGER BIGINT HUGEINT DECIMAL FLOAT DOUBLE "
+                        "VARCHAR BLOB UUID DATE TIME TIMESTAMP INTERVAL");
 }

@@ -5,5 +5,5 @@
 
 /* Whether it has a struct with names, and not just a row such as (1, 2). */
 bool sql_type_names_fields(str type);
-/* Whether each of its values is cast to text and back unchanged, and is spelt the same anywhere. */
-bool sql_type_survives_text(str type);
+/* Whether it is a common type with no fields, or a list of one. Their text names all there is. */
+bool sql_type_is_plain(str type);

@@ -64,3 +64,10 @@ def test_a_frame_of_several_batches_is_read_whole_each_time(db):
         "f", pa.concat_tables(pa.table({"i": pa.array(range(n), "int64")}) for n in (3, 0, 5000))
     )
     assert db.rows("SELECT count(*), (SELECT sum(i) FROM f) FROM f") == [(5003, 3 + 4999 * 2500)]
+
+
+def test_history_shows_the_value_of_a_plain_argument(db):
+    db.run("""CREATE TABLE t AS FROM range(3) r(i); PREPARE q AS DELETE FROM t WHERE i IN $1;
+              EXECUTE q(range(2))""")
+    assert db.column("FROM t") == [2]
+    assert "[0, 1]" in str(db.dicts("DESCRIBE HISTORY t")[0]["operationParameters"])
