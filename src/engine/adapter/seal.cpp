@@ -71,6 +71,7 @@ struct Sealer {
     ClientContext &context;
     const MarkedText &text;
     bool gives_binary_columns = false;
+    case_insensitive_set_t table_labels{};
 
     /* What the parser made up has no place in the text, and goes by its parts. */
     bool IsOwn(const ParsedExpression &node) const {
@@ -126,6 +127,21 @@ struct Sealer {
                    FunctionCollationHandling::PUSH_COMBINABLE_COLLATIONS;
     }
 
+    bool IsHidden(const char *function) {
+        return !Find(INVALID_CATALOG, CatalogType::SCALAR_FUNCTION_ENTRY, function)->internal;
+    }
+
+    /* The binder takes a struct's fields by calling struct_extract, but not to unnest it. */
+    void SealStar(Node &node) {
+        auto &star = node->Cast<StarExpression>();
+        if (star.relation_name.empty() || table_labels.count(star.relation_name) ||
+            !star.exclude_list.empty() || !star.replace_list.empty() || !IsHidden("struct_extract"))
+            return;
+        vector<Node> whole;
+        whole.push_back(make_uniq<ColumnRefExpression>(star.relation_name));
+        node = make_uniq<FunctionExpression>("unnest", std::move(whole));
+    }
+
     /* The binder turns some operators into calls, by names that a macro can take. */
     void SealOperator(Node &node) {
         static const std::pair<ExpressionType, const char *> calls[] = {
@@ -134,9 +150,7 @@ struct Sealer {
             {ExpressionType::STRUCT_EXTRACT, "struct_extract"},
             {ExpressionType::ARRAY_CONSTRUCTOR, "list_value"}};
         for (auto [type, name] : calls) {
-            if (node->GetExpressionType() != type ||
-                Find(INVALID_CATALOG, CatalogType::SCALAR_FUNCTION_ENTRY, name)->internal)
-                continue;
+            if (node->GetExpressionType() != type || !IsHidden(name)) continue;
             string alias = node->GetAlias();
             node = SystemCall(name, std::move(node->Cast<OperatorExpression>().children));
             node->SetAlias(alias);
@@ -178,6 +192,7 @@ struct Sealer {
             std::for_each(call.partitions.begin(), call.partitions.end(), by_bytes);
             return SealCall(call, CatalogType::SCALAR_FUNCTION_ENTRY);
         }
+        case ExpressionClass::STAR: return SealStar(node);
         case ExpressionClass::OPERATOR:
             if (node->GetExpressionType() != ExpressionType::COMPARE_IN &&
                 node->GetExpressionType() != ExpressionType::COMPARE_NOT_IN)
@@ -194,6 +209,8 @@ struct Sealer {
 
     void Visit(TableRef &table) {
         auto visit = [&](Node &node) { Visit(node); };
+        bool goes_by_name = table.alias.empty() && table.type == TableReferenceType::BASE_TABLE;
+        table_labels.insert(goes_by_name ? table.Cast<BaseTableRef>().table_name : table.alias);
         if (table.type == TableReferenceType::SUBQUERY) {
             Visit(*table.Cast<SubqueryRef>().subquery->node, false);
         } else if (table.type == TableReferenceType::JOIN) {
@@ -253,11 +270,11 @@ struct Sealer {
         } else if (query.type == QueryNodeType::SELECT_NODE) {
             select = &query.Cast<SelectNode>();
             auto &keys = select->groups.group_expressions;
+            Visit(*select->from_table);
             std::for_each(select->select_list.begin(), select->select_list.end(), visit);
             std::for_each(keys.begin(), keys.end(), visit);
             for (Node *clause : {&select->where_clause, &select->having, &select->qualify})
                 if (*clause) Visit(*clause);
-            Visit(*select->from_table);
             compared |=
                 !keys.empty() || select->aggregate_handling == AggregateHandling::FORCE_AGGREGATES;
             if (compared && HasDefaultCollation(context)) {
