@@ -78,3 +78,25 @@ def test_a_new_file_among_a_tables_gets_a_warning(db, connect, table):
     db.run(copy)
     [warning] = db.warnings
     assert "VACUUM" in warning and (table / "new.parquet").exists()
+
+
+@pytest.mark.stores
+@pytest.mark.xdist_group("stores")
+def test_a_table_in_an_object_store_is_guarded_too(bucket, lake):
+    db = lake(bucket)
+    db.run("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1 AS i, 1 AS p")
+    before = bucket.files()
+    [data] = [key for key in before if key.endswith(".parquet")]
+    for target, options in [
+        ("lake", EMPTY),
+        ("lake/main/t/", EMPTY),
+        ("lake/main/t", "(PARTITION_BY p, OVERWRITE_OR_IGNORE)"),
+        ("lake/main/t/_delta_log/00000000000000000001.json", ""),
+        (data, ""),
+    ]:
+        db.fails(f"COPY {ROWS} TO ('{bucket.url}/' || '{target}') {options}", "table", "DENIED")
+    db.fails(f"EXPORT DATABASE memory TO '{bucket.url}/lake/main/t'", "table", "DENIED")
+    assert bucket.files() == before
+    for _ in range(2):
+        db.run(f"COPY t TO '{bucket.url}/out' {EMPTY}; COPY t TO '{bucket.url}/lake/one.csv'")
+    assert db.rows(f"FROM '{bucket.url}/lake/one.csv'") == [(1, 1)]
