@@ -7,6 +7,7 @@
 #include <duckdb/function/scalar/variant_utils.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/optimizer/column_binding_replacer.hpp>
+#include <duckdb/optimizer/join_filter_pushdown_optimizer.hpp>
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <duckdb/parser/parser.hpp>
@@ -17,8 +18,10 @@
 #include <duckdb/planner/expression/bound_function_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
+#include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/planner/operator/logical_materialized_cte.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
+#include <duckdb/planner/operator/logical_top_n.hpp>
 #include <duckdb/planner/planner_extension.hpp>
 #include <duckdb/planner/subquery/flatten_dependent_join.hpp>
 
@@ -289,9 +292,29 @@ void BeforeOptimizing(OptimizerExtensionInput &input, Plan &) {
             rule = make_uniq<GuardedRule>(std::move(rule));
 }
 
+/* ORDER BY … LIMIT hands its bound to the scan even through a cast, and so in a type that is not
+ * the column's. The scan would fail, or skip wanted rows. Such a bound is never set. */
+void DropRetypedBounds(LogicalOperator &op) {
+    for (auto &child : op.children) DropRetypedBounds(*child);
+    if (op.type != LogicalOperatorType::LOGICAL_TOP_N) return;
+    auto &top = op.Cast<LogicalTopN>();
+    auto &key = *top.orders[0].expression;
+    if (!top.dynamic_filter || key.GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF)
+        return;
+    vector<JoinFilterPushdownColumn> columns(1);
+    columns[0].probe_column_index = key.Cast<BoundColumnRefExpression>().binding;
+    vector<PushdownFilterTarget> scans;
+    JoinFilterPushdownOptimizer::GetPushdownFilterTargets(*op.children[0], columns, scans);
+    for (auto &scan : scans) {
+        auto &column = scan.get.GetColumnIds()[scan.columns[0].probe_column_index.column_index];
+        if (scan.get.GetColumnType(column) != key.return_type) top.dynamic_filter = nullptr;
+    }
+}
+
 /* The optimizer first pushes filters below such joins, and turns those of a plain IN into semi
  * joins, which are sound. */
 void AfterOptimizing(OptimizerExtensionInput &input, Plan &plan) {
+    DropRetypedBounds(*plan);
     MendJoins(input.optimizer.binder, plan, plan);
 }
 

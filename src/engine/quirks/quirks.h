@@ -1,6 +1,6 @@
 /* quirks.h: faults of DuckDB's own that silt steps around. Each has a file here and a test of the
  * same name in tests/quirks, which fails once DuckDB is cured, so that the file can go. What needs
- * DuckDB's classes is in adapter/quirks.cpp. */
+ * DuckDB's classes is in adapter/quirks.cpp, as is all of one fault, retyped_bound. */
 #pragma once
 
 #include "engine/adapter/host.h"
