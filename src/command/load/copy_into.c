@@ -184,7 +184,6 @@ static silt_status make_batches(loading *g, const load_files *files, silt_error 
             TRY(load_name_place(
                 b->files.items, STR_NULL,
                 source_describe(g->load.command->engine, b->source.query, &b->source, err), err));
-        b->source.binds_once = true; /* it reads no Delta table, so there is nothing to plan */
     }
     return SILT_OK;
 }

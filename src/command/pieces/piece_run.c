@@ -121,7 +121,6 @@ silt_status piece_run(command *c, str text, silt_error *err) {
     session_table table = {.name = p.table};
     TRY(location_parse(c->mem, p.location, &table.location, err));
     piece_credential_borrow(c, table.location, &p.credential);
-    /* Before any query is bound: one that has begun would not see the credential. */
     table.log = log_open(session_logs(c->session), table.location);
     TRY(snapshot_with_actions(table.log, NULL, p.actions, &table.snapshot, err));
     snapshot_keep(table.snapshot, c->mem);
