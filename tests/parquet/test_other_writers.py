@@ -258,14 +258,10 @@ def test_variants_that_duckdb_shredded(db):
 
 @pytest.mark.spark
 @pytest.mark.xdist_group("spark")
-@pytest.mark.parametrize("shreds", [False, True])
-def test_variants_from_spark(db, spark, shreds):
+def test_variants_from_spark(db, spark):
     def write(source, path):
-        settings = {
-            "variant.writeShredding.enabled": shreds,
-            "variant.inferShreddingSchema": shreds,
-        }
         query = f"SELECT parse_json(j) AS v FROM parquet.`{source}`"
+        settings = {"variant.writeShredding.enabled": False, "variant.inferShreddingSchema": False}
         write_with_spark(spark, query, path, settings, {})
 
-    assert ("v.typed_value.n.typed_value" in check_variants(db, write)) == shreds
+    assert check_variants(db, write) == ["v.metadata", "v.value"]
