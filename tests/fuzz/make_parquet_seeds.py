@@ -69,6 +69,7 @@ def by_duckdb():
     for name, query in {
         "bloom": "SELECT range % 2 AS n, (range % 2)::DOUBLE AS f, 's' AS s FROM range(40)",
         "variant_marked": "SELECT {'a': range, 'b': ['x']}::VARIANT AS v FROM range(3)",
+        "variant_lost_text": "SELECT [1::VARIANT, 2::VARIANT, [repeat('a', 64)]::VARIANT]::VARIANT",
     }.items():
         duckdb.sql(f"COPY ({query}) TO '{FOLDER / name}' (FORMAT parquet, CODEC uncompressed)")
 
