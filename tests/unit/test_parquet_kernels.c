@@ -2,6 +2,7 @@
  * alignment, and writes no further. It does without cmocka, so that it can be built for Arm alone.
  */
 #include "parquet/kernels/kernels.h"
+#include "parquet/write/ranges.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -128,7 +129,35 @@ static bool keeps_promises(const kernel_set *k) {
     return true;
 }
 
+static bool finds_ranges(const range_kernels *set) {
+    int32_t narrow[LONGEST];
+    int64_t wide[LONGEST];
+    for (int round = 0; round < 2 * LONGEST; round++) {
+        size_t count = (size_t)round / 2 + 1;
+        bool flips = round % 2;
+        value_range of_narrow = {INT64_MAX, INT64_MIN}, of_wide = of_narrow;
+        for (size_t i = 0; i < count; i++) {
+            int64_t a = narrow[i] = (int32_t)draw(), b = wide[i] = (int64_t)draw();
+            if (flips && a < 0) a ^= INT32_MAX;
+            if (flips && b < 0) b ^= INT64_MAX;
+            if (a < of_narrow.low) of_narrow.low = a;
+            if (a > of_narrow.high) of_narrow.high = a;
+            if (b < of_wide.low) of_wide.low = b;
+            if (b > of_wide.high) of_wide.high = b;
+        }
+        value_range a = set->narrow(narrow, count, flips ? INT32_MAX : 0);
+        value_range b = set->wide(wide, count, flips ? INT64_MAX : 0);
+        if (a.low != of_narrow.low || a.high != of_narrow.high || b.low != of_wide.low ||
+            b.high != of_wide.high) {
+            fprintf(stderr, "wrong range of %zu values\n", count);
+            return false;
+        }
+    }
+    return true;
+}
+
 int main(void) {
+    if (!finds_ranges(&RANGES_SCALAR) || !finds_ranges(range_kernels_best())) return EXIT_FAILURE;
     const kernel_set *sets[] = {&kernels_scalar, kernels_avx2(), kernels_neon()}, *best = NULL;
     for (size_t i = 0; i < sizeof sets / sizeof(const kernel_set *); i++) {
         if (sets[i] && !keeps_promises(sets[i])) return EXIT_FAILURE;

@@ -16,6 +16,30 @@ parquet_codec codec_number(parquet_write_codec codec) {
 
 /* Each gives the size, or 0 for a failure. */
 
+/* Hashes and random numbers are what Snappy is slowest on, both ways, and gains least from. */
+static bool is_worth_snappy(str page, char *out, size_t room) {
+    enum { SAMPLE_BYTES = 2048, SAMPLES = 2, SMALLEST_PAGE = 16 * SAMPLE_BYTES, WORTHY_SHARE = 16 };
+    for (size_t i = 1; page.len >= SMALLEST_PAGE && i <= SAMPLES; i++) {
+        size_t size = room;
+        if (snappy_compress(page.ptr + page.len / (SAMPLES + 1) * i, SAMPLE_BYTES, out, &size) !=
+                SNAPPY_OK ||
+            size < SAMPLE_BYTES - SAMPLE_BYTES / WORTHY_SHARE)
+            return true;
+    }
+    return page.len < SMALLEST_PAGE;
+}
+
+static size_t with_snappy(str page, char *out, size_t room) {
+    enum { LITERAL_OF_ANY_SIZE = 63 << 2 };
+    if (is_worth_snappy(page, out, room))
+        return snappy_compress(page.ptr, page.len, out, &room) == SNAPPY_OK ? room : 0;
+    uint32_t last = (uint32_t)page.len - 1;
+    uint8_t *at = put_varint((uint8_t *)out, page.len);
+    *at++ = LITERAL_OF_ANY_SIZE;
+    at = mempcpy(at, &last, sizeof last);
+    return (size_t)((char *)mempcpy(at, page.ptr, page.len) - out);
+}
+
 static size_t with_gzip(compressor *state, str page, char *out, size_t room) {
     z_stream *stream = state->zlib;
     if (!stream) {
@@ -45,13 +69,13 @@ silt_status compress_page(compressor *state, parquet_write_codec codec, str page
     size_t room = snappy_max_compressed_length(page.len) + FRAME_BYTES; /* the others need less */
     TRY(buffer_reserve(out, room, err));
     char *at = (char *)buffer_end(out);
-    size_t size = room;
+    size_t size;
     if (codec == WRITE_GZIP) size = with_gzip(state, page, at, room);
     else if (codec == WRITE_ZSTD) size = with_zstd(state, page, at, room);
     else if (codec == WRITE_LZ4_RAW)
         size = (size_t)LZ4_compress_default(page.ptr, at, (int)page.len,
                                             room < INT32_MAX ? (int)room : INT32_MAX);
-    else if (snappy_compress(page.ptr, page.len, at, &size) != SNAPPY_OK) size = 0;
+    else size = with_snappy(page, at, room);
     if (size == 0 || size > INT32_MAX)
         return error_set(err, SILT_ERROR, NULL, "could not compress a page of %zu bytes with %s",
                          page.len, parquet_codec_name(codec));

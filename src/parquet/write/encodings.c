@@ -8,12 +8,6 @@ __extension__ typedef unsigned __int128 uint128;
 enum { GROUP = 8, SHORTEST_RUN = 16, VARINT_BYTES = 10 };
 enum { DELTA_BLOCK = 256, DELTA_MINIBLOCKS = 4, DELTA_MINIBLOCK = DELTA_BLOCK / DELTA_MINIBLOCKS };
 
-static uint8_t *put_varint(uint8_t *at, uint64_t value) {
-    for (; value >= 0x80; value >>= 7) *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    return at;
-}
-
 static uint8_t *put_zigzag(uint8_t *at, int64_t value) {
     return put_varint(at, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
 }

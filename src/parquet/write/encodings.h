@@ -8,6 +8,12 @@ static inline int bits_needed(uint64_t value) {
     return value ? 64 - __builtin_clzll(value) : 0;
 }
 
+static inline uint8_t *put_varint(uint8_t *at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7) *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
 /* These two write zeros after the last value, so `values` lies in a parquet_buffer. */
 MUST_CHECK silt_status encode_runs(uint16_t *values, size_t count, int width, parquet_buffer *out,
                                    silt_error *err);
