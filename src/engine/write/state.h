@@ -61,5 +61,3 @@ const char *value_fitted(arena *mem, const schema_field *field, const char *valu
 const char *value_stored(arena *mem, const data_type *type, const char *value);
 /* A column or struct field of the rows in scope. */
 const char *value_at(arena *mem, const column_ref *column);
-/* As text that scalar_parse reads, whatever the session's time zone. */
-const char *value_text(arena *mem, const data_type *type, const char *value);

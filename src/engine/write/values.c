@@ -38,12 +38,6 @@ const char *value_at(arena *mem, const column_ref *column) {
     return value;
 }
 
-const char *value_text(arena *mem, const data_type *type, const char *value) {
-    if (type->kind == TYPE_TIMESTAMP)
-        return str_format(mem, "CAST(make_timestamp(epoch_us(%s)) AS VARCHAR)", value).ptr;
-    return str_format(mem, "CAST(%s AS VARCHAR)", value).ptr;
-}
-
 /* Casts. */
 
 static str path_join(arena *mem, str path, str name) {

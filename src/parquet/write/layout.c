@@ -3,6 +3,7 @@
 
 #include "protocol/property.h"
 
+#include <assert.h>
 #include <math.h>
 
 static const struct {
@@ -57,6 +58,7 @@ typedef struct {
 
 static parquet_node *add_node(const builder *b, parquet_node *parent, str name,
                               const data_type *type, repetition_type repetition) {
+    assert(parent->children);
     parquet_node *node = &parent->children[parent->child_count++];
     *node = (parquet_node){
         .name = name,

@@ -48,7 +48,7 @@ static void describe(arena *mem, const data_type *type, const parquet_memory *me
     out->children = NEW_ARRAY(mem, packed_column, out->child_count);
     out->child_vectors = NEW_ARRAY(mem, column_vector, out->child_count);
     for (size_t i = 0; i < out->child_count; i++)
-        describe(mem, type->kind == TYPE_STRUCT ? type->fields.items[i].type : parts[i], memory,
+        describe(mem, type->kind == TYPE_STRUCT ? type->fields.items[i].type : parts[i > 0], memory,
                  &out->children[i]);
 }
 
