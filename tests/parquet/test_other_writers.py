@@ -264,4 +264,4 @@ def test_variants_from_spark(db, spark):
         settings = {"variant.writeShredding.enabled": False, "variant.inferShreddingSchema": False}
         write_with_spark(spark, query, path, settings, {})
 
-    assert check_variants(db, write) == ["v.metadata", "v.value"]
+    assert sorted(check_variants(db, write)) == ["v.metadata", "v.value"]

@@ -271,7 +271,7 @@ static void read_group(parser *p, parquet_group *out) {
     if (!out->chunks || out->row_count < 0 ||
         __builtin_add_overflow(out->first_row, out->row_count, &p->footer->row_count))
         thrift_fail(&p->in);
-    for (size_t i = 0; i < p->leaves.count && !p->in.fault; i++) {
+    for (size_t i = 0; out->chunks && i < p->leaves.count && !p->in.fault; i++) {
         int64_t values = out->chunks[i].value_count;
         if (p->leaves.items[i]->repetition_level ? values < out->row_count
                                                  : values != out->row_count)
