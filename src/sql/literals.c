@@ -45,7 +45,7 @@ bool sql_is_number(str value) {
     return sql_next_token(&value).kind == TOKEN_NUMBER && value.len == 0;
 }
 
-bool sql_is_short_integer(str value) {
+static bool is_short_integer(str value) {
     int64_t number = 0;
     return without_sign(value).len <= INTEGER_DIGITS && str_to_int64(value, &number);
 }
@@ -53,7 +53,7 @@ bool sql_is_short_integer(str value) {
 static bool same_kind_of_value(sql_token x, sql_token y, str after_x) {
     if (x.kind == TOKEN_STRING) /* before a colon, it names a field */
         return x.text.ptr[0] == y.text.ptr[0] && !sql_token_is(sql_next_token(&after_x), ":");
-    return (sql_is_short_integer(x.text) && sql_is_short_integer(y.text)) ||
+    return (is_short_integer(x.text) && is_short_integer(y.text)) ||
            (sql_token_in(x, "TRUE FALSE") && sql_token_in(y, "TRUE FALSE"));
 }
 

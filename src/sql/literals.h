@@ -16,8 +16,6 @@ MUST_CHECK silt_status sql_split_names(arena *mem, const char *option, str list,
                                        silt_error *err);
 
 bool sql_is_number(str value);
-/* A whole number that is short enough to be an INTEGER. */
-bool sql_is_short_integer(str value);
 /* True only if two expressions are sure to have one type: they are the same, or they are literals,
  * casts, lists and structs that differ in nothing but values of one kind. */
 bool sql_same_type(str a, str b);

@@ -129,10 +129,3 @@ def test_clauses_that_share_columns_are_checked_as_one_alone_is(db, tmp_path, se
     db.fails(f"""MERGE INTO t USING range(2) r(i) ON false WHEN NOT MATCHED AND i = 0
                  THEN INSERT (n) VALUES (1) WHEN NOT MATCHED THEN {second}""", message)  # fmt: skip
     assert versions(tmp_path / "t") == [0]
-
-
-def test_values_whose_constants_choose_their_types_are_cast_one_by_one(db):
-    db.run("CREATE TABLE t (s VARCHAR); SET VARIABLE a = 1; SET VARIABLE b = 2.5")
-    db.run("INSERT INTO t VALUES (getvariable('a')), (getvariable('b'))")
-    db.run("INSERT INTO t VALUES ({x: 3, y: 4.5}['x']), ({x: 3, y: 4.5}['y'])")
-    assert db.column("FROM t ORDER BY s") == ["1", "2.5", "3", "4.5"]

@@ -5,6 +5,7 @@
 #include "command/query/explain.h"
 #include "protocol/clustering.h"
 #include "sql/quote.h"
+#include "sql/types.h"
 
 str columns_listed(arena *mem, const table_schema *schema) {
     strbuf list = {.mem = mem};
@@ -28,17 +29,19 @@ str columns_as_nulls(arena *mem, const table_schema *schema) {
 
 /* Sources. */
 
+source_column source_column_of(arena *mem, str sql_type) {
+    source_column column = {.sql_type = sql_type};
+    silt_error unused;
+    if (!sql_type.ptr ||
+        sql_parse_type(mem, sql_type, SQL_DUCKDB, &column.type, &unused) != SILT_OK)
+        column.type = NULL;
+    return column;
+}
+
 silt_status writing_source(command *c, str text, row_source *out, silt_error *err) {
     str query;
     TRY(command_bind(c, text, &query, err));
-    if (c->binds_once) {
-        str scratch = engine_scratch_table(c->engine);
-        TRY(engine_exec(
-            c->engine,
-            str_format(c->mem, "CREATE TEMP TABLE %s AS %.*s", scratch.ptr, STR_ARG(query)), err));
-        query = str_format(c->mem, "FROM %s", scratch.ptr);
-    }
-    return source_describe(c->engine, query, out, err);
+    return source_bind(c->engine, query, out, err);
 }
 
 static write_target target_of(const session_table *table, const table_definition *definition) {
@@ -144,8 +147,7 @@ silt_status writing_insert(writing *w, const row_source *source, const row_mappi
         rows = str_format(w->command->mem, "FROM %s", table.ptr);
         returning_add(w->command, &w->returned, "INSERT", rows);
     }
-    put_options options = {.binds_once = source->binds_once, .small = source->small};
-    return writing_put(w, rows, &options, err);
+    return writing_put(w, rows, &(put_options){.small = source->small}, err);
 }
 
 void writing_remove(writing *w, const add_file *file, bool data_change) {

@@ -30,8 +30,9 @@ str columns_listed(arena *mem, const table_schema *schema);
 /* A query for one row of NULLs, with the columns' names and types. */
 str columns_as_nulls(arena *mem, const table_schema *schema);
 
-/* Binds a user's query and learns its columns. What can be read only once (standard input, a pipe)
- * is read now, into a scratch table that `out->query` then reads. */
+/* A nameless column of this type, as DuckDB prints it; of an unknown one if that is absent. */
+source_column source_column_of(arena *mem, str sql_type);
+/* Binds a user's query, once, and learns its columns. `out->query` can be run only once. */
 MUST_CHECK silt_status writing_source(command *c, str text, row_source *out, silt_error *err);
 
 /* Schema evolution: the table's definition with the new columns and fields of `source`, matched by

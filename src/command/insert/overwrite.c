@@ -49,7 +49,7 @@ static silt_status record_inserts(writing *w, size_t new_files, silt_error *err)
                        &rows, err));
     str query =
         str_format(c->mem, "SELECT *, 'insert' AS " CHANGE_TYPE_COLUMN " FROM %s", scan_sql(rows));
-    return writing_put(w, query, &(put_options){.change_data = true, .binds_once = true}, err);
+    return writing_put(w, query, &(put_options){.change_data = true}, err);
 }
 
 silt_status overwrite_where(writing *w, str label, str condition, silt_error *err) {

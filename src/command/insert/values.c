@@ -2,7 +2,9 @@
 
 #include "base/bounds.h"
 #include "command/insert/new_rows.h"
+#include "engine/expression.h"
 #include "sql/literals.h"
+#include "sql/marks.h"
 #include "sql/quote.h"
 
 /* No more rows than DuckDB keeps partitions open for. */
@@ -86,20 +88,32 @@ static silt_status survey_values(values_list *list, row_mapping *mapping, silt_e
 
 /* The query. */
 
+/* Binds a value that has a subquery, and puts the bound one in its place. */
+static silt_status bind_value(command *c, str with, str *value, source_column *out,
+                              silt_error *err) {
+    row_source bound;
+    TRY(writing_source(c, str_format(c->mem, "%.*s SELECT (%.*s)", STR_ARG(with), STR_ARG(*value)),
+                       &bound, err));
+    *value = str_format(c->mem, "(%s)", sql_mark_own(c->mem, bound.query).ptr);
+    *out = bound.columns.items[0];
+    return SILT_OK;
+}
+
 /* A cast would drop a struct's field that the column lacks, so each value's type is checked first.
  */
-static silt_status check_structs(command *c, const values_list *list, size_t index, str with,
+static silt_status check_structs(command *c, values_list *list, size_t index, str with,
                                  silt_error *err) {
-    strbuf text = {.mem = c->mem};
-    strbuf_format(&text, "%.*s SELECT ", STR_ARG(with));
-    for (size_t at = index; at < list->cells.count; at += list->width)
-        strbuf_format(&text, "(%.*s), ", STR_ARG(list->cells.items[at]));
-    str query;
-    row_source values;
-    TRY(command_bind(c, strbuf_str(&text), &query, err));
-    TRY(source_describe(c->engine, query, &values, err));
-    for (size_t i = 0; i < values.columns.count; i++)
-        TRY(source_check_fields(c->mem, &values.columns.items[i], list->columns[index].field, err));
+    str *cells = list->cells.items + index, *texts = NEW_ARRAY(c->mem, str, list->height);
+    for (size_t row = 0; row < list->height; row++)
+        texts[row] = sql_mark_users(c->mem, cells[row * list->width]);
+    expression_facts *facts = NEW_ARRAY(c->mem, expression_facts, list->height);
+    TRY(expression_survey(c->engine, STR("(SELECT 1)"), texts, list->height, c->mem, facts, err));
+    for (size_t row = 0; row < list->height; row++) {
+        source_column given;
+        if (facts[row].is_plain) given = source_column_of(c->mem, facts[row].sql_type);
+        else TRY(bind_value(c, with, &cells[row * list->width], &given, err));
+        TRY(source_check_fields(c->mem, &given, list->columns[index].field, err));
+    }
     return SILT_OK;
 }
 
@@ -123,12 +137,6 @@ static str values_sql(const values_list *list, str with) {
     return strbuf_str(&sql);
 }
 
-/* A short whole number in a single row is an INTEGER; that spares most columns a checked cast. */
-static source_column guess_column(const values_list *list, const values_column *column) {
-    if (list->height > 1 || !sql_is_short_integer(column->first)) return (source_column){0};
-    return (source_column){.sql_type = STR("INTEGER"), .type = type_new(list->mem, TYPE_INTEGER)};
-}
-
 silt_status values_source(command *c, const sql_statement *statement, const table_schema *schema,
                           bool keeps_types, row_mapping *mapping, row_source *out,
                           silt_error *err) {
@@ -141,22 +149,10 @@ silt_status values_source(command *c, const sql_statement *statement, const tabl
                         .keeps_types = keeps_types};
     find_fields(&list, schema, mapping);
     TRY(survey_values(&list, mapping, err));
-    bool describe = keeps_types;
-    for (size_t i = 0; i < list.width; i++) {
-        const values_column *column = &list.columns[i];
-        if (!column->field || !type_contains(column->field->type, TYPE_STRUCT)) continue;
-        if (column->mixed) TRY(check_structs(c, &list, i, statement->with, err));
-        else describe = true;
-    }
-
-    str text = values_sql(&list, statement->with);
-    if (describe) TRY(writing_source(c, text, out, err));
-    else {
-        *out = (row_source){.binds_once = true};
-        TRY(command_bind(c, text, &out->query, err));
-        for (size_t i = 0; i < list.width; i++)
-            VEC_PUSH(c->mem, &out->columns, guess_column(&list, &list.columns[i]));
-    }
+    for (size_t i = 0; i < list.width; i++)
+        if (list.columns[i].mixed && type_contains(list.columns[i].field->type, TYPE_STRUCT))
+            TRY(check_structs(c, &list, i, statement->with, err));
+    TRY(writing_source(c, values_sql(&list, statement->with), out, err));
     out->small = list.height <= FEW_ROWS;
     return SILT_OK;
 }

@@ -100,7 +100,7 @@ static silt_status write_rows(const feed_tools *tools, txn *t, snapshot *table,
                     : str_format(mem, "FROM %s", scan_sql(rows));
     written_files written = {0};
     TRY(writer_put(writer_new(tools->engine, tools->files, &target), query,
-                   &(put_options){.change_data = true, .binds_once = true}, &written, err));
+                   &(put_options){.change_data = true}, &written, err));
     for (size_t i = 0; i < written.files.count; i++) {
         const add_file *file = &written.files.items[i];
         txn_own_file(t, location_resolve(mem, target.root, file->path));

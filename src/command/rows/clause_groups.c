@@ -3,7 +3,6 @@
 #include "base/map.h"
 #include "engine/expression.h"
 #include "sql/quote.h"
-#include "sql/types.h"
 
 typedef struct {
     const writing *writing;
@@ -51,10 +50,7 @@ static silt_status cast_value(const grouping *g, const schema_field *column, str
     const expression_facts *facts = map_get(&g->facts, *value);
     const char *type = sql_type(g->mem, column->type);
     if (str_is(facts->sql_type, type)) return SILT_OK;
-    source_column given = {.sql_type = facts->sql_type};
-    if (!facts->is_plain ||
-        sql_parse_type(g->mem, given.sql_type, SQL_DUCKDB, &given.type, err) != SILT_OK)
-        given.type = NULL;
+    source_column given = source_column_of(g->mem, facts->sql_type);
     TRY(source_check_fields(g->mem, &given, column, err));
     *value = given.type && type_can_widen(given.type, column->type)
                  ? str_format(g->mem, "CAST(%.*s AS %s)", STR_ARG(*value), type)

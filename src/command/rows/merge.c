@@ -7,8 +7,8 @@
 #include "command/commands.h"
 #include "command/query/explain.h"
 #include "command/rows/clause_groups.h"
-#include "command/rows/whole_row.h"
 #include "engine/expression.h"
+#include "sql/expression_text.h"
 #include "sql/quote.h"
 
 typedef struct {
@@ -54,18 +54,29 @@ static const char *numbered_rows(arena *mem, str table, const merge_source *sour
         .ptr;
 }
 
+static bool may_name_source_row(const merge_run *m) {
+    str label = m->source.label;
+    if (merge_source_column(&m->source, label) || fields_find(m->target_columns, label))
+        return false;
+    for (size_t i = 0; i < m->spans.expressions.count; i++)
+        if (sql_mentions_alone(m->command->mem, *m->spans.expressions.items[i], label)) return true;
+    return false;
+}
+
+/* A label that stands alone, as in to_json(s), is the row, and DuckDB would put SOURCE_ROW in that.
+ * It prefers a column of the same name, though, so the source gets one with only its own. */
 static const char *labelled_source(const merge_run *m, const char *rows) {
     arena *mem = m->command->mem;
-    const merge_source *source = &m->source;
-    if (!merge_source_column(source, source->label) &&
-        !fields_find(m->target_columns, source->label) &&
-        whole_row_is_named(mem, &m->spans, source->label)) {
-        str_list names = {0};
-        for (size_t i = 0; i < source->rows.columns.count; i++)
-            VEC_PUSH(mem, &names, source->rows.columns.items[i].name);
-        rows = whole_row_added(mem, rows, &names, source->label);
+    const char *label = sql_name(mem, m->source.label);
+    if (!may_name_source_row(m)) return str_format(mem, "%s AS %s", rows, label).ptr;
+    strbuf fields = {.mem = mem};
+    for (size_t i = 0; i < m->source.rows.columns.count; i++) {
+        const char *name = sql_name(mem, m->source.rows.columns.items[i].name);
+        strbuf_format(&fields, "%s%s := _silt_rows.%s", i ? ", " : "", name, name);
     }
-    return str_format(mem, "%s AS %s", rows, sql_name(mem, source->label)).ptr;
+    return str_format(mem, "(SELECT *, struct_pack(%s) AS %s FROM %s AS _silt_rows) AS %s",
+                      strbuf_str(&fields).ptr, label, rows, label)
+        .ptr;
 }
 
 /* A dry EXPLAIN reads the source too, if that has no effects: its keys choose the target's files.
@@ -92,13 +103,11 @@ static silt_status read_source(merge_run *m, silt_error *err) {
     str table, query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(m->spans.with),
                                   STR_ARG(m->spans.from));
     TRY(keep_source(c, query, &table, &source->count, err));
-    c->binds_once = false;
     TRY(source_describe(c->engine, str_format(c->mem, "FROM %s", table.ptr), &source->rows, err));
     source->label = m->bound.source_label.ptr ? m->bound.source_label : STR("unnamed_source");
     source->from = labelled_source(m, numbered_rows(c->mem, table, source));
     source->scope =
         str_format(c->mem, "(FROM %s) AS %s", table.ptr, sql_name(c->mem, source->label));
-    m->spans.from_rows = &source->rows;
     return SILT_OK;
 }
 

@@ -5,7 +5,6 @@
 #include "engine/expression.h"
 #include "sql/marks.h"
 #include "sql/quote.h"
-#include "sql/types.h"
 
 enum {
     /* Listing a key costs about as much as reading a thousandth of a small file. */
@@ -34,10 +33,9 @@ static int scale_of(const data_type *type) {
  * matches one stored value at most. Floats are left out, since -0.0 equals 0.0. */
 static bool compares_exactly(arena *mem, const data_type *target, str compared_as) {
     if (is_exact_number(target->kind)) {
-        data_type *compared = NULL;
-        silt_error unused;
-        return sql_parse_type(mem, compared_as, SQL_DUCKDB, &compared, &unused) == SILT_OK &&
-               is_exact_number(compared->kind) && scale_of(compared) >= scale_of(target);
+        const data_type *compared = source_column_of(mem, compared_as).type;
+        return compared && is_exact_number(compared->kind) &&
+               scale_of(compared) >= scale_of(target);
     }
     bool is_time = target->kind >= TYPE_DATE && target->kind <= TYPE_TIMESTAMP_NTZ;
     if (target->kind == TYPE_TIMESTAMP) return str_is(compared_as, "TIMESTAMP WITH TIME ZONE");

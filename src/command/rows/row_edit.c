@@ -191,7 +191,6 @@ static str union_sql(const row_union *u) {
 
 static silt_status union_put(const row_union *u, writing *w, put_options options, silt_error *err) {
     if (u->parts.count == 0) return SILT_OK;
-    options.binds_once = true; /* there is nothing to skip, so spare the probe pass */
     return writing_put(w, union_sql(u), &options, err);
 }
 

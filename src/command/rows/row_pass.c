@@ -57,8 +57,10 @@ static silt_status fill_table(const row_target *target, row_pass *pass, silt_err
                   STR_ARG(target->spans->with), kept, kept);
     write_choice(&sql, pass, w->target.schema->fields.count);
     strbuf_format(&sql, " AS _silt_choice FROM %.*s)", STR_ARG(pass->from));
-    pass->repeatable = !c->binds_once;
-    return writing_name_table(w, explain_keep_rows(c, strbuf_str(&sql), &pass->table, err), err);
+    row_source bound;
+    TRY(source_bind(c->engine, strbuf_str(&sql), &bound, err));
+    pass->repeatable = bound.repeatable;
+    return writing_name_table(w, explain_keep_rows(c, bound.query, &pass->table, err), err);
 }
 
 typedef struct {

@@ -35,6 +35,10 @@ static str cut_at(arena *mem, str *rest, str marker) {
 }
 
 silt_status spans_bind(command *c, statement_spans *spans, silt_error *err) {
+    for (size_t i = 0; i < spans->expressions.count; i++)
+        if (sql_has_columns_star(*spans->expressions.items[i]))
+            return error_set(err, SILT_INVALID, "Name the columns.",
+                             "COLUMNS(*) cannot be used in UPDATE, DELETE or MERGE");
     TRY(shorten_all(c->mem, spans, err));
     /* Binding leaves comments alone, so one that no user can guess parts the spans again. */
     str marker = str_format(c->mem, " /*%" PRIx64 "*/ ", random_u64());

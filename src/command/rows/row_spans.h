@@ -3,14 +3,12 @@
 #pragma once
 
 #include "command/command.h"
-#include "engine/write/write.h"
 #include "sql/dml.h"
 
 typedef struct {
     const sql_table_ref *target;
-    str with;                    /* once bound, never absent, and fit to stand before SELECT */
-    str from;                    /* what follows FROM or USING, if anything */
-    const row_source *from_rows; /* its columns, if they are known */
+    str with; /* once bound, never absent, and fit to stand before SELECT */
+    str from; /* what follows FROM or USING, if anything */
     VEC(str *) expressions;
 } statement_spans;
 

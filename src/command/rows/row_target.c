@@ -1,70 +1,30 @@
 #include "command/rows/row_target.h"
 
 #include "command/query/explain.h"
-#include "command/rows/whole_row.h"
 #include "engine/expression.h"
 #include "sql/quote.h"
 
 /* Searching. */
 
-static silt_status from_has_column(command *c, const statement_spans *spans, str name, bool *out,
-                                   silt_error *err) {
-    row_source rows = spans->from_rows ? *spans->from_rows : (row_source){0};
-    if (!spans->from_rows && spans->from.ptr && !c->binds_once) {
-        str query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(spans->with),
-                               STR_ARG(spans->from));
-        TRY(source_describe(c->engine, query, &rows, err));
-    }
-    *out = false;
-    for (size_t i = 0; i < rows.columns.count; i++)
-        *out = *out || str_eq_nocase(rows.columns.items[i].name, name);
-    return SILT_OK;
-}
-
-/* A label that stands alone means the row, unless it is also the name of a column. */
-static silt_status note_whole_row(row_target *target, silt_error *err) {
-    const writing *w = target->edit->writing;
-    command *c = w->command;
-    TRY(whole_row_check_stars(target->spans, err));
-    if (fields_find(&snapshot_schema(w->table->snapshot)->fields, target->label) ||
-        !whole_row_is_named(c->mem, target->spans, target->label))
-        return SILT_OK;
-    bool is_column = false;
-    TRY(from_has_column(c, target->spans, target->label, &is_column, err));
-    target->with_whole_row = !is_column;
-    return SILT_OK;
-}
-
-static const char *labelled(arena *mem, const scan *rows, const snapshot *table, str label,
-                            bool with_whole_row) {
-    const char *sql = scan_sql(rows);
-    if (with_whole_row) {
-        const field_list *fields = &snapshot_schema(table)->fields;
-        str_list names = {0};
-        for (size_t i = 0; i < fields->count; i++) VEC_PUSH(mem, &names, fields->items[i].name);
-        sql = whole_row_added(mem, sql, &names, label);
-    }
-    return str_format(mem, "%s AS %s", sql, sql_name(mem, label)).ptr;
+static const char *labelled(arena *mem, const scan *rows, str label) {
+    return str_format(mem, "%s AS %s", scan_sql(rows), sql_name(mem, label)).ptr;
 }
 
 silt_status row_target_open(row_edit *edit, const statement_spans *spans, str label,
                             const predicate *filter, row_target *out, silt_error *err) {
     const writing *w = edit->writing;
     *out = (row_target){.edit = edit, .spans = spans, .label = label};
-    TRY(note_whole_row(out, err));
     scan_options options = {.with_position = true,
                             .with_row_tracking = edit->tracks_rows,
+                            .hides_extras = true,
                             .unlisted = true,
                             .filter = filter};
     return scan_add(w->command->engine, w->table->snapshot, &options, &out->scan, err);
 }
 
 str row_target_from(const row_target *target, str rest) {
-    const writing *w = target->edit->writing;
-    arena *mem = w->command->mem;
-    const char *table =
-        labelled(mem, target->scan, w->table->snapshot, target->label, target->with_whole_row);
-    return str_format(mem, "%s %.*s", table, STR_ARG(rest));
+    arena *mem = target->edit->writing->command->mem;
+    return str_format(mem, "%s %.*s", labelled(mem, target->scan, target->label), STR_ARG(rest));
 }
 
 str row_target_where(const row_target *target, str condition) {
@@ -89,7 +49,6 @@ typedef struct {
     engine *engine;
     snapshot *table;
     str with, label, rest;
-    bool with_whole_row;
     frozen_condition *frozen;
     str_list frozen_columns;
 } kept_search;
@@ -119,7 +78,8 @@ static silt_status search_again(void *context, const add_list *files, arena *mem
     add_file *copies = NEW_ARRAY(statement, add_file, files->count);
     for (size_t i = 0; i < files->count; i++)
         copies[i] = add_file_copy(statement, &files->items[i]);
-    scan_options options = {.files = copies, .file_count = files->count, .with_position = true};
+    scan_options options = {
+        .files = copies, .file_count = files->count, .with_position = true, .hides_extras = true};
     scan *theirs = NULL;
     TRY(scan_add(search->engine, search->table, &options, &theirs, err));
 
@@ -128,8 +88,7 @@ static silt_status search_again(void *context, const add_list *files, arena *mem
     for (size_t i = 0; i < search->frozen_columns.count; i++)
         strbuf_format(&sql, "%s, ", sql_name(mem, search->frozen_columns.items[i]));
     strbuf_format(&sql, SCAN_FILE ", " SCAN_ROW " FROM %s %.*s",
-                  labelled(mem, theirs, search->table, search->label, search->with_whole_row),
-                  STR_ARG(search->rest));
+                  labelled(mem, theirs, search->label), STR_ARG(search->rest));
     found_rows found = {mem, rows};
     if (!search->frozen)
         return engine_each_int(search->engine, strbuf_str(&sql), note_rows, &found, err);
@@ -163,7 +122,6 @@ void row_target_declare(const row_target *target, str rest) {
         if (!session_in_transaction(w->command->session))
             search->with = str_copy(mem, target->spans->with);
         search->rest = str_copy(mem, rest);
-        search->with_whole_row = target->with_whole_row;
     }
     declare(target, search);
 }

@@ -12,7 +12,6 @@ typedef struct {
     row_edit *edit;
     const statement_spans *spans;
     str label;
-    bool with_whole_row; /* see whole_row.h */
     scan *scan;
 } row_target;
 
