@@ -7,6 +7,7 @@
 #include "command/commands.h"
 #include "command/query/explain.h"
 #include "command/rows/clause_groups.h"
+#include "command/rows/row_patch.h"
 #include "engine/expression.h"
 #include "sql/expression_text.h"
 #include "sql/quote.h"
@@ -259,9 +260,13 @@ static silt_status merge_rows(merge_run *m, writing *w, silt_error *err) {
                           [SQL_NOT_MATCHED_BY_SOURCE] = &m->not_matched_by_source};
     TRY(row_edit_begin(w, &m->edit, err));
     for (sql_merge_case when = 0; when < COUNT_OF(passes); when++) {
-        TRY(merge_add_clauses(w, m->label, &m->bound, &m->source, when, passes[when], err));
+        TRY(merge_add_clauses(&m->edit, m->label, &m->bound, &m->source, when, passes[when], err));
         TRY(clauses_group(w, scope_of(m, when), passes[when], err));
     }
+    bool deletes = false;
+    for (size_t i = 0; i < m->bound.clauses.count; i++)
+        deletes |= m->bound.clauses.items[i].action == SQL_MERGE_DELETE;
+    patch_plan(&m->edit, deletes ? UPDATES_AND_DELETES : UPDATES_SOME_ROWS);
     TRY(merge_source_rows(m, err));
     TRY(merge_unmatched_targets(m, err));
     return row_edit_apply(&m->edit, err);

@@ -21,7 +21,7 @@ MUST_CHECK silt_status merge_evolve(command *c, const session_table *table, str 
                                     const sql_merge *merge, const merge_source *source,
                                     table_definition **out, silt_error *err);
 /* Adds the clauses of one kind to a pass. */
-MUST_CHECK silt_status merge_add_clauses(const writing *w, str label, const sql_merge *merge,
+MUST_CHECK silt_status merge_add_clauses(const row_edit *edit, str label, const sql_merge *merge,
                                          const merge_source *source, sql_merge_case when,
                                          row_pass *pass, silt_error *err);
 /* Spark's operation parameters, from the statement as it was written. */

@@ -83,9 +83,10 @@ static silt_status spell_by_position(const writing *w, const sql_merge_clause *c
     return SILT_OK;
 }
 
-static silt_status clause_values(const writing *w, str label, const sql_merge *merge,
+static silt_status clause_values(const row_edit *edit, str label, const sql_merge *merge,
                                  const sql_merge_clause *clause, const merge_source *source,
                                  str **out, silt_error *err) {
+    const writing *w = edit->writing;
     const sql_assignments *listed = &clause->assignments;
     sql_assignments spelled = {0};
     if (clause->columns == SQL_COLUMNS_BY_NAME)
@@ -94,11 +95,12 @@ static silt_status clause_values(const writing *w, str label, const sql_merge *m
              (listed->count && listed->items[0].path.count == 0))
         TRY(spell_by_position(w, clause, source, &spelled, err));
     else spelled = *listed;
-    return clause->action == SQL_MERGE_INSERT ? values_of_insert(w, label, &spelled, out, err)
-                                              : values_of_update(w, label, &spelled, out, err);
+    return clause->action == SQL_MERGE_INSERT
+               ? values_of_insert(w, label, &spelled, out, err)
+               : values_of_update(w, label, &spelled, edit->assigned, out, err);
 }
 
-silt_status merge_add_clauses(const writing *w, str label, const sql_merge *merge,
+silt_status merge_add_clauses(const row_edit *edit, str label, const sql_merge *merge,
                               const merge_source *source, sql_merge_case when, row_pass *pass,
                               silt_error *err) {
     for (size_t i = 0; i < merge->clauses.count; i++) {
@@ -109,8 +111,9 @@ silt_status merge_add_clauses(const writing *w, str label, const sql_merge *merg
                              "only the last MERGE clause of its kind may leave out its condition, "
                              "since no row gets past it");
         str *values = NULL;
-        if (sets_columns(clause)) TRY(clause_values(w, label, merge, clause, source, &values, err));
-        VEC_PUSH(w->command->mem, &pass->clauses,
+        if (sets_columns(clause))
+            TRY(clause_values(edit, label, merge, clause, source, &values, err));
+        VEC_PUSH(edit->writing->command->mem, &pass->clauses,
                  (row_clause){.condition = clause->condition,
                               .action = clause->action,
                               .values = values,

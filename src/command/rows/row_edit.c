@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "command/query/explain.h"
 #include "command/rows/change_feed.h"
+#include "command/rows/row_patch.h"
 #include "engine/scan.h"
 #include "log/files/vectors.h"
 #include "protocol/stats.h"
@@ -10,15 +11,25 @@
 
 enum { VECTOR_FILE_BYTES = 2 << 20, FEW_ROWS = 2048 };
 
-/* Files, each with a set of its rows. */
-typedef struct {
-    add_list files;
-    VEC(roaring64_bitmap_t *) rows;
-} row_sets;
+void row_sets_take(arena *mem, row_sets *to, const row_sets *from, size_t index) {
+    VEC_PUSH(mem, &to->files, from->files.items[index]);
+    VEC_PUSH(mem, &to->numbers, from->numbers.items[index]);
+    VEC_PUSH(mem, &to->rows, from->rows.items[index]);
+}
 
-static void row_sets_add(arena *mem, row_sets *sets, add_file file, roaring64_bitmap_t *rows) {
-    VEC_PUSH(mem, &sets->files, file);
-    VEC_PUSH(mem, &sets->rows, rows);
+splice_source *row_sets_as_sources(arena *mem, const row_sets *sets) {
+    splice_source *sources = NEW_ARRAY(mem, splice_source, sets->files.count);
+    for (size_t i = 0; i < sets->files.count; i++)
+        sources[i] = (splice_source){.file = sets->files.items[i],
+                                     .rows = sets->rows.items[i],
+                                     .number = sets->numbers.items[i]};
+    return sources;
+}
+
+bool row_edit_splices(const row_edit *edit, const add_file *file) {
+    const writing *w = edit->writing;
+    /* A new schema needs the scan's casts and NULLs. */
+    return !edit->tracks_rows && !w->change.metadata && writer_should_splice(w->writer, file);
 }
 
 silt_status row_edit_begin(writing *w, row_edit *out, silt_error *err) {
@@ -26,6 +37,9 @@ silt_status row_edit_begin(writing *w, row_edit *out, silt_error *err) {
         .writing = w,
         .tracks_rows =
             feature_enabled(w->target.protocol, w->target.metadata, FEATURE_ROW_TRACKING),
+        .uses_vectors =
+            feature_enabled(w->target.protocol, w->target.metadata, FEATURE_DELETION_VECTORS),
+        .assigned = NEW_ARRAY(w->command->mem, bool, w->target.schema->fields.count),
         .started_ms = clock_steady_ms(),
     };
     TRY(snapshot_files(w->table->snapshot, &out->files, err));
@@ -49,6 +63,10 @@ silt_status row_edit_mark(row_edit *edit, int64_t file, int64_t row, mark_kind k
                          "update it, so the result is ambiguous",
                          STR_ARG(edit->writing->target.name));
     *(kind == MARK_UPDATED ? &edit->updated : &edit->deleted) += is_new;
+    edit->updates_out_of_order |=
+        file < edit->last_file || (file == edit->last_file && row < edit->last_row);
+    edit->last_file = file;
+    edit->last_row = row;
     return SILT_OK;
 }
 
@@ -67,8 +85,7 @@ void row_edit_drop_file(row_edit *edit, size_t file) {
     VEC_PUSH(edit->writing->command->mem, &edit->dropped, whole);
 }
 
-/* The marked files, with the rows of one kind of mark; MARK_KINDS stands for both. */
-static row_sets marked_rows(const row_edit *edit, mark_kind wanted) {
+row_sets row_edit_marked(const row_edit *edit, mark_kind wanted) {
     arena *mem = edit->writing->command->mem;
     row_sets sets = {0};
     for (size_t i = 0; i < file_list_count(edit->files); i++) {
@@ -78,7 +95,10 @@ static row_sets marked_rows(const row_edit *edit, mark_kind wanted) {
             if (!rows) rows = dv_new_bitmap(mem);
             roaring64_bitmap_or_inplace(rows, edit->marks[i].rows[kind]);
         }
-        if (rows) row_sets_add(mem, &sets, file_list_get(edit->files, i, mem), rows);
+        if (!rows) continue;
+        VEC_PUSH(mem, &sets.files, file_list_get(edit->files, i, mem));
+        VEC_PUSH(mem, &sets.numbers, (int64_t)i);
+        VEC_PUSH(mem, &sets.rows, rows);
     }
     return sets;
 }
@@ -119,27 +139,32 @@ static silt_status give_vector(row_edit *edit, add_file file, int64_t records,
 
 /* Takes the marked rows out. `rewritten` gets the files whose other rows must be copied, with the
  * rows to leave behind. */
-static silt_status take_out(row_edit *edit, row_sets *rewritten, silt_error *err) {
+static silt_status take_out(row_edit *edit, const row_sets *patched, row_sets *rewritten,
+                            silt_error *err) {
     writing *w = edit->writing;
-    row_sets gone = marked_rows(edit, MARK_KINDS);
+    row_sets gone = row_edit_marked(edit, MARK_KINDS);
     TRY(add_deleted_before(edit, &gone, err));
-    bool use_vectors =
-        feature_enabled(w->target.protocol, w->target.metadata, FEATURE_DELETION_VECTORS);
     dv_file vectors = {0};
-    for (size_t i = 0; i < gone.files.count; i++) {
+    for (size_t i = 0, next_patched = 0; i < gone.files.count; i++) {
         const add_file *file = &gone.files.items[i];
+        if (next_patched < patched->files.count &&
+            patched->numbers.items[next_patched] == gone.numbers.items[i]) {
+            next_patched++;
+            remove_whole(edit, file);
+            continue;
+        }
         roaring64_bitmap_t *rows = gone.rows.items[i];
         /* A file with a vector must state its row count, so one that does not is rewritten. */
         int64_t records = 0;
         bool counted = stats_num_records(file->stats, &records) && records > 0 &&
                        roaring64_bitmap_maximum(rows) < (uint64_t)records;
         bool emptied = counted && roaring64_bitmap_get_cardinality(rows) == (uint64_t)records;
-        if (use_vectors && counted && !emptied) {
+        if (edit->uses_vectors && counted && !emptied) {
             TRY(give_vector(edit, *file, records, rows, &vectors, err));
             continue;
         }
         remove_whole(edit, file);
-        if (!emptied) row_sets_add(w->command->mem, rewritten, *file, rows);
+        if (!emptied) row_sets_take(w->command->mem, rewritten, &gone, i);
     }
     return flush_vectors(edit, &vectors, err);
 }
@@ -194,7 +219,6 @@ static silt_status union_put(const row_union *u, writing *w, put_options options
     return writing_put(w, union_sql(u), &options, err);
 }
 
-/* The new rows are about to be read twice, and must not draw other identities the second time. */
 static silt_status keep_rows(const row_edit *edit, str_list *queries, silt_error *err) {
     command *c = edit->writing->command;
     for (size_t i = 0; i < queries->count; i++) {
@@ -207,6 +231,13 @@ static silt_status keep_rows(const row_edit *edit, str_list *queries, silt_error
     return SILT_OK;
 }
 
+silt_status row_edit_keep_rows(row_edit *edit, silt_error *err) {
+    if (edit->rows_are_kept) return SILT_OK;
+    edit->rows_are_kept = true;
+    TRY(keep_rows(edit, &edit->updated_rows, err));
+    return keep_rows(edit, &edit->inserted_rows, err);
+}
+
 #define CHANGE_LABEL(type) ", '" type "' AS " CHANGE_TYPE_COLUMN
 #define NO_ROW_ID ", CAST(NULL AS BIGINT) AS " SCAN_ROW_ID
 #define NO_ROW_VERSION ", CAST(NULL AS BIGINT) AS " SCAN_ROW_VERSION
@@ -217,20 +248,48 @@ static silt_status write_data(row_edit *edit, const row_sets *rewritten, silt_er
     row_union u = union_new(edit);
     TRY(union_add_files(&u, edit, rewritten, false,
                         tracks ? ", " SCAN_ROW_ID ", " SCAN_ROW_VERSION : "", err));
-    union_add_queries(&u, &edit->updated_rows, tracks ? ", " SCAN_ROW_ID NO_ROW_VERSION : "");
+    union_add_queries(&u, &edit->unwritten_updates, tracks ? ", " SCAN_ROW_ID NO_ROW_VERSION : "");
     union_add_queries(&u, &edit->inserted_rows, tracks ? NO_ROW_ID NO_ROW_VERSION : "");
 
-    int64_t rows_before = w->rows, new_rows = edit->updated + edit->inserted;
+    bool small = rewritten->files.count == 0 && edit->updated + edit->inserted <= FEW_ROWS;
+    return union_put(&u, w, (put_options){.row_tracking = tracks, .small = small}, err);
+}
+
+/* Writes those of the files that are spliced, and takes them out of `rewritten`. */
+static silt_status splice_files(const row_edit *edit, row_sets *rewritten, silt_error *err) {
+    writing *w = edit->writing;
+    arena *mem = w->command->mem;
+    row_sets spliced = {0}, others = {0};
+    for (size_t i = 0; i < rewritten->files.count; i++)
+        row_sets_take(mem, row_edit_splices(edit, &rewritten->files.items[i]) ? &spliced : &others,
+                      rewritten, i);
+    *rewritten = others;
+    if (spliced.files.count == 0) return SILT_OK;
+    written_files written = {0};
+    TRY(writer_rewrite(w->writer, row_sets_as_sources(mem, &spliced), spliced.files.count, &written,
+                       err));
+    writing_add(w, &written, false);
+    return SILT_OK;
+}
+
+static silt_status write_files(row_edit *edit, bool has_marks, silt_error *err) {
+    writing *w = edit->writing;
+    int64_t rows_before = w->rows;
     size_t files_before = w->change.adds.count;
-    bool small = rewritten->files.count == 0 && new_rows <= FEW_ROWS;
-    TRY(union_put(&u, w, (put_options){.row_tracking = tracks, .small = small}, err));
-    edit->copied = w->rows - rows_before - new_rows;
-    edit->files_added = (int64_t)(w->change.adds.count - files_before);
+    row_sets patched = {0}, rewritten = {0};
+    edit->unwritten_updates = edit->updated_rows;
+    TRY(patch_files(edit, &patched, err));
+    if (has_marks) TRY(take_out(edit, &patched, &rewritten, err));
+    TRY(splice_files(edit, &rewritten, err));
+    TRY(write_data(edit, &rewritten, err));
+    edit->copied = w->rows - rows_before - edit->updated - edit->inserted;
+    edit->files_added = (int64_t)(w->change.adds.count - files_before) - edit->vectors_added;
     return SILT_OK;
 }
 
 static silt_status write_changes(const row_edit *edit, silt_error *err) {
-    row_sets updated = marked_rows(edit, MARK_UPDATED), deleted = marked_rows(edit, MARK_DELETED);
+    row_sets updated = row_edit_marked(edit, MARK_UPDATED),
+             deleted = row_edit_marked(edit, MARK_DELETED);
     row_union u = union_new(edit);
     TRY(union_add_files(&u, edit, &deleted, true, CHANGE_LABEL("delete"), err));
     TRY(union_add_files(&u, edit, &updated, true, CHANGE_LABEL("update_preimage"), err));
@@ -251,7 +310,7 @@ silt_status row_edit_return(const row_edit *edit, silt_error *err) {
     row_union updated = union_new(edit), inserted = union_new(edit), deleted = union_new(edit);
     union_add_queries(&updated, &edit->updated_rows, "");
     union_add_queries(&inserted, &edit->inserted_rows, "");
-    row_sets marked = marked_rows(edit, MARK_DELETED);
+    row_sets marked = row_edit_marked(edit, MARK_DELETED);
     TRY(union_add_files(&deleted, edit, &marked, true, "", err));
     TRY(union_add_files(&deleted, edit, &(row_sets){.files = edit->dropped}, false, "", err));
     return_union(edit, "UPDATE", &updated);
@@ -270,13 +329,8 @@ silt_status row_edit_apply(row_edit *edit, silt_error *err) {
     /* Whole files that come or go tell the change feed enough. */
     bool has_feed = has_marks && feature_enabled(w->target.protocol, w->target.metadata,
                                                  FEATURE_CHANGE_DATA_FEED);
-    if (has_feed || w->returned.list.ptr) {
-        TRY(keep_rows(edit, &edit->updated_rows, err));
-        TRY(keep_rows(edit, &edit->inserted_rows, err));
-    }
-    row_sets rewritten = {0};
-    if (has_marks) TRY(take_out(edit, &rewritten, err));
-    TRY(write_data(edit, &rewritten, err));
+    if (has_feed || w->returned.list.ptr) TRY(row_edit_keep_rows(edit, err));
+    TRY(write_files(edit, has_marks, err));
     return has_feed ? write_changes(edit, err) : SILT_OK;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "command/insert/new_rows.h"
+#include "engine/write/splice.h"
 
 typedef enum { MARK_UPDATED, MARK_DELETED, MARK_KINDS } mark_kind;
 
@@ -13,15 +14,33 @@ typedef struct {
     roaring64_bitmap_t *rows[MARK_KINDS]; /* NULL while there are none */
 } file_marks;
 
+/* Files, each with its position in the snapshot and a set of its rows. */
+typedef struct {
+    add_list files;
+    VEC(int64_t) numbers;
+    VEC(roaring64_bitmap_t *) rows;
+} row_sets;
+void row_sets_take(arena *mem, row_sets *to, const row_sets *from, size_t index);
+splice_source *row_sets_as_sources(arena *mem, const row_sets *sets);
+
+typedef struct row_patch row_patch;
+
 typedef struct {
     writing *writing;
     const file_list *files; /* the snapshot's */
     file_marks *marks;      /* one for each of `files` */
     add_list dropped;       /* files that go whole */
-    bool tracks_rows;
+    bool tracks_rows, uses_vectors;
+    bool *assigned;         /* for each column, whether an update sets it */
+    const row_patch *patch; /* see row_patch.h; may be NULL */
 
-    /* Queries from writer_rows. Where the table tracks rows, updated ones have SCAN_ROW_ID. */
+    /* Queries from writer_rows. Where the table tracks rows, updated ones have SCAN_ROW_ID; with a
+     * `patch`, SCAN_FILE and SCAN_ROW. */
     str_list updated_rows, inserted_rows;
+    str_list unwritten_updates;
+    bool rows_are_kept;
+    bool updates_out_of_order; /* of file and row, as they were marked */
+    int64_t last_file, last_row;
 
     int64_t updated, deleted, inserted, copied;
     bool miscounts; /* `deleted` lacks the rows of a dropped file that has no statistics */
@@ -36,6 +55,12 @@ MUST_CHECK silt_status row_edit_mark(row_edit *edit, int64_t file, int64_t row, 
                                      silt_error *err);
 /* Deletes all the rows of a file without opening it. Do not mix this with marks. */
 void row_edit_drop_file(row_edit *edit, size_t file);
+/* The marked files, with the rows of one kind of mark; MARK_KINDS stands for both. */
+row_sets row_edit_marked(const row_edit *edit, mark_kind wanted);
+/* Whether a file is written again by copying what it can, and not through a query. */
+bool row_edit_splices(const row_edit *edit, const add_file *file);
+/* For new rows that will be read twice, and must not draw other identities the second time. */
+MUST_CHECK silt_status row_edit_keep_rows(row_edit *edit, silt_error *err);
 /* Writes the files, change data included, and fills the writing's change. */
 MUST_CHECK silt_status row_edit_apply(row_edit *edit, silt_error *err);
 /* After that: gives the writing's RETURNING the rows that came and went. */

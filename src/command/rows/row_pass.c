@@ -1,6 +1,7 @@
 #include "command/rows/row_pass.h"
 
 #include "command/query/explain.h"
+#include "command/rows/row_patch.h"
 #include "sql/quote.h"
 
 /* In the scratch table, CLAUSE counts from 1 (0 for none), and v<GROUP>_<column> is a value. */
@@ -95,12 +96,18 @@ static silt_status hand_over_rows(row_edit *edit, const row_pass *pass, size_t g
     arena *mem = w->command->mem;
     const row_clause *clause = &pass->clauses.items[group];
     bool updates = clause->action == SQL_MERGE_UPDATE;
-    const char *carried = updates && edit->tracks_rows ? SCAN_ROW_ID : CLAUSE;
     row_mapping mapping = {.by_name = true, .fill_nulls = updates};
-    VEC_PUSH(mem, &mapping.carried, str_from(carried));
+    if (updates && edit->patch) {
+        VEC_PUSH(mem, &mapping.carried, STR(SCAN_FILE));
+        VEC_PUSH(mem, &mapping.carried, STR(SCAN_ROW));
+    } else {
+        VEC_PUSH(mem, &mapping.carried,
+                 updates && edit->tracks_rows ? STR(SCAN_ROW_ID) : STR(CLAUSE));
+    }
 
     strbuf sql = {.mem = mem};
-    strbuf_format(&sql, "SELECT %s", carried);
+    strbuf_format(&sql, "SELECT %s",
+                  str_join(mem, mapping.carried.items, mapping.carried.count, ", ").ptr);
     const field_list *columns = &w->target.schema->fields;
     for (size_t i = 0; i < columns->count; i++)
         if (clause->values[i].ptr)
@@ -111,7 +118,7 @@ static silt_status hand_over_rows(row_edit *edit, const row_pass *pass, size_t g
     row_source source;
     str rows;
     TRY(source_describe(w->command->engine, strbuf_str(&sql), &source, err));
-    TRY(writer_rows(w->writer, &source, &mapping, &rows, err));
+    TRY(writer_rows(updates ? patch_writer(edit) : w->writer, &source, &mapping, &rows, err));
     str_list *queries = updates ? &edit->updated_rows : &edit->inserted_rows;
     bool has_rows = false;
     for (size_t i = group; i < pass->clauses.count; i++)
@@ -120,8 +127,18 @@ static silt_status hand_over_rows(row_edit *edit, const row_pass *pass, size_t g
     return SILT_OK;
 }
 
+static void drop_needless_values(const row_edit *edit, row_pass *pass) {
+    for (size_t c = 0; c < pass->clauses.count; c++) {
+        row_clause *clause = &pass->clauses.items[c];
+        if (clause->action != SQL_MERGE_UPDATE) continue;
+        for (size_t i = 0; i < edit->writing->target.schema->fields.count; i++)
+            if (!patch_needs_column(edit, i)) clause->values[i] = STR_NULL;
+    }
+}
+
 silt_status row_pass_run(const row_target *target, row_pass *pass, silt_error *err) {
     command *c = target->edit->writing->command;
+    drop_needless_values(target->edit, pass);
     TRY(fill_table(target, pass, err));
     if (!pass->table.ptr) return SILT_OK;
     str choices = str_format(c->mem, "SELECT " CLAUSE "%s FROM %s WHERE " CLAUSE " > 0",

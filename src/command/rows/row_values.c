@@ -90,7 +90,7 @@ static str value_of(arena *mem, const slot *s, const schema_field *field,
 }
 
 silt_status values_of_update(const writing *w, str label, const sql_assignments *assignments,
-                             str **out, silt_error *err) {
+                             bool *assigned, str **out, silt_error *err) {
     arena *mem = w->command->mem;
     const field_list *columns = &w->target.schema->fields;
     const field_list *old_columns = &snapshot_schema(w->table->snapshot)->fields;
@@ -99,6 +99,7 @@ silt_status values_of_update(const writing *w, str label, const sql_assignments 
     str *values = *out = NEW_ARRAY(mem, str, columns->count);
     for (size_t i = 0; i < columns->count; i++) {
         const schema_field *column = &columns->items[i];
+        assigned[i] |= is_assigned(&slots[i]);
         if (is_assigned(&slots[i]) && field_has(column, FIELD_IDENTITY_START))
             return error_set(err, SILT_INVALID, NULL,
                              "identity column \"%.*s\" of table \"%.*s\" cannot be updated",

@@ -7,10 +7,10 @@
 #include "command/insert/new_rows.h"
 #include "sql/dml.h"
 
-/* `label` is the name that qualifies the table's columns. */
+/* `label` is the name that qualifies the table's columns. Sets `assigned` for those that are. */
 MUST_CHECK silt_status values_of_update(const writing *w, str label,
-                                        const sql_assignments *assignments, str **out,
-                                        silt_error *err);
+                                        const sql_assignments *assignments, bool *assigned,
+                                        str **out, silt_error *err);
 MUST_CHECK silt_status values_of_insert(const writing *w, str label,
                                         const sql_assignments *assignments, str **out,
                                         silt_error *err);

@@ -2,13 +2,15 @@
 #include "command/commands.h"
 #include "command/query/explain.h"
 #include "command/rows/row_pass.h"
+#include "command/rows/row_patch.h"
 #include "command/rows/row_values.h"
 #include "sql/statement.h"
 
 static silt_status update_rows(row_edit *edit, const statement_spans *spans, str label,
                                const sql_change *change, silt_error *err) {
     str *values = NULL;
-    TRY(values_of_update(edit->writing, label, &change->assignments, &values, err));
+    TRY(values_of_update(edit->writing, label, &change->assignments, edit->assigned, &values, err));
+    patch_plan(edit, change->where.ptr || change->from.ptr ? UPDATES_SOME_ROWS : UPDATES_ALL_ROWS);
     row_clause clause = {.action = SQL_MERGE_UPDATE, .values = values};
     TRY(row_pass_where(edit, spans, label, change->where, clause, err));
     return row_edit_apply(edit, err);
