@@ -22,9 +22,6 @@ typedef struct {
     cursor *computed;
     arena *computed_memory;
     struct explanation *explanation; /* see query/explain.h */
-
-    bool binds_once; /* command_bind found that binding has effects: a PIVOT, a volatile argument, a
-                        pipe to read */
 } command;
 
 typedef silt_status command_function(command *c, const sql_statement *statement, silt_error *err);

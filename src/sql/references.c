@@ -10,8 +10,6 @@ typedef struct {
     sql_references *out;
     map visible_ctes;   /* lower-case name -> how many of that name are in scope */
     VEC(size_t *) ctes; /* those counts, in order of definition */
-    size_t calls;       /* table functions whose arguments we are inside */
-    bool reads_files;   /* inside the first argument of a function that reads files */
 } finder;
 
 /* What is known within one pair of brackets. */
@@ -30,13 +28,6 @@ static silt_status scan_brackets(finder *f, group g) {
     TRY(scan_group(f, g));
     parser_advance(&f->p);
     return SILT_OK;
-}
-
-static void note_string(finder *f, sql_token token, bool is_file) {
-    str text = sql_token_value(f->p.mem, token);
-    if (str_has_prefix(text, STR("/dev/")) && !str_has_prefix(text, STR("/dev/shm/")))
-        f->out->binds_once = true;
-    if (is_file) VEC_PUSH(f->p.mem, &f->out->files, text);
 }
 
 static bool is_cte(const finder *f, const sql_table_ref *table) {
@@ -87,22 +78,12 @@ static silt_status scan_ctes(finder *f) {
     return SILT_OK;
 }
 
-static bool function_reads_files(const sql_table_ref *name) {
-    str last = sql_table_label(name);
-    return str_has_prefix_nocase(last, STR("read_")) || str_is_nocase(last, "sniff_csv") ||
-           str_has_prefix_nocase(last, STR("parquet_"));
-}
-
 /* From the call's opening bracket; `reference` has its name and the start of its span. */
 static silt_status scan_call(finder *f, sql_reference reference) {
     parser *p = &f->p;
     size_t index = f->out->list.count;
     VEC_PUSH(p->mem, &f->out->list, reference);
-    f->calls++;
-    f->reads_files = function_reads_files(&reference.table);
     TRY(scan_brackets(f, (group){.arguments = &reference.arguments}));
-    f->reads_files = false;
-    f->calls--;
     reference.kind = SQL_REFERENCE_FUNCTION;
     reference.span = parser_since(p, reference.span.ptr);
     parser_accept(p, "WITH ORDINALITY");
@@ -134,9 +115,8 @@ static silt_status scan_named(finder *f, sql_slot slot, const char *start, str a
     if (slot == SQL_SLOT_SUBQUERY && !sql_token_is(p->token, "TO"))
         reference.slot = SQL_SLOT_TARGET;
     /* A string is DuckDB's way to name a file, which has no versions. */
-    if (first.kind == TOKEN_STRING && reference.table.as_of.kind == SQL_AS_OF_NONE)
-        note_string(f, first, true);
-    else if (!is_cte(f, &reference.table)) VEC_PUSH(p->mem, &f->out->list, reference);
+    if (first.kind == TOKEN_STRING && reference.table.as_of.kind == SQL_AS_OF_NONE) return SILT_OK;
+    if (!is_cte(f, &reference.table)) VEC_PUSH(p->mem, &f->out->list, reference);
     return SILT_OK;
 }
 
@@ -222,15 +202,12 @@ static silt_status scan_word(finder *f, group *g) {
     } else if (sql_token_is(word, "TABLE")) {
         return scan_after_table_word(f, before, word);
     } else if (sql_token_in(word, "PIVOT PIVOT_WIDER UNPIVOT PIVOT_LONGER")) {
-        f->out->binds_once |= sql_token_in(word, "PIVOT PIVOT_WIDER");
         if (!g->in_from) return scan_from_item(f);
     } else if (sql_token_in(word, "SELECT WHERE GROUP HAVING WINDOW QUALIFY ORDER LIMIT UNION "
                                   "EXCEPT INTERSECT SET RETURNING VALUES")) {
         g->in_from = false;
     } else if (sql_token_is(word, "INTO") && sql_token_in(before, "INSERT REPLACE IGNORE")) {
         return scan_named(f, SQL_SLOT_TARGET, NULL, STR_NULL);
-    } else if (f->calls > 0 && sql_token_in(word, "NEXTVAL RANDOM UUID GEN_RANDOM_UUID")) {
-        f->out->binds_once |= sql_token_is(p->token, "(");
     } else if (word.text.ptr == g->start) {
         return scan_after_verb(f, g, word);
     }
@@ -241,7 +218,6 @@ static void end_argument(finder *f, const group *g, const char *start) {
     if (!g->arguments) return;
     str span = parser_since(&f->p, start);
     if (span.len > 0) VEC_PUSH(f->p.mem, g->arguments, parser_argument_of(f->p.mem, span));
-    f->reads_files = false;
 }
 
 /* Stops at the group's closing bracket. Recursion is bounded by parser_check_shape. */
@@ -265,8 +241,6 @@ static silt_status scan_group(finder *f, group g) {
             item = p->token.text.ptr;
             if (g.in_from) TRY(scan_from_item(f));
         } else {
-            if (f->calls > 0 && p->token.kind == TOKEN_STRING)
-                note_string(f, p->token, f->reads_files);
             parser_advance(p);
         }
     }

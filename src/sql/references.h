@@ -42,12 +42,6 @@ typedef struct {
     /* In the order of the text. Those in a function's arguments follow it; those inside a report
      * or a time travel expression are not listed, since that span is bound by itself. */
     VEC(sql_reference) list;
-    /* Binding the text has effects, so it must not be bound twice: it has a PIVOT, a table function
-     * whose argument is volatile, or a string that names standard input or a device. */
-    bool binds_once;
-    /* The strings that stand as a table or in a table function's first argument: possible files.
-     * One that is a pipe can be read only once, which the text alone cannot tell. */
-    str_list files;
 } sql_references;
 
 MUST_CHECK silt_status sql_find_references(arena *mem, str text, sql_references *out,

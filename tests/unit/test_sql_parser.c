@@ -261,20 +261,6 @@ static void test_tables_are_found_wherever_they_can_stand(void **state) {
         assert_string_equal(rewritten(cases[i][0]), cases[i][1]);
 }
 
-static bool binds_once(const char *text) {
-    sql_references found;
-    assert_int_equal(sql_find_references(mem, str_from(text), &found, &err), SILT_OK);
-    return found.binds_once;
-}
-
-static void test_what_can_be_read_only_once_is_noticed(void **state) {
-    (void)state;
-    assert_true(binds_once("FROM t JOIN read_csv(['/dev/stdin']) USING (k)"));
-    assert_true(binds_once("FROM range(nextval('s'))"));
-    assert_true(binds_once("FROM (PIVOT t ON a)"));
-    assert_false(binds_once("SELECT nextval('s'), '/dev/stdin' FROM read_csv('a.csv')"));
-}
-
 static void test_parameters_become_literals(void **state) {
     (void)state;
     silt_param params[] = {{.kind = SILT_PARAM_INT, .integer = -1},
@@ -328,7 +314,6 @@ int main(void) {
         cmocka_unit_test(test_errors_tell_where_and_keep_secrets),
         cmocka_unit_test(test_depth_is_limited_and_length_is_not),
         cmocka_unit_test(test_tables_are_found_wherever_they_can_stand),
-        cmocka_unit_test(test_what_can_be_read_only_once_is_noticed),
         cmocka_unit_test(test_parameters_become_literals),
         cmocka_unit_test(test_a_declared_type_reads_back),
     };

@@ -6,8 +6,8 @@
 #include "engine/write/write.h"
 #include "sql/statement.h"
 
-/* `mapping` says where the values go, and may be changed. The source has the values' own types only
- * with `keeps_types`, which is for schema evolution. */
+/* `mapping` says where the values go, and may be changed. A value may come cast for its
+ * column, except with `keeps_types`, which is for schema evolution. */
 MUST_CHECK silt_status values_source(command *c, const sql_statement *statement,
                                      const table_schema *schema, bool keeps_types,
                                      row_mapping *mapping, row_source *out, silt_error *err);

@@ -85,10 +85,8 @@ static silt_status take_files(rewrite *r, const size_t *files, size_t count, con
     }
     bool row_tracking =
         feature_enabled(w->target.protocol, w->target.metadata, FEATURE_ROW_TRACKING);
-    *options = (put_options){.row_tracking = row_tracking,
-                             .binds_once = true, /* there is nothing to skip */
-                             .one_file = true,
-                             .partition = &taken[0].partition_values};
+    *options = (put_options){
+        .row_tracking = row_tracking, .one_file = true, .partition = &taken[0].partition_values};
     scan_options all = {.files = taken, .file_count = count, .with_row_tracking = row_tracking};
     scan *s = NULL;
     TRY(scan_add(w->command->engine, r->table.snapshot, &all, &s, err));

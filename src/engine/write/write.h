@@ -20,7 +20,6 @@ typedef struct {
 typedef struct {
     str query; /* DuckDB's SQL */
     VEC(source_column) columns;
-    bool binds_once; /* the query must not go through scan_plan */
     bool small;      /* known to be a few rows */
     bool repeatable; /* it has no volatile function, and reads no pipe or stream */
 } row_source;
@@ -102,10 +101,9 @@ typedef struct {
     /* The rows also have SCAN_ROW_ID and SCAN_ROW_VERSION (NULL for a new one), to be stored in the
      * files. Ignored if the table names no columns for them. */
     bool row_tracking;
-    bool binds_once; /* as in row_source */
     bool one_file; /* of any size, with the rows in their order; needs `partition` if there are any
                     */
-    bool small;    /* known to be a few rows, so not worth sorting by partition or planning */
+    bool small;    /* known to be a few rows, so not worth sorting by partition */
     int64_t file_bytes; /* 0 for the table's target size */
     /* The logged values of the one partition that all the rows belong to, if that is known. */
     const str_pairs *partition;
