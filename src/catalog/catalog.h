@@ -82,4 +82,5 @@ typedef struct {
 struct catalog { /* first member of each kind */
     const catalog_ops *ops;
     str default_schema; /* absent if it has none */
+    bool lists_cheaply; /* so that a mistaken name is worth a listing, to suggest another */
 };

@@ -423,7 +423,7 @@ catalog *warehouse_new(arena *mem, store *files, const monitor *watch, str root)
                                     .drop_table = drop_table,
                                     .rename_table = rename_table};
     warehouse *w = NEW(mem, warehouse);
-    *w = (warehouse){.base = {.ops = &ops, .default_schema = STR("main")},
+    *w = (warehouse){.base = {.ops = &ops, .default_schema = STR("main"), .lists_cheaply = true},
                      .files = files,
                      .watch = watch,
                      .root = str_copy(mem, root)};

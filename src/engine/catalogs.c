@@ -159,7 +159,8 @@ silt_status catalogs_find_listed(engine *e, engine_name name, engine_table *out,
 
 bool catalogs_missed_in(engine *e, str database) {
     for (size_t i = 0; i < e->catalogs->misses.count; i++)
-        if (str_eq(e->catalogs->misses.items[i]->asked.database, database)) return true;
+        if (str_eq(e->catalogs->misses.items[i]->asked.database, database))
+            return e->catalogs->misses.items[i]->table.may_suggest;
     return false;
 }
 

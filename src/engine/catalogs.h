@@ -29,6 +29,7 @@ typedef struct {
     engine_name name; /* as its catalog spells it */
     str label;        /* for messages */
     snapshot *snapshot;
+    bool may_suggest; /* with no snapshot: its catalog may be listed for a similar name */
 } engine_table;
 
 typedef struct {

@@ -40,7 +40,7 @@ static silt_status find_table(void *context, engine_name name, const engine_argu
     table_moment moment;
     TRY(tables_moment(at, &moment, err));
     named_table *table = NULL;
-    *out = (engine_table){0};
+    *out = (engine_table){.may_suggest = place.in && place.in->catalog->lists_cheaply};
     /* information_schema names DuckDB's views without their schema, so they are looked for here
      * first. A thorough search would list all the tables each time. */
     lookup_purpose purpose = at ? LOOKUP_TRAVEL : LOOKUP_READ;
@@ -54,8 +54,9 @@ static silt_status find_table(void *context, engine_name name, const engine_argu
     if (status != SILT_OK) return status == SILT_NOT_FOUND ? SILT_OK : status;
     session_table opened;
     TRY(tables_read(s, table, moment, &opened, err));
-    *out = (engine_table){
-        {place.database, table->entry.schema, table->entry.name}, opened.name, opened.snapshot};
+    *out = (engine_table){.name = {place.database, table->entry.schema, table->entry.name},
+                          .label = opened.name,
+                          .snapshot = opened.snapshot};
     return SILT_OK;
 }
 
