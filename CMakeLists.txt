@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(silt VERSION ${version} DESCRIPTION "A Delta Lake engine" LANGUAGES C CXX)
 
 set(SILT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread; ON is address,undefined")
+option(SILT_UNIFIED_ADAPTER "Compile the C++ adapter as one file" ON)
 option(SILT_WERROR "Treat compiler warnings as errors" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -15,9 +16,8 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_C_FLAGS_DEBUG "-O1 -g")
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
-# The adapter must see DuckDB's classes as its release build laid them out.
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-set(CMAKE_CXX_FLAGS_DEBUG "-O1 -g1 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -37,8 +37,20 @@ target_compile_definitions(silt_options INTERFACE _GNU_SOURCE)
 target_compile_options(silt_options INTERFACE -Wall -Wextra $<$<BOOL:${SILT_WERROR}>:-Werror>)
 target_include_directories(silt_options INTERFACE include)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c src/engine/adapter/*.cpp)
-add_library(silt_objects OBJECT ${library_sources})
+# Most of a C++ file's time goes into DuckDB's headers. Clang's analyzer looks into the files that
+# one of this name includes.
+file(GLOB adapter_sources CONFIGURE_DEPENDS src/engine/adapter/*.cpp)
+if(SILT_UNIFIED_ADAPTER)
+    list(TRANSFORM adapter_sources REPLACE ".+" "#include \"\\0\" // NOLINT(bugprone-suspicious-include)\n")
+    string(JOIN "" includes ${adapter_sources})
+    set(adapter_sources "${PROJECT_BINARY_DIR}/UnifiedSource.cpp")
+    file(CONFIGURE OUTPUT "${adapter_sources}" CONTENT "${includes}")
+endif()
+# The adapter must see DuckDB's classes as its release build laid them out.
+set_source_files_properties(${adapter_sources} PROPERTIES COMPILE_DEFINITIONS NDEBUG)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+add_library(silt_objects OBJECT ${adapter_sources} ${library_sources})
 target_include_directories(silt_objects PUBLIC src)
 target_link_libraries(silt_objects PUBLIC silt_options silt_dependencies)
 

@@ -70,8 +70,8 @@ lint: setup-lint test-programs
 	$(VENV)/ruff format --check --quiet
 	$(VENV)/ruff check --quiet
 	$(VENV)/mypy
-	find $(SOURCES) -name '*.c' -o -name '*.cpp' | xargs -P $(JOBS) -n 8 clang-tidy --quiet \
-		-p $(BUILD) --extra-arg=-fno-caret-diagnostics
+	{ echo $(BUILD)/UnifiedSource.cpp; find $(SOURCES) -name '*.c' | xargs -n 8; } | \
+		xargs -P $(JOBS) -L 1 clang-tidy --quiet -p $(BUILD) --extra-arg=-fno-caret-diagnostics
 
 format: setup-lint
 	find $(SOURCES) -name '*.[ch]' -o -name '*.[ch]pp' | xargs clang-format -i

@@ -7,6 +7,7 @@
 #include <duckdb/main/database.hpp>
 
 extern "C" {
+#include "base/map.h" /* before any file brings DuckDB's `map` into scope */
 #include "engine/adapter/host.h"
 }
 

@@ -60,8 +60,8 @@ struct ScanInfo : TableFunctionInfo {
     engine *e;
 };
 
-unique_ptr<FunctionData> Bind(ClientContext &, TableFunctionBindInput &input,
-                              vector<LogicalType> &types, vector<string> &names) {
+unique_ptr<FunctionData> BindScan(ClientContext &, TableFunctionBindInput &input,
+                                  vector<LogicalType> &types, vector<string> &names) {
     uint64_t number = input.inputs[0].IsNull() ? UINT64_MAX : BigIntValue::Get(input.inputs[0]);
     auto data = make_uniq<ScanData>(input.info->Cast<ScanInfo>().e, number, 0);
     for (size_t i = 0; i < scan_shown_count(data->Scan()); i++) {
@@ -101,7 +101,7 @@ unique_ptr<BaseStatistics> Statistics(ClientContext &, const FunctionData *bound
 }
 
 TableFunction ScanFunction(engine *e) {
-    TableFunction function("silt_scan", {LogicalType::BIGINT}, nullptr, Bind);
+    TableFunction function("silt_scan", {LogicalType::BIGINT}, nullptr, BindScan);
     function.function_info = make_shared_ptr<ScanInfo>(e);
     function.projection_pushdown = function.filter_pushdown = function.filter_prune = true;
     function.serialize = Serialize;

@@ -124,7 +124,7 @@ void CopyVector(const column_vector &given, Vector &to, arena *mem) {
                items, mem);
 }
 
-struct Column {
+struct LoadedColumn {
     bool is_loaded = false;
     buffer_ptr<VectorChildBuffer> dictionary;
     idx_t dictionary_size = 0;
@@ -146,11 +146,11 @@ struct Worker : LocalTableFunctionState {
     scan_batch batch{};
     uint64_t part = 0;
     DataChunk chunk;
-    vector<Column> columns;
+    vector<LoadedColumn> columns;
     vector<FilterState> states;
     vector<idx_t> output;
 
-    void UseDictionary(const column_vector &from, Column &column, Vector &to) {
+    void UseDictionary(const column_vector &from, LoadedColumn &column, Vector &to) {
         if (!column.dictionary || column.dictionary_id != from.dictionary_id) {
             idx_t size = column.dictionary_size = from.dictionary->count;
             column.dictionary_id = from.dictionary_id;
@@ -167,7 +167,7 @@ struct Worker : LocalTableFunctionState {
         to.Dictionary(column.dictionary, SelectionVector(const_cast<sel_t *>(from.indexes)));
     }
 
-    void Fill(const scan_values &from, Column &column, Vector &to) {
+    void Fill(const scan_values &from, LoadedColumn &column, Vector &to) {
         if (from.constant) return to.Reference(ToValue(*from.constant, to.GetType()));
         if (from.fields) {
             auto &fields = StructVector::GetEntries(to);
@@ -186,7 +186,7 @@ struct Worker : LocalTableFunctionState {
     }
 
     Vector &Load(const Shared &shared, idx_t position) {
-        Column &column = columns[position];
+        LoadedColumn &column = columns[position];
         if (!std::exchange(column.is_loaded, true)) {
             scan_values values;
             Check(shared.data.e, [&](silt_error *err) {
@@ -209,7 +209,8 @@ struct Worker : LocalTableFunctionState {
 
     /* Each entry is judged once, so the filter must not fail on one that no live row has. */
     static idx_t SelectByDictionary(const TableFilter &filter, FilterState &state,
-                                    const Column &column, SelectionVector &kept, idx_t kept_count) {
+                                    const LoadedColumn &column, SelectionVector &kept,
+                                    idx_t kept_count) {
         if (state.judged != column.dictionary) {
             idx_t size = column.dictionary_size;
             SelectionVector met;
@@ -236,7 +237,7 @@ struct Worker : LocalTableFunctionState {
         if (filter.kind == FilterKind::ADVICE) return kept_count;
         const TableFilter &test = state.bound ? *state.bound : *filter.filter;
         Vector &values = Load(shared, filter.position);
-        const Column &column = columns[filter.position];
+        const LoadedColumn &column = columns[filter.position];
         if (values.GetVectorType() == VectorType::CONSTANT_VECTOR) {
             SelectionVector one;
             return Select(test, state, values, 1, one, 1) ? kept_count : 0;
@@ -316,7 +317,7 @@ void Produce(ClientContext &context, TableFunctionInput &input, DataChunk &out) 
         if (std::exchange(w.part, w.batch.part) != w.batch.part) w.RenewTopN(shared);
         w.chunk.Reset();
         arena_reset(w.scratch.get());
-        for (Column &column : w.columns) column.is_loaded = false;
+        for (LoadedColumn &column : w.columns) column.is_loaded = false;
         kept.Initialize(const_cast<sel_t *>(w.batch.live));
         count = w.batch.live_count;
         for (idx_t i = 0; i < shared.filters.size() && count; i++)
