@@ -30,6 +30,8 @@ column_list stats_columns(arena *mem, const table_schema *schema, const table_me
                           const column_list *required);
 /* Whether statistics hold a minimum and maximum for this type, and not just a null count. */
 bool stats_has_bounds(const data_type *type);
+/* The same for statistics as JSON, where booleans have them too. Spark passes those by. */
+bool stats_json_has_bounds(const data_type *type);
 /* Takes exact values, one for each of `columns` (in the schema's order), and does the cutting;
  * bounds that JSON cannot hold are left out. Clear `has_max` for a float column that may hold NaN.
  */
@@ -44,5 +46,6 @@ typedef VEC(str_list) column_paths;
 MUST_CHECK bool column_paths_parse(arena *mem, str text, column_paths *out);
 str column_paths_format(arena *mem, const column_paths *paths);
 
-/* The key of the tag on an add action whose FLOAT and DOUBLE values, at any depth, are never NaN. */
+/* The key of the tag on an add action whose FLOAT and DOUBLE values, at any depth, are never NaN.
+ */
 #define TAG_NO_NAN "silt.noNaN"

@@ -187,7 +187,7 @@ column_stats stats_read(arena *scratch, str stats, const column_ref *column) {
     column_stats out = {0};
     /* Writers disagree on whether these count NULL values or NULLs inside the values. */
     if (type_is_nested(column->type) || column->type->kind == TYPE_VARIANT) return out;
-    bool has_bounds = stats_has_bounds(column->type) || column->type->kind == TYPE_BOOLEAN;
+    bool has_bounds = stats_json_has_bounds(column->type);
     cursor c = open_object(stats);
     for (str_pair member; next_member(&c, &member);) {
         bool is_min = str_eq(member.key, STR("\"minValues\""));

@@ -15,6 +15,10 @@ bool stats_has_bounds(const data_type *type) {
     return type->kind >= TYPE_BYTE && type->kind <= TYPE_TIMESTAMP_NTZ && type->kind != TYPE_BINARY;
 }
 
+bool stats_json_has_bounds(const data_type *type) {
+    return stats_has_bounds(type) || type->kind == TYPE_BOOLEAN;
+}
+
 static bool is_under(const column_ref *column, const str *names, size_t depth) {
     if (depth > column->depth) return false;
     for (size_t i = 0; i < depth; i++)
@@ -99,7 +103,7 @@ static str section_value(arena *mem, section part, const column_ref *column,
     if (part == SECTION_NULL_COUNT)
         return stats->has_null_count ? str_format(mem, "%" PRId64, stats->null_count) : STR_NULL;
     bool is_max = part == SECTION_MAX;
-    if (!stats_has_bounds(column->type) || !(is_max ? stats->has_max : stats->has_min))
+    if (!stats_json_has_bounds(column->type) || !(is_max ? stats->has_max : stats->has_min))
         return STR_NULL;
     return bound_json(mem, is_max ? &stats->max : &stats->min, is_max);
 }

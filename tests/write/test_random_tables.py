@@ -85,7 +85,7 @@ def assert_true_statistics(rows, added):
             if pa.types.is_nested(column.type):
                 continue
             assert logged("nullCount", path) == column.null_count, path
-            if column.type in (pa.bool_(), pa.binary()):
+            if column.type == pa.binary():
                 continue
             low, high = pc.min_max(column).as_py().values()
             assert_bound(logged("minValues", path), low, False)

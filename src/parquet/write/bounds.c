@@ -162,6 +162,8 @@ static scalar scalar_of(const bound *b, const data_type *type) {
     scalar value = {.kind = type->kind, .scale = type->scale};
     if (type->kind == TYPE_STRING) {
         value.bytes = text_of(b);
+    } else if (type->kind == TYPE_BOOLEAN) {
+        value.boolean = b->number != 0;
     } else if (type->kind == TYPE_DECIMAL) {
         value.decimal = b->number;
     } else if (type->kind == TYPE_FLOAT) {
@@ -181,7 +183,7 @@ static scalar scalar_of(const bound *b, const data_type *type) {
 column_stats bounds_stats(const value_bounds *bounds, const data_type *type, int64_t null_count) {
     column_stats stats = {
         .null_count = null_count, .has_null_count = true, .has_no_nan = !bounds->has_nan};
-    if (!bounds->has_values || !stats_has_bounds(type)) return stats;
+    if (!bounds->has_values || !stats_json_has_bounds(type)) return stats;
     stats.min = scalar_of(&bounds->low, type);
     stats.max = scalar_of(&bounds->high, type);
     stats.has_min = stats.has_max = true;

@@ -31,7 +31,7 @@ void vector_stats_add(arena *mem, const data_type *type, const column_vector *ve
     staging room;
     size_t nulls = 0;
     bounds_clear(&bounds);
-    if (stats_has_bounds(type)) nulls = bounds_add_vector(&bounds, type, vector, &room);
+    if (stats_json_has_bounds(type)) nulls = bounds_add_vector(&bounds, type, vector, &room);
     else
         for (size_t row = 0; row < vector->count; row++) nulls += !vector_has_value(vector, row);
     if (type_is_nested(type)) bounds.has_nan = holds_nan(type, vector, 0, vector->count);
