@@ -45,10 +45,21 @@ def outcome(db):
     return answers, db.rows("SHOW TABLES")
 
 
+def every_function(db, temporary):
+    found = db.rows(
+        "SELECT DISTINCT function_name, function_type LIKE 'table%' FROM duckdb_functions() "
+        "WHERE schema_name = 'main' AND function_type <> 'pragma' "
+        "AND function_name NOT IN ('table_changes') AND function_name NOT LIKE 'silt%'"
+    )
+    return ";".join(
+        f'CREATE OR REPLACE {temporary} MACRO "{name}"(a) AS {"TABLE SELECT 0" if table else "0"}'
+        for name, table in found
+    )
+
+
 SESSIONS = {
-    "macros": lambda db: ";".join(
-        f'CREATE TEMP MACRO "{name}"(a) AS 0' for name in ("left", "upper", "/", "nullif", "length")
-    ),
+    "macros": lambda db: every_function(db, ""),
+    "temporary macros": lambda db: every_function(db, "TEMP"),
     "collation": lambda db: "SET default_collation = 'nocase'",
     "settings": lambda db: (
         "SET default_order = 'desc'; SET default_null_order = 'nulls_first';"
