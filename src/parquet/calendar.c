@@ -80,7 +80,7 @@ static bool find_fixed_zone(str name, zone *out) {
     bool is_gmt = str_has_prefix(name, STR("GMT"));
     if (is_gmt || str_has_prefix(name, STR("UTC"))) name = str_skip(name, strlen("GMT"));
     char text[] = "1970-01-01T00:00+hh:mm";
-    if (name.len != strlen("+hh:mm") || (name.ptr[0] != '+' && name.ptr[0] != '-')) return false;
+    if (!name.ptr || name.len != strlen("+hh:mm") || !strchr("+-", name.ptr[0])) return false;
     memcpy(strchr(text, '+'), name.ptr, name.len);
     int64_t midnight;
     if (!timestamp_parse((str){text, sizeof text - 1}, &midnight)) return false;

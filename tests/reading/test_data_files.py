@@ -371,8 +371,10 @@ def test_data_files_keep_to_the_allowed_directories(db):
     inside, outside = (ForeignTable(name, field("n", "long")) for name in ("inside", "outside"))
     for table in (inside, outside):
         table.add({"n": [1]})
+    db.run("COPY (SELECT 1 AS n) TO 'plain' (FORMAT parquet, PER_THREAD_OUTPUT)")
     db.run(f"CREATE TABLE t (n INT); SET allowed_directories = ['{inside.path}']")
     db.run("SET enable_external_access = false")
     assert db.column(f"FROM {inside}") == [1]
     db.fails(f"FROM {outside}", "disabled by configuration")
     db.fails("INSERT INTO t VALUES (1)", "disabled by configuration")
+    db.fails("CONVERT TO DELTA parquet.`plain`", "disabled by configuration")

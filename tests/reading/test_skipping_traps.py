@@ -108,13 +108,13 @@ def test_a_prepared_statement_chooses_its_files_each_time(db):
     assert db.column("EXECUTE q(1)") == [1, 2, 3]
 
 
-def test_both_passes_see_one_now(db):
+def test_skipping_and_filtering_see_one_now(db):
     db.run("CREATE TABLE t PARTITIONED BY (p) AS SELECT i AS x, i::INT AS p FROM range(16) r(i)")
     for _ in range(10):
         assert len(db.rows("SELECT x FROM t WHERE p = epoch_us(now()) % 16")) == 1
 
 
-def test_the_users_settings_survive_the_probe(db):
+def test_skipping_leaves_the_users_settings_alone(db):
     one_file_each(db, "INT", [1, 50])
     db.run("SET disabled_optimizers = 'top_n'; SET explain_output = 'optimized_only'")
     sql = "SELECT x FROM t WHERE x IN (1, 3, 5, 7, 9, 11, 13) OR x < 0"
@@ -123,7 +123,7 @@ def test_the_users_settings_survive_the_probe(db):
     assert [value.lower() for value in db.rows(settings)[0]] == ["top_n", "optimized_only"]
 
 
-def test_a_failure_in_the_probe_pass_is_the_statements_own(db):
+def test_a_failure_while_binding_is_the_statements_own(db):
     one_file_each(db, "INT", [1, 2])
     assert "EXPLAIN" not in str(db.fails("SELECT nope FROM t WHERE x = 1", "nope"))
     db.fails("SELECT * FROM t, 'absent.csv' WHERE x = 1", "absent.csv")

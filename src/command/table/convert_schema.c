@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/uri.h"
+#include "engine/data_file.h"
 #include "parquet/reader.h"
 #include "protocol/definition.h"
 
@@ -40,8 +41,8 @@ static silt_status read_schema(void *context, size_t item, size_t worker, silt_e
     schema_batch *batch = context;
     file_schema *schema = &batch->files[item];
     parquet_file *file;
-    TRY(monitor_check(batch->c->watch, err));
-    TRY(parquet_open(batch->c->files, schema->location, schema->size, schema->mem, &file, err));
+    TRY(data_file_open(batch->c->engine, batch->c->files, schema->location, schema->size,
+                       schema->mem, &file, err));
     silt_status status = parquet_fields(file, schema->mem, &schema->row.fields, err);
     return status == SILT_UNSUPPORTED ? error_set(err, status, REWRITE_HINT, "%s", err->message)
                                       : status;

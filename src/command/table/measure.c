@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/uri.h"
+#include "engine/data_file.h"
 #include "parquet/reader.h"
 #include "parquet/write/vector_stats.h"
 
@@ -83,9 +84,8 @@ static void tag_no_nan(arena *mem, add_file *file) {
 static silt_status measure_file(const measuring *m, measurer *w, add_file *add, silt_error *err) {
     arena *mem = w->file_mem;
     parquet_file *file;
-    TRY(monitor_check(m->c->watch, err));
-    TRY(parquet_open(m->c->files, location_resolve(mem, m->table->root, add->path), add->size, mem,
-                     &file, err));
+    TRY(data_file_open(m->c->engine, m->c->files, location_resolve(mem, m->table->root, add->path),
+                       add->size, mem, &file, err));
     const parquet_column **stored = NEW_ARRAY(mem, const parquet_column *, m->fields.count);
     for (size_t i = 0; i < m->fields.count; i++)
         TRY(parquet_find_column(file, &m->fields.items[i], m->table->schema->mapping, &stored[i],

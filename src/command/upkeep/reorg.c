@@ -4,6 +4,7 @@
 #include "base/uri.h"
 #include "command/commands.h"
 #include "command/upkeep/rewrite.h"
+#include "engine/data_file.h"
 #include "parquet/reader.h"
 #include "protocol/property.h"
 
@@ -56,13 +57,12 @@ static silt_status survey_file(void *context, size_t item, size_t worker, silt_e
     const rewrite *r = s->r;
     const command *c = r->writing.command;
     size_t index = s->candidates.items[item];
-    TRY(monitor_check(c->watch, err));
     arena *mem = arena_new();
     str location = location_resolve(mem, r->table.location, file_list_path(r->files, index));
     parquet_file *file;
     field_list stored;
-    silt_status status =
-        parquet_open(c->files, location, file_list_size(r->files, index), mem, &file, err);
+    silt_status status = data_file_open(c->engine, c->files, location,
+                                        file_list_size(r->files, index), mem, &file, err);
     if (status == SILT_OK) status = parquet_known_fields(file, mem, &stored, err);
     if (status == SILT_OK) s->needs_purge[index] = !holds_only_fields(&stored, &s->fields);
     arena_free(mem);

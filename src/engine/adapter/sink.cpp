@@ -162,16 +162,6 @@ BufferManager &BuffersOf(engine *e) {
     return BufferManager::GetBufferManager(InstanceOf(e));
 }
 
-silt_status Take(void *context, size_t size, void **out, silt_error *err) {
-    auto *e = static_cast<engine *>(context);
-    return Guard(e, err, [&] { *out = BuffersOf(e).GetBufferAllocator().AllocateData(size); });
-}
-
-void GiveBack(void *context, void *block, size_t size) {
-    Allocator &allocator = BuffersOf(static_cast<engine *>(context)).GetBufferAllocator();
-    allocator.FreeData(static_cast<data_ptr_t>(block), size);
-}
-
 } // namespace
 } // namespace silt
 
@@ -191,9 +181,7 @@ void sink_expect(duckdb_connection on, const sink_request *request) {
 
 sink_means sink_means_of(engine *e) {
     auto threads = TaskScheduler::GetScheduler(InstanceOf(e)).NumberOfThreads();
-    return {{Take, GiveBack, e},
-            BuffersOf(e).GetMaxMemory(),
-            static_cast<size_t>(threads),
+    return {CountedMemory(e), BuffersOf(e).GetMaxMemory(), static_cast<size_t>(threads),
             BuffersOf(e).GetBlockSize()};
 }
 

@@ -81,7 +81,7 @@ static bool read_vector(const file_fields *f, size_t row, dv_descriptor *out) {
     int64_t offset = 0, bytes = -1;
     *out = (dv_descriptor){.path_or_inline = text_at(f->vector_path, row),
                            .has_offset = integer_at(f->offset, row, &offset)};
-    if (!(str_is(type, "u") || str_is(type, "p") || str_is(type, "i")) ||
+    if (!type.ptr || !(str_is(type, "u") || str_is(type, "p") || str_is(type, "i")) ||
         !integer_at(f->vector_bytes, row, &bytes) ||
         !integer_at(f->cardinality, row, &out->cardinality))
         return false;

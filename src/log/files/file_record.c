@@ -160,7 +160,8 @@ static int64_t count_rows(str stats) {
     const str key = STR("{\"numRecords\":");
     enum { SAFE_DIGITS = 18 };
     int64_t rows = 0;
-    if (stats.len > key.len + SAFE_DIGITS && memcmp(stats.ptr, key.ptr, key.len) == 0) {
+    if (stats.ptr && stats.len > key.len + SAFE_DIGITS &&
+        memcmp(stats.ptr, key.ptr, key.len) == 0) {
         const char *first = stats.ptr + key.len, *at = first;
         for (; at < first + SAFE_DIGITS && *at >= '0' && *at <= '9'; at++)
             rows = rows * 10 + (*at - '0');
@@ -205,14 +206,14 @@ static silt_status pack(record_packer *packer, const add_file *file, file_record
         add_file vector = {.deletion_vector = file->deletion_vector};
         at = put_pointer(at, add_file_copy(packer->mem, &vector).deletion_vector);
     }
-    if (record->has_extras) at = put_pointer(at, share_extras(packer, file->extras));
+    if (file->extras) at = put_pointer(at, share_extras(packer, file->extras));
     at = put_number(at, file->size);
     at = put_number(at, (int64_t)((uint64_t)count_rows(file->stats) + 1));
     at = put_number(at, file->modification_time);
     if (record->has_base_row_id) at = put_number(at, file->base_row_id);
     if (record->has_commit_version) at = put_number(at, file->default_row_commit_version);
     at = put_number(at, (int64_t)stats.len);
-    if (stats.len > 0) memcpy(at, stats.ptr, stats.len);
+    if (stats.ptr) memcpy(at, stats.ptr, stats.len);
 
     packer->slab_left -= (size_t)(at + stats.len - packer->slab);
     packer->slab = at + stats.len;

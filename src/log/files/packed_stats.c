@@ -1,5 +1,7 @@
 #include "log/files/packed_stats.h"
 
+#include <assert.h>
+
 /* The text is the keys of a slot, its value, the keys of the next slot and so on, then `ending`. */
 typedef struct {
     str keys;
@@ -84,6 +86,7 @@ static size_t pack_digits(const char *text, uint8_t *out) {
 
 /* Moves `stats` past a value. Gives the end of what it wrote, or NULL if the value is too long. */
 static uint8_t *pack_value(str sample, str *stats, uint8_t *out) {
+    assert(stats->ptr);
     if (stats->len > sample.len && ends_value(stats->ptr[sample.len]) &&
         starts_with(*stats, sample)) {
         *stats = str_skip(*stats, sample.len);
@@ -113,7 +116,7 @@ static bool pack_as(const stats_shape *shape, str stats, char *values, size_t *l
     uint8_t *out = (uint8_t *)values;
     for (const stats_slot *slot = shape->slots; slot < shape->slots + shape->slot_count; slot++) {
         if (stats.len == slot->keys.len || !starts_with(stats, slot->keys)) return false;
-        stats = str_skip(stats, slot->keys.len);
+        stats = (str){stats.ptr + slot->keys.len, stats.len - slot->keys.len};
         out = pack_value(slot->sample, &stats, out);
         if (!out) return false;
     }
@@ -165,7 +168,8 @@ const stats_shape *stats_pack(stats_packer *packer, str stats, char *values, siz
 }
 
 static char *put(char *out, str piece) {
-    return (char *)memcpy(out, piece.ptr, piece.len) + piece.len;
+    if (piece.ptr) memcpy(out, piece.ptr, piece.len);
+    return out + piece.len;
 }
 
 /* May write one byte past the end that it gives. */

@@ -1,4 +1,5 @@
 #include "base/uri.h"
+#include "engine/data_file.h"
 #include "engine/write/splice/job.h"
 
 struct splice_worker {
@@ -42,9 +43,8 @@ silt_status source_open(const outputs *o, const splice_source *source, arena *me
                         silt_error *err) {
     const write_target *table = &o->writer->target;
     str location = location_resolve(mem, table->root, source->file.path);
-    TRY(monitor_check(o->writer->engine->watch, err));
-    TRY(duck_check_access(o->writer->engine, location, err));
-    TRY(parquet_open(o->writer->files, location, source->file.size, mem, &out->file, err));
+    TRY(data_file_open(o->writer->engine, o->writer->files, location, source->file.size, mem,
+                       &out->file, err));
     if (source->rows && !roaring64_bitmap_is_empty(source->rows) &&
         roaring64_bitmap_maximum(source->rows) >= (uint64_t)parquet_row_count(out->file))
         return error_set(err, SILT_CORRUPT, NULL,
