@@ -1,10 +1,26 @@
 #include "engine/data_file.h"
 
+#include "base/random.h"
 #include "engine/duck.h"
+
+#include <inttypes.h>
+
+enum { MARK_DIGITS = 12 };
 
 silt_status data_file_open(engine *e, store *files, str location, int64_t size, arena *mem,
                            parquet_file **out, silt_error *err) {
     TRY(monitor_check(e->watch, err));
     TRY(duck_check_access(e, location, err));
     return parquet_open(files, location, size, mem, out, err);
+}
+
+str data_file_stem(arena *mem, const char *kind) {
+    return str_format(mem, "%s-%0*" PRIx64 "-%s", kind, MARK_DIGITS,
+                      random_u64() >> (64 - 4 * MARK_DIGITS), uuid_new(mem).ptr);
+}
+
+bool data_file_is_ours(str name) {
+    str mark, rest;
+    return str_has_prefix(name, STR("part-")) &&
+           str_cut(str_skip(name, strlen("part-")), '-', &mark, &rest) && mark.len == MARK_DIGITS;
 }

@@ -1,4 +1,4 @@
-/* data_file.h: opening a table's data file outside a scan. */
+/* data_file.h: naming a table's data files, and opening one outside a scan. */
 #pragma once
 
 #include "engine/engine.h"
@@ -7,3 +7,8 @@
 /* As parquet_open, if the statement goes on and the session's settings let the user at the file. */
 MUST_CHECK silt_status data_file_open(engine *e, store *files, str location, int64_t size,
                                       arena *mem, parquet_file **out, silt_error *err);
+
+/* A new name, without its extension. `kind` is "part" or "cdc". */
+str data_file_stem(arena *mem, const char *kind);
+/* Whether a file's name starts with such a "part" stem. Other engines' names do not. */
+bool data_file_is_ours(str name);

@@ -83,15 +83,15 @@ static void test_each_spelling_has_its_kind(void **state) {
     } cases[] = {
         {SQL_OTHER,
          "select 1; with a as (select 1) from a; create temp table t (a int primary key);"
-         "describe history; desc t; vacuum; vacuum analyze; checkpoint; install httpfs;"
+         "describe history; desc t; vacuum; vacuum analyze; checkpoint; force install httpfs;"
          "copy t to 'f.csv' (header); copy (from t) to stdout; set variable x = 1;"
          "call enable_logging('HTTP'); show t; update extensions; drop view v"},
         {SQL_ATTACH,
          "attach 'd' as t (type delta, version 3, read_only); attach or replace database 'd'"},
         {SQL_BEGIN, "begin; begin transaction read only; start transaction"},
         {SQL_SET, "set a = 1; set session a to 'x'; reset a; set spark.a.b = true"},
-        {SQL_LOAD_BUILT_IN,
-         "load delta; force install unity_catalog from core_nightly; install 'delta'"},
+        {SQL_LOAD_BUILT_IN, "load delta; force install unity_catalog from core_nightly; install "
+                            "'delta'; install httpfs"},
         {SQL_ENABLE_LOGGING, "call enable_logging('DeltaKernel', level = 'trace')"},
         {SQL_CREATE_SECRET,
          "create secret (type s3); create or replace persistent secret s (type gcs)"},

@@ -3,8 +3,8 @@
 #include "command/table/defining.h"
 
 #include "base/parallel.h"
-#include "base/random.h"
 #include "base/uri.h"
+#include "engine/data_file.h"
 #include "log/files/vectors.h"
 #include "log/retention/availability.h"
 #include "protocol/partition.h"
@@ -87,12 +87,11 @@ static silt_status copy_data_files(writing *w, str source_root, silt_error *err)
     arena *mem = w->command->mem;
     size_t count = w->change.adds.count;
     copying job = {w->command, NEW_ARRAY(mem, str, count), NEW_ARRAY(mem, str, count)};
-    uint64_t batch = random_u64() >> 16;
     for (size_t i = 0; i < count; i++) {
         add_file *file = &w->change.adds.items[i];
         str folder = partition_folder(mem, &file->partition_values);
-        str name = str_format(mem, "%.*s%spart-%012" PRIx64 "-%s.parquet", STR_ARG(folder),
-                              folder.len > 0 ? "/" : "", batch, uuid_new(mem).ptr);
+        str name = str_format(mem, "%.*s%s%s.parquet", STR_ARG(folder), folder.len > 0 ? "/" : "",
+                              data_file_stem(mem, "part").ptr);
         job.from[i] = location_resolve(mem, source_root, file->path);
         job.to[i] = location_join(mem, w->target.root, name);
         txn_own_file(w->table->txn, job.to[i]);

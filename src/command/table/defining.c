@@ -1,6 +1,7 @@
 #include "command/table/defining.h"
 
 #include "base/uri.h"
+#include "engine/data_file.h"
 #include "protocol/clustering.h"
 #include "protocol/property.h"
 
@@ -10,15 +11,10 @@ enum { FILES_TO_LOOK_AT = 1000 };
 
 /* What a writer of ours leaves if it is killed, or has written while it races us to version 0. */
 static bool is_leftover(str name) {
-    enum { JOB_DIGITS = 12 };
     str file = str_skip(name, (size_t)(str_find_last(name, '/') + 1));
-    str job;
-    str rest;
-    if (str_has_prefix(file, STR(".")) || str_has_prefix(file, STR("deletion_vector_")) ||
-        str_has_prefix(name, STR("_delta_log/")) || str_has_prefix(name, STR("_change_data/")))
-        return true;
-    return str_has_prefix(file, STR("part-")) &&
-           str_cut(str_skip(file, strlen("part-")), '-', &job, &rest) && job.len == JOB_DIGITS;
+    return str_has_prefix(file, STR(".")) || str_has_prefix(file, STR("deletion_vector_")) ||
+           str_has_prefix(name, STR("_delta_log/")) || str_has_prefix(name, STR("_change_data/")) ||
+           data_file_is_ours(file);
 }
 
 /* A file in the table's folder that is someone else's; or absent. */

@@ -1,8 +1,8 @@
 #include "engine/write/output.h"
 
 #include "base/clock.h"
-#include "base/random.h"
 #include "base/uri.h"
+#include "engine/data_file.h"
 #include "engine/scan.h"
 #include "parquet/write/vector_stats.h"
 #include "protocol/partition.h"
@@ -113,9 +113,9 @@ static silt_status open_file(file_series *series, silt_error *err) {
     bool changes = o->options.change_data, is_partitioned = series->partition.count > 0;
     pthread_mutex_lock(&o->lock);
     series->path = str_format(
-        o->mem, "%s%s%s%s-%s.%s.parquet", changes ? CHANGE_DATA_FOLDER "/" : "",
+        o->mem, "%s%s%s%s.%s.parquet", changes ? CHANGE_DATA_FOLDER "/" : "",
         is_partitioned ? partition_folder(o->mem, &series->partition).ptr : "",
-        is_partitioned ? "/" : "", changes ? "cdc" : "part", uuid_new(o->mem).ptr, o->codec);
+        is_partitioned ? "/" : "", data_file_stem(o->mem, changes ? "cdc" : "part").ptr, o->codec);
     str location = location_join(o->mem, w->target.root, series->path);
     pthread_mutex_unlock(&o->lock);
     TRY(store_upload_open(w->files, location, UPLOAD_UNIQUE, &series->upload, err));
