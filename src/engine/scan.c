@@ -123,7 +123,7 @@ str_list scan_summary(engine *e, arena *mem) {
 
 bool scan_offer_origin(engine *e, silt_status status, const silt_error *err) {
     if (status == SILT_OK || !e->scan || !e->scan->mem || e->scan->shows_origin ||
-        !str_has_prefix(str_from(err->message), STR("Binder Error")))
+        !str_has_prefix((str){err->message, strlen(err->message)}, STR("Binder Error")))
         return false;
     e->scan->shows_origin = strcasestr(err->message, "\"" SCAN_FILE_NAME "\"") ||
                             strcasestr(err->message, "\"file_row_number\"") ||

@@ -4,7 +4,6 @@
 #include "base/uri.h"
 #include "log/replay/cache.h"
 #include "log/snapshot_state.h"
-#include "protocol/property.h"
 
 #include <inttypes.h>
 
@@ -175,12 +174,7 @@ static silt_status check_before(delta_log *log, const snapshot *base, arena *mem
 /* On an object store each check is a request. None is needed for a base that this statement has
  * only just seen to be the latest: a version after it is too young for any clean-up. */
 static bool needs_check(const delta_log *log, const snapshot *base) {
-    int64_t retention_ms = INT64_MAX;
-    silt_error ignored;
-    if (base && property_duration(base->head.metadata, PROPERTY_LOG_RETENTION, &retention_ms,
-                                  &ignored) != SILT_OK)
-        return true;
-    return location_is_local(log->root) || retention_ms < MS_PER_HOUR ||
+    return location_is_local(log->root) || (base && snapshot_log_is_short_lived(base)) ||
            !log->newest_seen.is_fresh || log->newest_seen.version != (base ? base->version : -1) ||
            log->newest_seen.tag != (base ? base->anchor.tag : 0) ||
            clock_steady_ms() - log->newest_seen.steady_ms > FRESH_MS;

@@ -89,6 +89,10 @@ static silt_status catch_up(snapshot *cached, int64_t version, arena *mem, snaps
     if (status == SILT_NOT_FOUND || status == SILT_CORRUPT)
         return SILT_OK; /* a checkpoint may do */
     TRY(status);
+    /* Below a checkpoint, a commit may be that of a stalled writer, in a place that was freed. */
+    int64_t hint = -1;
+    if (snapshot_log_is_short_lived(cached)) TRY(listing_read_hint(log, &hint, err));
+    if (hint > cached->version + 1 && hint <= version) return SILT_OK;
     TRY(snapshot_advance(log, cached, version, &replay, out, err));
     snapshot_set_anchor(*out, &commits.items[commits.count - 1], false);
     monitor_trace(log->watch,

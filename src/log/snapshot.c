@@ -3,6 +3,7 @@
 #include "log/replay/load.h"
 #include "log/snapshot_state.h"
 #include "protocol/feature.h"
+#include "protocol/property.h"
 
 #include <inttypes.h>
 
@@ -165,4 +166,12 @@ file_totals snapshot_totals(snapshot *snap) {
         snap->totals = (file_totals){true, (int64_t)files->live_count, files->bytes};
     }
     return snap->totals;
+}
+
+bool snapshot_log_is_short_lived(const snapshot *snap) {
+    int64_t retention_ms;
+    silt_error ignored;
+    return property_duration(snap->head.metadata, PROPERTY_LOG_RETENTION, &retention_ms,
+                             &ignored) != SILT_OK ||
+           retention_ms < MS_PER_HOUR;
 }

@@ -41,3 +41,5 @@ void snapshot_set_anchor(snapshot *snap, const log_file *file, bool is_checkpoin
 const log_file *snapshot_find_anchor(const snapshot *snap, const log_listing *listing);
 /* From the list if that costs no I/O, and otherwise from checksums; they may not be known. */
 file_totals snapshot_totals(snapshot *snap);
+/* Whether clean-up may free a version's number while a writer is about to take it. */
+bool snapshot_log_is_short_lived(const snapshot *snap);

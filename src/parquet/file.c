@@ -145,7 +145,7 @@ static bool any_has_id(const parquet_node *node) {
 static silt_status read_footer(parquet_file *file, silt_error *err) {
     if (str_has_suffix(file->tail, STR("PARE")))
         return error_set(err, SILT_UNSUPPORTED, NULL, "it is encrypted");
-    if (!str_has_suffix(file->tail, STR(PARQUET_MAGIC)))
+    if (!file->tail.ptr || !str_has_suffix(file->tail, STR(PARQUET_MAGIC)))
         return damaged(err, "it is cut off, or is not a Parquet file");
     int64_t length = load32(file->tail.ptr + file->tail.len - TRAILER_BYTES);
     if (length > file->size - LEAST_FILE_BYTES)

@@ -88,7 +88,7 @@ static silt_status list_places(session *s, const sql_table_ref *ref, lookup_purp
     if (ref->part_count == 1) add_bare_places(s, ref->parts[0], purpose, path, out);
     else if (ref->part_count == 2) TRY(add_qualified_places(s, ref, path, out, err));
     else add_place(s, out, ref->parts[0], ref->parts[1]);
-    if (purpose == LOOKUP_CREATE) out->count = 1;
+    if (purpose == LOOKUP_CREATE && out->count > 1) out->count = 1;
     return SILT_OK;
 }
 

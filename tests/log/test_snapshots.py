@@ -136,6 +136,18 @@ def test_a_stalled_writer_does_not_make_a_removed_version_again(db, connect, old
     assert ids(db, "t") == up_to(11)
 
 
+def test_a_reader_does_not_take_a_stalled_writers_commit_for_the_removed_one(db, connect):
+    count_up(db, "t", 2, "'delta.logRetentionDuration' = 'interval 0 seconds'")
+    assert ids(db, "t") == up_to(2)
+    other = connect()
+    count_up(other, "t", 4, first=3)
+    other.run("CHECKPOINT delta.`t`")
+    commit_path("t", 3).unlink()
+    write_commit("t", 3, [{"commitInfo": {"operation": "WRITE"}}])
+
+    assert ids(db, "t") == up_to(4)
+
+
 @pytest.mark.parametrize("last", [None, 1, 2, 4])
 def test_a_stalled_writer_does_not_write_into_another_table(db, connect, last):
     count_up(db, "t", 2)

@@ -97,6 +97,8 @@ def test_spark_reads_the_same_values_in_every_zone(db, spark):
         edges = [day * 86_400 - standard for day in switches] + past
         micros = [edge * 1_000_000 + step for edge in edges for step in (-1, 0)]
         micros += [rng.randrange(-900_000 * DAY, -20_000 * DAY) for _ in range(20)]
+        if past:  # before year 1 Spark asks its JVM for a zone's past, and those differ
+            micros = [value for value in micros if value >= edges[0] * 1_000_000]
         marks = {"version": "3.5.0", "legacyDateTime": "", "legacyINT96": "", "timeZone": zone}
         days = [value // DAY for value in micros]
         write(f"t/{number}.parquet", days, micros, int96=number % 2 == 1, **marks)

@@ -40,9 +40,7 @@ def test_an_alias_or_another_tables_column_comes_before_one_of_ours(db):
     assert db.rows(
         "SELECT source AS filename FROM t WHERE filename = 'a.csv' GROUP BY filename"
     ) == [("a.csv",)]
-    new = (
-        "FROM read_csv(['a.csv', 'b.csv'], filename = true) WHERE NOT EXISTS (FROM t WHERE source = filename)"
-    )
+    new = "FROM read_csv(['a.csv', 'b.csv'], filename = true) WHERE NOT EXISTS (FROM t WHERE source = filename)"
     assert db.column(f"SELECT filename {new}") == ["b.csv"]
     assert db.run("INSERT INTO t SELECT filename FROM t") == 1
 

@@ -140,9 +140,7 @@ def test_delta_rs_reads_what_random_statements_leave(db, table, seed):
         assert db.run(statement.replace("@", "delta")) == db.run(statement.replace("@", "model"))
         check_statistics(table)
         found = deltars_table(table, sql="SELECT * FROM t ORDER BY id")
-        expected = db.execute(
-            "SELECT *, m * 2 AS twice FROM model ORDER BY id"
-        ).to_arrow()
+        expected = db.execute("SELECT *, m * 2 AS twice FROM model ORDER BY id").to_arrow()
         assert found.cast(expected.schema).equals(expected), statement
         if step == 5 and "Vectors" in LAYOUTS[seed]:
             db.run("ALTER TABLE delta SET TBLPROPERTIES ('delta.enableDeletionVectors' = 'false')")

@@ -14,7 +14,8 @@ duckdb_connection duck_main(const engine *e); /* the user's */
 /* A callback calls this before it reports a failure to DuckDB, which would lose the status and the
  * hint. The query's failure is then this one. Any thread may call it. */
 void duck_remember_failure(engine *e, silt_status status, const silt_error *err);
-/* Refuses a data file or folder that enable_external_access and allowed_directories keep from the user. */
+/* Refuses a data file or folder that enable_external_access and allowed_directories keep from the
+ * user. */
 MUST_CHECK silt_status duck_check_access(engine *e, str location, silt_error *err);
 /* Turns the error text of a DuckDB call into ours. */
 MUST_CHECK silt_status duck_error(engine *e, const char *message, silt_error *err);
