@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow.parquet
 
 from bench.job import WIDE_COLUMNS, text
 
@@ -70,9 +71,8 @@ def checkpoint(connection: duckdb.DuckDBPyConnection, table: Path, files: int) -
     low, high = f"i * {ROWS_PER_FILE}", f"(i + 1) * {ROWS_PER_FILE} - 1"
     others = [f"hash(i, {number}) % 1000" for number in range(len(WIDE_COLUMNS))]
     bounds = [low, low, *others, high, high, *(f"{other} + 5000" for other in others)]
-    connection.execute(
-        f"""COPY (
-            SELECT {_PROTOCOL} AS protocol
+    actions = connection.execute(
+        f"""SELECT {_PROTOCOL} AS protocol
             UNION ALL BY NAME
             SELECT {{'id': uuid()::VARCHAR,
                 'format': {{'provider': 'parquet', 'options': {no_pairs}}},
@@ -83,8 +83,12 @@ def checkpoint(connection: duckdb.DuckDBPyConnection, table: Path, files: int) -
                 'partitionValues': {no_pairs}, 'size': 1000 + i % 1000,
                 'modificationTime': {_TIME} + i, 'dataChange': false,
                 'stats': printf({text(_stats(WIDE_COLUMNS))}, {", ".join(bounds)})}} AS "add"
-            FROM range({files}) r(i)
-        ) TO {text(table / "_delta_log" / f"{1:020}.checkpoint.parquet")}"""
-    )
+            FROM range({files}) r(i)"""
+    ).to_arrow_reader(1 << 20)
+    # In pages of 1 MiB and groups of a million rows, as Spark and delta-rs write it.
+    path = table / "_delta_log" / f"{1:020}.checkpoint.parquet"
+    with pyarrow.parquet.ParquetWriter(path, actions.schema) as writer:
+        for batch in actions:
+            writer.write_batch(batch)
     hint = {"version": 1, "size": files + 2}
     (table / "_delta_log" / "_last_checkpoint").write_text(json.dumps(hint))

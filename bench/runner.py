@@ -106,7 +106,7 @@ class Runner:
         if not has_no_answer and not same(outcome.answer, setup.answer):
             found = f"{outcome.answer!r:.300}, and not {setup.answer!r:.300}"
             raise WrongAnswerError(f"{engine} answered {job.name} with {found}")
-        if setup.rows_after and first:
+        if setup.rows_after and first and (engine != "limit" or job.name == "write"):
             written = (
                 "FROM read_parquet({} || '/copy.pq')" if engine == "limit" else setup.read_back
             )

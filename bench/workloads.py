@@ -232,7 +232,7 @@ WORKLOADS = [
             f"{name}-rewrite{'-close' if close else ''}",
             f"{name.upper()} without vectors, {how}",
             _row_change(name, close=close),
-            {"deltars": target, "sail": None},
+            {"deltars": target, "sail": None} | ({"limit": None} if name == "update" else {}),
         )
         for name, close, how, target in (
             ("delete", False, "scattered", 2),
@@ -243,7 +243,9 @@ WORKLOADS = [
         )
     ),
     Workload("optimize", "OPTIMIZE 2,000 tiny files", _optimize, {"deltars": 3.5, "limit": None}),
-    Workload("optimize-large", "OPTIMIZE 20 large files", _optimize_large, {"deltars": 10}),
+    Workload(
+        "optimize-large", "OPTIMIZE 20 large files", _optimize_large, {"deltars": 10, "limit": None}
+    ),
     Workload("tpch", "TPC-H, scale factor 1", _tpch(Data.tpch_plain, {}), {"extension": 1.1}),
     Workload(
         "tpch-partitioned",

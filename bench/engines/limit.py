@@ -1,5 +1,6 @@
 """The same work with no table format at all."""
 
+import os
 from pathlib import Path
 
 from bench import duck
@@ -17,18 +18,22 @@ class Engine:
                 with path.open("rb", buffering=0) as commit:
                     commit.read()
 
-    def _copy(self, job: Job, source: str) -> None:
+    def write(self, job: Job) -> None:
         Path(job.table).mkdir(exist_ok=True)
         with job.timed():
             self.connection.execute(
-                f"COPY (FROM {text(source)}) TO {text(f'{job.table}/copy.pq')} (FORMAT parquet)"
+                f"COPY (FROM {text(job.source)}) TO {text(f'{job.table}/copy.pq')} (FORMAT parquet)"
             )
 
-    def write(self, job: Job) -> None:
-        self._copy(job, job.source)
-
     def optimize(self, job: Job) -> None:
-        self._copy(job, f"{job.table}/*.parquet")
+        """Copies the bytes of the data files into one, and syncs it."""
+        with job.timed(), Path(job.table, "copy").open("wb") as copy:
+            for path in Path(job.table).glob("*.parquet"):
+                with path.open("rb") as file:
+                    os.sendfile(copy.fileno(), file.fileno(), 0, path.stat().st_size)
+            os.fsync(copy.fileno())
+
+    update = optimize
 
     def aggregate(self, job: Job) -> Answer:
         files = f"read_parquet({text(f'{job.table}/*.parquet')})"

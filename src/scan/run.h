@@ -45,7 +45,9 @@ typedef struct {
     uint64_t part; /* rises with the rows' order, and is no other worker's */
 } scan_batch;
 
-MUST_CHECK silt_status scan_next(scan_worker *worker, scan_batch *out, silt_error *err);
+/* With `same_part`, the end of the last batch's part counts as an end. */
+MUST_CHECK silt_status scan_next(scan_worker *worker, bool same_part, scan_batch *out,
+                                 silt_error *err);
 
 /* One of these is set. */
 typedef struct scan_values scan_values;

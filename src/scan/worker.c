@@ -105,11 +105,12 @@ static size_t find_live(scan_worker *w) {
     return count;
 }
 
-silt_status scan_next(scan_worker *w, scan_batch *out, silt_error *err) {
+silt_status scan_next(scan_worker *w, bool same_part, scan_batch *out, silt_error *err) {
     *out = (scan_batch){0};
     while (out->live_count == 0) {
         TRY(monitor_check(w->run->scan->table.watch, err));
         if (w->ranges.count == 0) {
+            if (same_part) return SILT_OK;
             TRY(start_part(w, err));
             if (!w->part.file) return SILT_OK;
             continue;

@@ -1,6 +1,7 @@
 /* Running a scan: its batches as DuckDB's vectors, less the rows that DuckDB's filters reject. */
 #include "engine/adapter/scan_function.hpp"
 
+#include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <duckdb/execution/partition_info.hpp>
 #include <duckdb/planner/expression/bound_conjunction_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
@@ -145,6 +146,8 @@ struct Worker : LocalTableFunctionState {
     std::unique_ptr<arena, void (*)(arena *)> scratch{arena_new(), arena_free};
     scan_batch batch{};
     uint64_t part = 0;
+    SelectionVector kept;
+    idx_t waiting = 0; /* rows of the batch, in `kept`, that have not been given out */
     DataChunk chunk;
     vector<LoadedColumn> columns;
     vector<FilterState> states;
@@ -304,28 +307,46 @@ unique_ptr<LocalTableFunctionState> StartWorker(ExecutionContext &context,
     return std::move(worker);
 }
 
-void Produce(ClientContext &context, TableFunctionInput &input, DataChunk &out) {
-    auto &shared = input.global_state->Cast<Shared>();
-    auto &w = input.local_state->Cast<Worker>();
-    SelectionVector kept;
-    idx_t count = 0;
-    while (count == 0) {
-        if (context.IsInterrupted()) throw InterruptException();
+/* Moves to the next batch in which the filters leave rows. `waiting` is 0 at the end. */
+void NextRows(const Shared &shared, Worker &w, bool same_part) {
+    for (w.waiting = 0; w.waiting == 0;) {
+        if (shared.context.IsInterrupted()) throw InterruptException();
         Check(shared.data.e,
-              [&](silt_error *err) { return scan_next(w.rows.get(), &w.batch, err); });
+              [&](silt_error *err) { return scan_next(w.rows.get(), same_part, &w.batch, err); });
         if (w.batch.rows == 0) return;
         if (std::exchange(w.part, w.batch.part) != w.batch.part) w.RenewTopN(shared);
         w.chunk.Reset();
         arena_reset(w.scratch.get());
         for (LoadedColumn &column : w.columns) column.is_loaded = false;
-        kept.Initialize(const_cast<sel_t *>(w.batch.live));
-        count = w.batch.live_count;
-        for (idx_t i = 0; i < shared.filters.size() && count; i++)
-            count = w.Apply(shared, i, kept, count);
+        w.kept.Initialize(const_cast<sel_t *>(w.batch.live));
+        w.waiting = w.batch.live_count;
+        for (idx_t i = 0; i < shared.filters.size() && w.waiting; i++)
+            w.waiting = w.Apply(shared, i, w.kept, w.waiting);
     }
-    for (idx_t i = 0; i < w.output.size(); i++) out.data[i].Reference(w.Load(shared, w.output[i]));
-    out.SetCardinality(w.batch.rows);
-    if (count < w.batch.rows) out.Slice(kept, count);
+}
+
+/* Every operator above pays for each chunk, so a part's batches of few rows are gathered into one.
+ * A batch that does not fit waits for the next call. */
+void Produce(ClientContext &, TableFunctionInput &input, DataChunk &out) {
+    constexpr idx_t FEW_ROWS = 64;
+    auto &shared = input.global_state->Cast<Shared>();
+    auto &w = input.local_state->Cast<Worker>();
+    if (w.waiting == 0) NextRows(shared, w, false);
+    if (w.waiting > FEW_ROWS) {
+        idx_t count = std::exchange(w.waiting, 0);
+        for (idx_t i = 0; i < w.output.size(); i++)
+            out.data[i].Reference(w.Load(shared, w.output[i]));
+        out.SetCardinality(w.batch.rows);
+        if (count < w.batch.rows) out.Slice(w.kept, count);
+        return;
+    }
+    while (w.waiting && w.waiting <= FEW_ROWS && out.size() + w.waiting <= STANDARD_VECTOR_SIZE) {
+        for (idx_t i = 0; i < w.output.size(); i++)
+            VectorOperations::Copy(w.Load(shared, w.output[i]), out.data[i], w.kept, w.waiting, 0,
+                                   out.size());
+        out.SetCardinality(out.size() + w.waiting);
+        NextRows(shared, w, true);
+    }
 }
 
 } // namespace

@@ -33,7 +33,7 @@ typedef struct {
 } progress;
 
 /* Any one element. It may pass either end by less than the slack. */
-static inline bool step(progress *p) {
+__attribute__((always_inline)) static inline bool step(progress *p) {
     size_t tag = p->in[p->at++], length = (tag >> 2) + 1, distance;
     uint32_t next = load32(p->in + p->at);
     uint8_t *to = p->out + p->made;
@@ -99,10 +99,47 @@ static inline bool step_pair(progress *p) {
     return true;
 }
 
+enum { WORD = 8, SHORTEST_COPY = 4, LONGEST_WORD_STEP = WORD + 1 };
+
+/* At most `count` words as write/snappy_words.c makes them, and all with literals of one length, so
+ * that no step waits for the tags of the one before. False if the first is of another form. */
+static inline bool step_like_words(progress *p, size_t count) {
+    const uint8_t *in = p->in + p->at;
+    size_t tag = in[0], literal = (tag >> 2) + 1, start = p->made, made = start;
+    if (tag == (WORD - 1) << 2) {
+        memcpy(p->out + made, in + 1, WORD);
+        p->at += LONGEST_WORD_STEP, p->made += WORD;
+        return true;
+    }
+    if (tag & ~((SHORTEST_COPY - 1) << 2)) return false;
+    uint8_t *out = p->out;
+    uint64_t fresh = (UINT64_C(1) << 8 * literal) - 1;
+    uint64_t mask = 0xFF | UINT64_C(0x1F) << 8 * (literal + 1);
+    uint64_t tags = tag | ((WORD - SHORTEST_COPY - literal) << 2 | COPY_NEAR) << 8 * (literal + 1);
+    for (size_t stop = made + count * WORD; made < stop; made += WORD, in += literal + 3) {
+        uint64_t next = load64(in);
+        size_t distance = (size_t)in[literal + 1] >> 5 << 8 | in[literal + 2];
+        if ((next & mask) != tags || distance < WORD || distance > made) break;
+        uint64_t word = (load64(out + made - distance) & ~fresh) | (next >> 8 & fresh);
+        memcpy(out + made, &word, WORD);
+    }
+    p->at = (size_t)(in - p->in), p->made = made;
+    return made > start;
+}
+
+static inline void step_words(progress *p) {
+    if (p->made > p->size || p->at > p->end) return;
+    size_t count;
+    do count = lesser((p->end - p->at) / LONGEST_WORD_STEP, (p->size - p->made) / WORD);
+    while (count && step_like_words(p, count));
+}
+
 bool snappy_expand(byte_cursor in, uint8_t *out, size_t size) {
     uint64_t stated;
     if (!cursor_varint(&in, &stated) || stated != size) return false;
     progress p = {in.at, 0, cursor_left(&in), out, 0, size};
+    if (p.end && size && !step(&p)) return false;
+    step_words(&p);
     while (p.at < p.end && p.made < size) {
         bool is_far_from_end = p.at + WIDE + 1 < p.end;
         if (!(is_far_from_end && step_pair(&p)) && !step(&p)) return false;

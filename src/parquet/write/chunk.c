@@ -155,7 +155,9 @@ static silt_status put_page(chunk_encoder *c, page_type type, parquet_encoding e
         return error_set(err, SILT_LIMIT, "Split the value over several rows.",
                          "a value of %zu bytes is too large for Parquet", body.len);
     tools->compressed.size = 0;
-    TRY(compress_page(&tools->compressor, tools->options->codec, body, &tools->compressed, err));
+    snappy_habit *habit = type == PAGE_DATA && encoding == ENCODING_PLAIN ? &c->habit : NULL;
+    TRY(compress_page(&tools->compressor, tools->options->codec, habit, body, &tools->compressed,
+                      err));
     thrift_writer *t = &tools->thrift;
     thrift_put_i32(t, 1, type);
     thrift_put_i32(t, 2, (int32_t)body.len);

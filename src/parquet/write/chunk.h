@@ -34,8 +34,9 @@ typedef struct {
     value_dictionary dictionary;
     parquet_buffer counted; /* a byte for each entry: whether the page's bounds have it */
     parquet_buffer pages, summaries, hashes;
-    size_t last_size; /* of the previous chunk's pages */
-    int64_t rows;     /* in finished pages */
+    snappy_habit habit; /* of its plain pages; it lasts from chunk to chunk */
+    size_t last_size;   /* of the previous chunk's pages */
+    int64_t rows;       /* in finished pages */
     chunk_facts facts;
     value_bounds bounds;
 } chunk_encoder;

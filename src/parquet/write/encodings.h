@@ -3,6 +3,7 @@
 
 #include "parquet/buffer.h"
 #include "parquet/write/layout.h"
+#include "parquet/write/snappy_words.h"
 
 static inline int bits_needed(uint64_t value) {
     return value ? 64 - __builtin_clzll(value) : 0;
@@ -40,7 +41,16 @@ typedef struct {
     void *zstd, *zlib;
 } compressor;
 
+/* What a column's pages have shown so far. It starts zeroed. */
+typedef struct {
+    enum { SNAPPY_SEARCHED, SNAPPY_WORDS, SNAPPY_LITERAL } way;
+    word_plan plan;
+    int pages_left; /* until the next trial */
+} snappy_habit;
+
 parquet_codec codec_number(parquet_write_codec codec);
-MUST_CHECK silt_status compress_page(compressor *state, parquet_write_codec codec, str page,
-                                     parquet_buffer *out, silt_error *err);
+/* `habit` is NULL for a page that is not like the others. */
+MUST_CHECK silt_status compress_page(compressor *state, parquet_write_codec codec,
+                                     snappy_habit *habit, str page, parquet_buffer *out,
+                                     silt_error *err);
 void compressor_free(compressor *state);

@@ -5,11 +5,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 enum {
-    WRITE_BACK_BYTES = 4 << 20,
+    EARLY_SYNC_BYTES = 8 << 20,
     MOST_CREATE_ATTEMPTS = 4, /* a VACUUM may take an empty folder away again */
 };
 
@@ -20,7 +22,12 @@ typedef struct {
     store_upload_kind kind;
     str path; /* where it grows: the location, or a draft beside it */
     int fd;   /* -1 between writes, if descriptors are scarce */
-    int64_t size, written_back;
+    int64_t unsynced;
+    /* A sync in the background, so that the disk works while the rest of the file is made. */
+    pthread_t syncer;
+    bool has_syncer;
+    atomic_bool is_syncing;
+    int sync_failure; /* which no later sync would report again */
 } upload;
 
 /* The helpers that return an int give an errno, or 0. */
@@ -54,9 +61,32 @@ static int reopen(upload *u) {
     return u->fd < 0 ? errno : 0;
 }
 
+static void *sync_so_far(void *context) {
+    upload *u = context;
+    if (fdatasync(u->fd) != 0) u->sync_failure = errno;
+    u->is_syncing = false;
+    return NULL;
+}
+
+static int await_sync(upload *u) {
+    if (u->has_syncer) pthread_join(u->syncer, NULL);
+    u->has_syncer = false;
+    return u->sync_failure;
+}
+
+static int sync_early(upload *u) {
+    if (u->unsynced < EARLY_SYNC_BYTES || u->is_syncing) return 0;
+    int code = await_sync(u);
+    u->unsynced = 0;
+    u->is_syncing = true;
+    u->has_syncer = pthread_create(&u->syncer, NULL, sync_so_far, u) == 0;
+    return code;
+}
+
 /* NFS reports a failed write here. */
 static int release(upload *u) {
-    int code = u->fd < 0 || close(u->fd) == 0 ? 0 : errno;
+    int code = await_sync(u);
+    if (u->fd >= 0 && close(u->fd) != 0 && !code) code = errno;
     u->fd = -1;
     return code;
 }
@@ -68,23 +98,13 @@ static int release_if_scarce(upload *u) {
     return plenty ? 0 : release(u);
 }
 
-/* Only a head start for the sync, which reports whatever goes wrong. */
-static void start_write_back(upload *u) {
-    int64_t whole = u->size - u->size % WRITE_BACK_BYTES;
-    if (whole == u->written_back) return;
-    (void)sync_file_range(u->fd, u->written_back, whole - u->written_back, SYNC_FILE_RANGE_WRITE);
-    u->written_back = whole;
-}
-
 static silt_status upload_write(store_upload *base, str bytes, silt_error *err) {
     upload *u = (upload *)base;
     int code = reopen(u);
     if (!code) code = local_write_all(u->fd, bytes);
-    if (!code) {
-        u->size += (int64_t)bytes.len;
-        start_write_back(u);
-        code = release_if_scarce(u);
-    }
+    u->unsynced += (int64_t)bytes.len;
+    if (!code) code = release_if_scarce(u);
+    if (!code && u->fd >= 0) code = sync_early(u);
     return code ? local_write_error(code, "write", u->location, err) : SILT_OK;
 }
 

@@ -58,7 +58,7 @@ static silt_status move_window(plain_input *in, int64_t offset, int64_t length, 
 
 static void take_from_window(const plain_input *in, store_read *wanted) {
     int64_t skipped = wanted->offset - in->window_start, held = (int64_t)in->window.len - skipped;
-    if (skipped < 0 || held <= 0) return;
+    if (!in->window.ptr || skipped < 0 || held <= 0) return;
     if (held > wanted->length) held = wanted->length;
     memcpy(wanted->into, in->window.ptr + skipped, (size_t)held);
     wanted->into += held;
