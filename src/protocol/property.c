@@ -64,6 +64,8 @@ static const property_rule rules[] = {
     [PROPERTY_ISOLATION_LEVEL] =
         TEXT("delta.isolationLevel", "Serializable", "Serializable, WriteSerializable"),
     [PROPERTY_CHECKPOINT_POLICY] = TEXT("delta.checkpointPolicy", "classic", "classic, v2"),
+    [PROPERTY_AUTO_COMPACT] =
+        TEXT("delta.autoOptimize.autoCompact", NULL, "true, false, auto, legacy"),
     [PROPERTY_STATS_COLUMNS] = TEXT("delta.dataSkippingStatsColumns", NULL, NULL),
     [PROPERTY_COMPRESSION] = TEXT("delta.parquet.compression.codec", NULL,
                                   "uncompressed, none, snappy, gzip, lz4, lz4_raw, zstd"),
@@ -79,7 +81,6 @@ static const property_rule rules[] = {
     /* Hints for other engines: checked and stored, with no effect here. */
     [PROPERTY_COUNT] = BOOLEAN("delta.autoOptimize", NULL),
     BOOLEAN("delta.autoOptimize.optimizeWrite", NULL),
-    TEXT("delta.autoOptimize.autoCompact", NULL, "true, false, auto, legacy"),
     BOOLEAN("delta.tuneFileSizesForRewrites", NULL),
     BOOLEAN("delta.enableFullRetentionRollback", NULL),
     BOOLEAN("delta.writePartitionColumnsToParquet", NULL),
