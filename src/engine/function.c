@@ -26,10 +26,9 @@ silt_status duck_register_scalar(function_home home, const duck_scalar_function 
     duckdb_scalar_function_set_return_type(made, result);
     duckdb_scalar_function_set_extra_info(made, home.extra, NULL);
     duckdb_scalar_function_set_function(made, function->call);
-    if (function->has_effects) {
-        duckdb_scalar_function_set_volatile(made);
+    if (function->has_effects) duckdb_scalar_function_set_volatile(made);
+    if (function->has_effects || function->sees_nulls)
         duckdb_scalar_function_set_special_handling(made);
-    }
     duckdb_state state = duckdb_register_scalar_function(home.connection, made);
     duckdb_destroy_scalar_function(&made);
     arena_free(mem);

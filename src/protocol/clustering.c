@@ -1,6 +1,7 @@
 #include "protocol/clustering.h"
 
 #include "base/json.h"
+#include "protocol/predicate.h"
 
 /* A path is a list of physical names or, in the protocol's own example, one name. */
 static bool path_matches(yyjson_val *path, const column_ref *column) {
@@ -43,4 +44,22 @@ str clustering_format(arena *mem, const column_list *columns) {
     }
     strbuf_text(&json, "],\"domainName\":\"" CLUSTERING_DOMAIN "\"}");
     return strbuf_str(&json);
+}
+
+silt_status clustering_check_stats(arena *mem, const table_schema *schema,
+                                   const table_metadata *metadata, const column_list *columns,
+                                   silt_error *err) {
+    column_list indexed = stats_columns(mem, schema, metadata, NULL);
+    for (size_t i = 0; i < columns->count; i++) {
+        const column_ref *column = &columns->items[i];
+        size_t at = 0;
+        while (at < indexed.count && !column_is_same(&indexed.items[at], column)) at++;
+        if (at == indexed.count)
+            return error_set(err, SILT_INVALID,
+                             "Name it in delta.dataSkippingStatsColumns, or raise "
+                             "delta.dataSkippingNumIndexedCols.",
+                             "cannot cluster by %s: the table keeps no statistics for it",
+                             str_join(mem, column->names, column->depth, ".").ptr);
+    }
+    return SILT_OK;
 }

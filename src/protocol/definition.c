@@ -81,6 +81,8 @@ static bool is_used(arena *mem, const table_definition *definition, table_featur
     case FEATURE_TYPE_WIDENING: return schema_has_metadata(schema, FIELD_TYPE_CHANGES);
     case FEATURE_TIMESTAMP_NTZ: return type_contains(&row, TYPE_TIMESTAMP_NTZ);
     case FEATURE_VARIANT: return type_contains(&row, TYPE_VARIANT);
+    case FEATURE_MATERIALIZE_PARTITION_COLUMNS:
+        return property_bool(definition->metadata, PROPERTY_MATERIALIZE_PARTITION_COLUMNS);
     default: return false;
     }
 }
@@ -108,6 +110,7 @@ static void raise_protocol(arena *mem, table_definition *definition) {
         .min_writer_version = (int32_t)property_int(metadata, PROPERTY_MIN_WRITER_VERSION)};
     property_set(mem, metadata, PROPERTY_MIN_READER_VERSION, STR_NULL);
     property_set(mem, metadata, PROPERTY_MIN_WRITER_VERSION, STR_NULL);
+    property_set(mem, metadata, PROPERTY_IGNORE_PROTOCOL_DEFAULTS, STR_NULL); /* silt has none */
     protocol_merge(mem, definition->protocol, &asked);
 
     bool needed[FEATURE_COUNT] = {false};

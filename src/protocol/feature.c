@@ -14,7 +14,9 @@ static const struct {
     table_property enabled_by; /* NO_SWITCH if being supported is enough */
     int32_t legacy_writer;     /* the writer version that implies it; 0 if none does */
     uint32_t depends_on;
-    bool binds_readers, has_preview, stops_writes;
+    bool binds_readers, has_preview;
+    bool stops_writes; /* once it is enabled */
+    const char *old_name;
 } features[FEATURE_COUNT] = {
     [FEATURE_APPEND_ONLY] = {"appendOnly", PROPERTY_APPEND_ONLY, .legacy_writer = 2},
     [FEATURE_INVARIANTS] = {"invariants", NO_SWITCH, .legacy_writer = 2},
@@ -29,7 +31,8 @@ static const struct {
                                   .binds_readers = true},
     [FEATURE_ROW_TRACKING] = {"rowTracking", PROPERTY_ROW_TRACKING,
                               .depends_on = NEEDS(FEATURE_DOMAIN_METADATA)},
-    [FEATURE_TIMESTAMP_NTZ] = {"timestampNtz", NO_SWITCH, .binds_readers = true},
+    [FEATURE_TIMESTAMP_NTZ] = {"timestampNtz", NO_SWITCH, .binds_readers = true,
+                               .old_name = "timestampWithoutTimezone"},
     [FEATURE_DOMAIN_METADATA] = {"domainMetadata", .enabled_by = NO_SWITCH},
     [FEATURE_V2_CHECKPOINT] = {"v2Checkpoint", PROPERTY_CHECKPOINT_POLICY, .binds_readers = true},
     [FEATURE_CLUSTERING] = {"clustering", NO_SWITCH, .depends_on = NEEDS(FEATURE_DOMAIN_METADATA)},
@@ -50,9 +53,19 @@ static const struct {
     [FEATURE_MATERIALIZE_PARTITION_COLUMNS] = {"materializePartitionColumns",
                                                .enabled_by = NO_SWITCH},
     [FEATURE_ICEBERG_COMPAT_V1] = {"icebergCompatV1", PROPERTY_ICEBERG_COMPAT_V1,
+                                   .depends_on = NEEDS(FEATURE_COLUMN_MAPPING),
                                    .stops_writes = true},
     [FEATURE_ICEBERG_COMPAT_V2] = {"icebergCompatV2", PROPERTY_ICEBERG_COMPAT_V2,
+                                   .depends_on = NEEDS(FEATURE_COLUMN_MAPPING),
                                    .stops_writes = true},
+    [FEATURE_ICEBERG_COMPAT_V3] = {"icebergCompatV3", PROPERTY_ICEBERG_COMPAT_V3,
+                                   .depends_on =
+                                       NEEDS(FEATURE_COLUMN_MAPPING) | NEEDS(FEATURE_ROW_TRACKING),
+                                   .stops_writes = true},
+    [FEATURE_COLLATIONS] = {"collations", NO_SWITCH, .depends_on = NEEDS(FEATURE_DOMAIN_METADATA),
+                            .has_preview = true},
+    [FEATURE_GEOSPATIAL] = {"geospatial", NO_SWITCH, .binds_readers = true,
+                            .old_name = "geospatial-dev"},
 };
 
 const char *feature_name(table_feature feature) {
@@ -62,7 +75,8 @@ const char *feature_name(table_feature feature) {
 static bool names_feature(str name, table_feature feature) {
     const str preview = STR("-preview");
     if (features[feature].has_preview && str_has_suffix(name, preview)) name.len -= preview.len;
-    return str_is_nocase(name, features[feature].name);
+    return str_is_nocase(name, features[feature].name) ||
+           (features[feature].old_name && str_is_nocase(name, features[feature].old_name));
 }
 
 bool feature_from_name(str name, table_feature *out) {
@@ -114,6 +128,14 @@ bool feature_enabled(const table_protocol *protocol, const table_metadata *metad
            (features[feature].enabled_by == NO_SWITCH || feature_is_requested(metadata, feature));
 }
 
+bool field_is_stored(const table_protocol *protocol, const table_metadata *metadata,
+                     const schema_field *field) {
+    if (field->type->kind == TYPE_VOID || type_find_lacking(field->type)) return false;
+    return !field->is_partition ||
+           protocol_supports(protocol, FEATURE_MATERIALIZE_PARTITION_COLUMNS) ||
+           property_bool(metadata, PROPERTY_WRITE_PARTITION_COLUMNS);
+}
+
 str_list protocol_feature_names(arena *mem, const table_protocol *protocol) {
     str_list names = names_copy(mem, &protocol->writer_features);
     for (size_t i = 0; i < protocol->reader_features.count; i++)
@@ -137,9 +159,7 @@ static silt_status check_side(const char *role, int32_t version, int32_t newest,
                          newest);
     for (size_t i = 0; i < names->count; i++) {
         table_feature feature;
-        if (feature_from_name(names->items[i], &feature) &&
-            !(newest == WRITER_WITH_FEATURES && features[feature].stops_writes))
-            continue;
+        if (feature_from_name(names->items[i], &feature)) continue;
         return error_set(err, SILT_UNSUPPORTED, hint,
                          "the table needs the %s feature \"%.*s\", which silt does not support",
                          role, STR_ARG(str_clip(names->items[i], 100)));
@@ -168,6 +188,14 @@ silt_status protocol_check_writable(const table_protocol *protocol, const table_
     TRY(protocol_check_readable(protocol, err));
     TRY(check_side("writer", protocol->min_writer_version, WRITER_WITH_FEATURES,
                    &protocol->writer_features, hint, err));
+    hint = "Change it with an engine that supports this, or end it with ALTER TABLE ... UNSET "
+           "TBLPROPERTIES.";
+    for (table_feature feature = 0; feature < FEATURE_COUNT; feature++)
+        if (features[feature].stops_writes && feature_enabled(protocol, metadata, feature))
+            return error_set(err, SILT_UNSUPPORTED, hint,
+                             "the table sets %s, and silt does not support the writer feature "
+                             "\"%s\" while it is on",
+                             property_key(features[feature].enabled_by), features[feature].name);
     const char *key = unkept_promise(metadata);
     if (!key) return SILT_OK;
     return error_set(err, SILT_UNSUPPORTED, hint,

@@ -32,11 +32,14 @@ typedef enum {
     FEATURE_MATERIALIZE_PARTITION_COLUMNS,
     FEATURE_ICEBERG_COMPAT_V1,
     FEATURE_ICEBERG_COMPAT_V2,
+    FEATURE_ICEBERG_COMPAT_V3,
+    FEATURE_COLLATIONS,
+    FEATURE_GEOSPATIAL,
     FEATURE_COUNT
 } table_feature;
 
 const char *feature_name(table_feature feature);
-MUST_CHECK bool feature_from_name(str name, table_feature *out); /* in any case; previews too */
+MUST_CHECK bool feature_from_name(str name, table_feature *out); /* in any case; old names too */
 bool feature_is_legacy(table_feature feature); /* an old protocol version implies it */
 /* Whether a property switches it on, whatever the protocol says. */
 bool feature_is_requested(const table_metadata *metadata, table_feature feature);
@@ -48,6 +51,9 @@ bool protocol_supports(const table_protocol *protocol, table_feature feature);
  * columnMapping.mode and so on. Row ids are assigned whenever row tracking is merely supported. */
 bool feature_enabled(const table_protocol *protocol, const table_metadata *metadata,
                      table_feature feature);
+/* Whether new data files hold this column. */
+bool field_is_stored(const table_protocol *protocol, const table_metadata *metadata,
+                     const schema_field *field);
 /* Every feature by name, implied ones included, sorted: DESCRIBE DETAIL's tableFeatures. */
 str_list protocol_feature_names(arena *mem, const table_protocol *protocol);
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *choices; /* TEXT: separated by ", "; NULL takes anything */
     int64_t least, most; /* INT and SIZE */
     bool engine_only;
+    const char *old_key; /* counts where `key` is not set */
 } property_rule;
 
 #define BOOLEAN(name, value)                                                                       \
@@ -29,7 +30,8 @@ typedef struct {
 
 static const property_rule rules[] = {
     [PROPERTY_APPEND_ONLY] = BOOLEAN("delta.appendOnly", "false"),
-    [PROPERTY_CHANGE_DATA_FEED] = BOOLEAN("delta.enableChangeDataFeed", "false"),
+    [PROPERTY_CHANGE_DATA_FEED] = {"delta.enableChangeDataFeed", VALUE_BOOL, "false",
+                                   .old_key = "delta.enableChangeDataCapture"},
     [PROPERTY_DELETION_VECTORS] = BOOLEAN("delta.enableDeletionVectors", "false"),
     [PROPERTY_ROW_TRACKING] = BOOLEAN("delta.enableRowTracking", "false"),
     [PROPERTY_ROW_TRACKING_SUSPENDED] = BOOLEAN("delta.rowTrackingSuspended", "false"),
@@ -38,6 +40,11 @@ static const property_rule rules[] = {
     [PROPERTY_VARIANT_SHREDDING] = BOOLEAN("delta.enableVariantShredding", "false"),
     [PROPERTY_ICEBERG_COMPAT_V1] = BOOLEAN("delta.enableIcebergCompatV1", "false"),
     [PROPERTY_ICEBERG_COMPAT_V2] = BOOLEAN("delta.enableIcebergCompatV2", "false"),
+    [PROPERTY_ICEBERG_COMPAT_V3] = BOOLEAN("delta.enableIcebergCompatV3", "false"),
+    [PROPERTY_MATERIALIZE_PARTITION_COLUMNS] =
+        BOOLEAN("delta.enableMaterializePartitionColumnsFeature", "false"),
+    [PROPERTY_WRITE_PARTITION_COLUMNS] = BOOLEAN("delta.writePartitionColumnsToParquet", "false"),
+    [PROPERTY_IGNORE_PROTOCOL_DEFAULTS] = BOOLEAN("delta.ignoreProtocolDefaults", "false"),
     [PROPERTY_EXPIRED_LOG_CLEANUP] = BOOLEAN("delta.enableExpiredLogCleanup", "true"),
     [PROPERTY_STATS_AS_JSON] = BOOLEAN("delta.checkpoint.writeStatsAsJson", "true"),
     [PROPERTY_STATS_AS_STRUCT] = BOOLEAN("delta.checkpoint.writeStatsAsStruct", "false"),
@@ -83,7 +90,6 @@ static const property_rule rules[] = {
     BOOLEAN("delta.autoOptimize.optimizeWrite", NULL),
     BOOLEAN("delta.tuneFileSizesForRewrites", NULL),
     BOOLEAN("delta.enableFullRetentionRollback", NULL),
-    BOOLEAN("delta.writePartitionColumnsToParquet", NULL),
     INTEGER("delta.dataSkippingStringPrefixLength", NULL, 0, INT32_MAX),
     DURATION("delta.checkpointRetentionDuration", NULL),
     DURATION("delta.sampleRetentionDuration", NULL),
@@ -103,6 +109,8 @@ static str_pair *find_entry(const table_metadata *metadata, str key) {
 
 static str stored_value(const table_metadata *metadata, table_property property) {
     const str_pair *entry = find_entry(metadata, str_from(rules[property].key));
+    if (!entry && rules[property].old_key)
+        entry = find_entry(metadata, str_from(rules[property].old_key));
     return entry ? entry->value : STR_NULL;
 }
 
@@ -229,11 +237,12 @@ silt_status property_check(str_pair *property, silt_error *err) {
         str_has_prefix(key, STR(PROPERTY_CONSTRAINT_PREFIX)))
         return SILT_OK;
     for (const property_rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-        if (!str_is_nocase(key, rule->key)) continue;
+        bool is_old = rule->old_key && str_is_nocase(key, rule->old_key);
+        if (!is_old && !str_is_nocase(key, rule->key)) continue;
         if (rule->engine_only)
             return error_set(err, SILT_INVALID, NULL, "%s is kept by the engine and cannot be set",
                              rule->key);
-        property->key = str_from(rule->key);
+        property->key = str_from(is_old ? rule->old_key : rule->key);
         silt_status status = check_value(rule, &property->value, err);
         return status == SILT_OK ? SILT_OK : error_prefix(err, status, "%s", rule->key);
     }

@@ -15,7 +15,8 @@ enum { REAL_TEXT_BYTES = 1100, MAX_DECIMAL_EXPONENT = 100000 };
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 scalar scalar_null(const data_type *type) {
-    return (scalar){.kind = type->kind, .is_null = true, .scale = type->scale};
+    return (scalar){
+        .kind = type->kind, .is_null = true, .interval = type->interval, .scale = type->scale};
 }
 
 scalar scalar_copy(arena *mem, const scalar *value) {

@@ -8,6 +8,7 @@ __extension__ typedef __int128 int128;
 typedef struct {
     type_kind kind;
     bool is_null;
+    interval_fields interval;
     int scale; /* DECIMAL */
     union {
         bool boolean;

@@ -29,6 +29,20 @@ typedef enum {
 
 enum { DECIMAL_MAX_PRECISION = 38 };
 
+typedef enum {
+    UNIT_OF_NOTHING,
+    UNIT_OF_YEARS,
+    UNIT_OF_MONTHS,
+    UNIT_OF_DAYS,
+    UNIT_OF_HOURS,
+    UNIT_OF_MINUTES,
+    UNIT_OF_SECONDS
+} interval_unit;
+/* The fields of an interval type, as in DAY TO SECOND. Both are zero for any other type. */
+typedef struct {
+    uint8_t first, last; /* interval_unit */
+} interval_fields;
+
 typedef struct data_type data_type;
 
 typedef struct {
@@ -52,6 +66,10 @@ struct data_type {
     data_type *key;       /* MAP */
     data_type *element;   /* ARRAY's element, MAP's value */
     bool contains_null;   /* whether `element` may be NULL */
+    /* Files hold these three as `kind`, but the log and SQL make more of them. */
+    interval_fields interval; /* INTEGER: a count of months. LONG: of microseconds */
+    str collation;            /* STRING: as in "spark.UTF8_LCASE"; absent if bytes are compared */
+    str lacking;              /* BINARY: the log's name of a type that silt cannot read or write */
 };
 
 typedef enum { MAPPING_NONE, MAPPING_NAME, MAPPING_ID } column_mapping;
@@ -68,6 +86,13 @@ data_type *type_new(arena *mem, type_kind kind); /* `contains_null` starts true 
 data_type *type_copy(arena *mem, const data_type *type);
 bool type_is_nested(const data_type *type);                /* STRUCT, ARRAY or MAP */
 bool type_contains(const data_type *type, type_kind kind); /* itself, or at any depth */
+/* The first type in it, at any depth, that silt lacks; or NULL. */
+const data_type *type_find_lacking(const data_type *type);
+/* Whether a data file can be written for a column of this type, with none of its values lost. */
+bool type_can_be_rewritten(const data_type *type);
+/* VOID is in no file, so it can be in no array or map, and a struct needs another field. */
+bool type_misplaces_void(const data_type *type);
+bool type_ignores_case(const data_type *type); /* its collation is UTF8_LCASE */
 /* Same shape and field names. Nullability, lengths and metadata are not compared. */
 bool type_equal(const data_type *a, const data_type *b);
 /* Whether type widening permits this change of one primitive type to another. */

@@ -45,6 +45,8 @@ schema_field field_copy(arena *mem, const schema_field *field) {
 data_type *type_copy(arena *mem, const data_type *type) {
     data_type *copy = NEW(mem, data_type);
     *copy = *type;
+    copy->collation = str_copy(mem, type->collation);
+    copy->lacking = str_copy(mem, type->lacking);
     copy->fields = (field_list){0};
     for (size_t i = 0; i < type->fields.count; i++)
         VEC_PUSH(mem, &copy->fields, field_copy(mem, &type->fields.items[i]));
@@ -63,6 +65,33 @@ bool type_contains(const data_type *type, type_kind kind) {
         if (type_contains(type->fields.items[i].type, kind)) return true;
     return (type->key && type_contains(type->key, kind)) ||
            (type->element && type_contains(type->element, kind));
+}
+
+const data_type *type_find_lacking(const data_type *type) {
+    if (!type || type->lacking.ptr) return type;
+    const data_type *found = type_find_lacking(type->key);
+    if (!found) found = type_find_lacking(type->element);
+    for (size_t i = 0; !found && i < type->fields.count; i++)
+        found = type_find_lacking(type->fields.items[i].type);
+    return found;
+}
+
+bool type_misplaces_void(const data_type *type) {
+    if (type->kind != TYPE_STRUCT) return type_is_nested(type) && type_contains(type, TYPE_VOID);
+    size_t voids = 0;
+    for (size_t i = 0; i < type->fields.count; i++) {
+        if (type_misplaces_void(type->fields.items[i].type)) return true;
+        voids += type->fields.items[i].type->kind == TYPE_VOID;
+    }
+    return voids > 0 && voids == type->fields.count;
+}
+
+bool type_can_be_rewritten(const data_type *type) {
+    return !type_find_lacking(type) && !type_misplaces_void(type);
+}
+
+bool type_ignores_case(const data_type *type) {
+    return str_is_nocase(type->collation, "spark.UTF8_LCASE");
 }
 
 static bool fields_equal(const field_list *a, const field_list *b) {

@@ -187,7 +187,10 @@ static void an_unknown_feature_stops_those_it_binds(void **state) {
     assert_ok(protocol_check_readable(&protocol, &err));
     assert_refused(protocol_check_writable(&protocol, &plain, &err), SILT_UNSUPPORTED, "madeUp");
     protocol.writer_features = (str_list){&iceberg, 1, 1};
-    assert_refused(protocol_check_writable(&protocol, &plain, &err), SILT_UNSUPPORTED, "iceberg");
+    assert_ok(protocol_check_writable(&protocol, &plain, &err));
+    table_metadata enabled = {0};
+    property_set(mem, &enabled, PROPERTY_ICEBERG_COMPAT_V2, STR("true"));
+    assert_refused(protocol_check_writable(&protocol, &enabled, &err), SILT_UNSUPPORTED, "iceberg");
     protocol.reader_features.count = 2;
     assert_refused(protocol_check_readable(&protocol, &err), SILT_UNSUPPORTED, "madeUp");
     protocol = (table_protocol){4, .min_writer_version = 7};
