@@ -19,11 +19,12 @@ typedef struct {
     const log_tail *tail; /* pass it to every load from `log` */
     /* Includes the transaction's earlier statements; NULL for a table that is yet to be made. */
     snapshot *snapshot;
-    txn *txn;                      /* NULL unless opened for writing */
-    unsigned forbidden;            /* catalog_upkeep flags; see session_check_upkeep */
-    bool registered;               /* its catalog knows the name; for a path, there is a table */
-    str_pairs required_properties; /* what its catalog demands of a new table */
-    struct open_table *handle;     /* the session's own */
+    txn *txn;                       /* NULL unless opened for writing */
+    unsigned forbidden;             /* catalog_upkeep flags; see session_check_upkeep */
+    bool registered;                /* its catalog knows the name; for a path, there is a table */
+    str_pairs required_properties;  /* what its catalog demands of a new table */
+    str_pairs suggested_properties; /* and what it would like, where the user does not say */
+    struct open_table *handle;      /* the session's own */
 } session_table;
 
 typedef struct {
