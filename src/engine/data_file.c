@@ -7,11 +7,17 @@
 
 enum { MARK_DIGITS = 12 };
 
+silt_status data_file_open_logged(engine *e, store *files, const parquet_source *source, arena *mem,
+                                  parquet_file **out, silt_error *err) {
+    TRY(monitor_check(e->watch, err));
+    TRY(duck_check_access(e, source->location, err));
+    return parquet_open_data(files, source, mem, out, err);
+}
+
 silt_status data_file_open(engine *e, store *files, str location, int64_t size, arena *mem,
                            parquet_file **out, silt_error *err) {
-    TRY(monitor_check(e->watch, err));
-    TRY(duck_check_access(e, location, err));
-    return parquet_open(files, location, size, mem, out, err);
+    return data_file_open_logged(e, files, &(parquet_source){.location = location, .size = size},
+                                 mem, out, err);
 }
 
 str data_file_stem(arena *mem, const char *kind) {

@@ -8,6 +8,10 @@
 MUST_CHECK silt_status data_file_open(engine *e, store *files, str location, int64_t size,
                                       arena *mem, parquet_file **out, silt_error *err);
 
+/* The same for a file that the log describes, as parquet_open_data. */
+MUST_CHECK silt_status data_file_open_logged(engine *e, store *files, const parquet_source *source,
+                                             arena *mem, parquet_file **out, silt_error *err);
+
 /* A new name, without its extension. `kind` is "part" or "cdc". */
 str data_file_stem(arena *mem, const char *kind);
 /* Whether a file's name starts with such a "part" stem. Other engines' names do not. */

@@ -4,10 +4,10 @@
 #include "parquet/decode/bytes.h"
 #include "store/store.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { MAGIC_BYTES = 4, TRAILER_BYTES = 8, LEAST_FILE_BYTES = MAGIC_BYTES + TRAILER_BYTES };
-enum { LONGEST_JOINED = 8 << 20 }; /* beyond this, requests in parallel are faster than one */
 
 /* A request to an object store costs as much time as a megabyte or two. */
 static const struct {
@@ -30,7 +30,9 @@ static store_read request(const parquet_file *file, file_range range) {
     return (store_read){.location = file->location,
                         .offset = range.extent.offset,
                         .length = range.extent.length,
-                        .into = range.into};
+                        .into = range.into,
+                        .identity = file->identity,
+                        .file_size = file->size};
 }
 
 static silt_status get(const parquet_file *file, store_read *reads, size_t count, silt_error *err) {
@@ -39,15 +41,23 @@ static silt_status get(const parquet_file *file, store_read *reads, size_t count
     return SILT_OK;
 }
 
+static bool fill_from_memory(const parquet_file *file, file_range range) {
+    str at_hand =
+        extent_end(range.extent) <= file->size ? file_at_hand(file, range.extent) : STR_NULL;
+    if (at_hand.ptr) memcpy(range.into, at_hand.ptr, at_hand.len);
+    return at_hand.ptr || (file->held && held_groups_fill(file->held, range));
+}
+
 silt_status file_read(const parquet_file *file, const file_range *ranges, size_t count,
                       silt_error *err) {
     store_read reads[64];
-    for (size_t n; count; count -= n, ranges += n) {
-        n = lesser(count, COUNT_OF(reads));
-        for (size_t i = 0; i < n; i++) reads[i] = request(file, ranges[i]);
+    while (count) {
+        size_t n = 0;
+        for (; count && n < COUNT_OF(reads); count--, ranges++)
+            if (!fill_from_memory(file, *ranges)) reads[n++] = request(file, *ranges);
         TRY(get(file, reads, n, err));
         for (size_t i = 0; i < n; i++)
-            if ((int64_t)reads[i].body.len != ranges[i].extent.length)
+            if ((int64_t)reads[i].body.len != reads[i].length)
                 return damaged(err, "the file is cut off");
     }
     return SILT_OK;
@@ -80,7 +90,7 @@ joined_ranges file_join(const parquet_file *file, const parquet_extent *extents,
     for (size_t i = 0; i < needed; i++) {
         parquet_extent next = *sorted[i];
         if (!last || next.offset - extent_end(*last) > file_cheap_gap(file) ||
-            extent_end(next) - last->offset > LONGEST_JOINED) {
+            extent_end(next) - last->offset > LONGEST_REQUEST) {
             last = &out.ranges[out.range_count++].extent;
             last->offset = next.offset;
         }
@@ -114,16 +124,30 @@ silt_status file_fetch(const parquet_file *file, const parquet_extent *extents, 
 
 /* --- Opening --- */
 
+static int64_t tail_length(bool is_remote, int64_t size) {
+    return size <= habits[is_remote].small_file ? size : habits[is_remote].tail;
+}
+
+size_t parquet_open_bytes(str location, int64_t size) {
+    return size > 0 ? (size_t)tail_length(!location_is_local(location), size) : 0;
+}
+
+static silt_status take_tail_room(parquet_file *file, size_t size, char **out, silt_error *err) {
+    if (!file->counted_tail.memory) return take_room(file->mem, size, out, err);
+    TRY(buffer_renew(&file->counted_tail, size, err));
+    *out = (char *)file->counted_tail.bytes;
+    return SILT_OK;
+}
+
 /* Leaves the tail absent if the file does not end at `size`. One byte more is asked for, to see. */
 static silt_status read_tail(parquet_file *file, int64_t size, silt_error *err) {
     if (size < LEAST_FILE_BYTES || size == INT64_MAX) return SILT_OK;
-    int64_t length =
-        size <= habits[file->is_remote].small_file ? size : habits[file->is_remote].tail;
+    int64_t length = tail_length(file->is_remote, size);
     char *room;
-    TRY(take_room(file->mem, (size_t)length + 1, &room, err));
+    TRY(take_tail_room(file, (size_t)length + 1, &room, err));
+    file->size = size;
     store_read read = request(file, (file_range){{size - length, length + 1}, room});
     TRY(get(file, &read, 1, err));
-    file->size = size;
     if ((int64_t)read.body.len == length) file->tail = read.body;
     return SILT_OK;
 }
@@ -131,6 +155,7 @@ static silt_status read_tail(parquet_file *file, int64_t size, silt_error *err) 
 static silt_status find_tail(parquet_file *file, int64_t size, silt_error *err) {
     TRY(read_tail(file, size, err));
     if (file->tail.ptr) return SILT_OK;
+    file->identity = STR_NULL; /* the log is wrong about this file */
     store_entry entry;
     TRY(store_stat(file->files, file->location, &entry, err));
     return read_tail(file, entry.size, err);
@@ -162,17 +187,39 @@ static silt_status read_footer(parquet_file *file, silt_error *err) {
     return SILT_OK;
 }
 
-silt_status parquet_open(store *files, str location, int64_t size, arena *mem, parquet_file **out,
-                         silt_error *err) {
+static void free_tail(void *handle) {
+    buffer_free(handle);
+}
+
+static void describe_remote(parquet_file *file, const parquet_source *source) {
+    if (source->table_id.len)
+        file->identity =
+            str_format(file->mem, "%.*s %" PRId64, STR_ARG(source->table_id), source->modified_ms);
+    file->memory = *source->memory;
+    file->counted_tail.memory = &file->memory;
+    arena_defer(file->mem, free_tail, &file->counted_tail);
+    file->held = held_groups_new(file);
+}
+
+silt_status parquet_open_data(store *files, const parquet_source *source, arena *mem,
+                              parquet_file **out, silt_error *err) {
+    str location = source->location;
     parquet_file *file = NEW(mem, parquet_file);
     *file = (parquet_file){files, str_copy(mem, location), mem, !location_is_local(location),
                            .bytes_read = NEW(mem, atomic_int_fast64_t)};
-    TRY(find_tail(file, size, err));
+    if (file->is_remote && source->memory) describe_remote(file, source);
+    TRY(find_tail(file, source->size, err));
     silt_status status = read_footer(file, err);
     if (status != SILT_OK)
         return error_prefix(err, status, "could not read file \"%.*s\"", STR_ARG(location));
     *out = file;
     return SILT_OK;
+}
+
+silt_status parquet_open(store *files, str location, int64_t size, arena *mem, parquet_file **out,
+                         silt_error *err) {
+    return parquet_open_data(files, &(parquet_source){.location = location, .size = size}, mem, out,
+                             err);
 }
 
 int64_t parquet_row_count(const parquet_file *file) {

@@ -1,11 +1,16 @@
 /* file.h: an open file, as the rest of this layer sees it. */
 #pragma once
 
+#include "parquet/buffer.h"
 #include "parquet/calendar.h"
 #include "parquet/format/metadata.h"
 #include "parquet/reader.h"
 
 #include <stdatomic.h>
+
+enum { LONGEST_REQUEST = 8 << 20 }; /* beyond this, requests in parallel are faster than one */
+
+typedef struct held_groups held_groups;
 
 struct parquet_file {
     store *files;
@@ -19,6 +24,12 @@ struct parquet_file {
     bool has_ids;
     size_t next_column; /* where the search for a column starts, since most are sought in order */
     atomic_int_fast64_t *bytes_read;
+
+    /* Of a data file in an object store. */
+    str identity; /* as in store_read */
+    parquet_memory memory;
+    parquet_buffer counted_tail;
+    held_groups *held;
 };
 
 typedef struct {
@@ -52,6 +63,11 @@ joined_ranges file_join(const parquet_file *file, const parquet_extent *extents,
 /* `into` has room for `joined->size` bytes. */
 MUST_CHECK silt_status file_read_joined(const parquet_file *file, const joined_ranges *joined,
                                         void *into, silt_error *err);
+
+/* held.c */
+held_groups *held_groups_new(parquet_file *file);
+/* Fills the range if a held group has all of it. */
+bool held_groups_fill(held_groups *held, file_range range);
 
 static inline int64_t extent_end(parquet_extent extent) {
     return extent.offset + extent.length;

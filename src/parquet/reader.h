@@ -22,6 +22,21 @@ typedef struct parquet_file parquet_file;
 MUST_CHECK silt_status parquet_open(store *files, str location, int64_t size, arena *mem,
                                     parquet_file **out, silt_error *err);
 
+/* One of a table's data files, as its log describes it. */
+typedef struct {
+    str location;
+    int64_t size;
+    str table_id;
+    int64_t modified_ms;
+    const parquet_memory *memory; /* for what comes from an object store with the footer; copied */
+} parquet_source;
+
+/* As parquet_open. Such a file never changes, so the store may cache it. */
+MUST_CHECK silt_status parquet_open_data(store *files, const parquet_source *source, arena *mem,
+                                         parquet_file **out, silt_error *err);
+/* The bytes that opening a file fetches and keeps. */
+size_t parquet_open_bytes(str location, int64_t size);
+
 typedef struct {
     int64_t first, count;
 } parquet_rows; /* numbered from the start of the file */
@@ -32,6 +47,16 @@ size_t parquet_group_count(const parquet_file *file);
 parquet_rows parquet_group_rows(const parquet_file *file, size_t group);
 /* The bytes fetched from the file so far, by all threads and for any purpose. */
 int64_t parquet_bytes_read(const parquet_file *file);
+
+/* Fetches a whole row group, and serves reads of it from memory until it is dropped, or the file is
+ * freed. Threads may hold and drop different groups of one file. */
+MUST_CHECK silt_status parquet_hold_group(parquet_file *file, size_t group, silt_error *err);
+void parquet_drop_group(parquet_file *file, size_t group); /* fine if it is not held */
+
+typedef struct {
+    size_t bytes, requests;
+} parquet_cost;
+parquet_cost parquet_hold_cost(const parquet_file *file, size_t group);
 
 /* The file's own columns in Delta's types, with `id` set where they have field ids. A column that
  * no Delta type holds is SILT_UNSUPPORTED. */
@@ -92,6 +117,10 @@ MUST_CHECK silt_status parquet_start_group(parquet_reader *reader, const parquet
                                            size_t group, const parquet_column *const *columns,
                                            size_t column_count, const parquet_row_list *ranges,
                                            silt_error *err);
+/* About what that fetches from an object store, if all rows are wanted. */
+parquet_cost parquet_start_cost(const parquet_file *file, size_t group,
+                                const parquet_column *const *columns, size_t column_count,
+                                arena *scratch);
 /* At most VECTOR_ROWS rows, within one range, of the column at `position` in that list. Each column
  * moves forward by itself, and pages that hold none of the rows asked for are not decoded. The
  * vector holds until that column is read again, or the reader leaves the group. */

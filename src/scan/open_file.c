@@ -57,13 +57,14 @@ static void order_groups(const scan_run *run, open_file *file) {
     if (column) order_by_bounds(run->use, file->groups, file->group_count, group_bounds, column);
 }
 
-static silt_status open_parquet(scan_run *run, open_file *file, silt_error *err) {
+static silt_status open_parquet(scan_run *run, open_file *file, bool is_allowed, silt_error *err) {
     scan *s = run->scan;
     add_file add = scan_file_get(s, file->position, file->mem);
     str location = scan_file_location(s, file->position, file->mem);
-    TRY(run->request.check_access(run->request.context, location, err));
-    silt_status status =
-        parquet_open(s->table.files, location, add.size, file->mem, &file->parquet, err);
+    if (!is_allowed) TRY(run->request.check_access(run->request.context, location, err));
+    parquet_source source = {location, add.size, s->table.metadata->id, add.modification_time,
+                             &run->request.memory};
+    silt_status status = parquet_open_data(s->table.files, &source, file->mem, &file->parquet, err);
     if (status == SILT_NOT_FOUND) s->missing = file->position + 1;
     TRY(status);
     file->has_no_nan = add_file_has_no_nan(&add);
@@ -79,7 +80,7 @@ static silt_status open_parquet(scan_run *run, open_file *file, silt_error *err)
     return check_vector(file->only, file, location, err);
 }
 
-static silt_status fill(scan_run *run, open_file *file, silt_error *err) {
+static silt_status fill(scan_run *run, open_file *file, bool is_allowed, silt_error *err) {
     file->logged = NEW_ARRAY(file->mem, scalar, run->sources.count + 1);
     for (size_t i = 0; i < run->sources.count; i++) {
         const scan_column *column = run->sources.items[i].column;
@@ -88,26 +89,30 @@ static silt_status fill(scan_run *run, open_file *file, silt_error *err) {
             TRY(scan_logged_value(run->scan, column, file->position, file->mem, &file->logged[i],
                                   err));
     }
-    if (run_opens_file(run, file->position)) TRY(open_parquet(run, file, err));
+    if (run_opens_file(run, file->position)) TRY(open_parquet(run, file, is_allowed, err));
     order_groups(run, file);
     return SILT_OK;
 }
 
-silt_status open_file_new(scan_run *run, size_t index, open_file **out, silt_error *err) {
+silt_status open_file_new(scan_run *run, size_t index, bool is_allowed, open_file **out,
+                          silt_error *err) {
     arena *mem = arena_new();
     open_file *file = NEW(mem, open_file);
     *file = (open_file){.mem = mem,
+                        .run = run,
                         .position = run->files.items[index],
                         .deleted = run->deleted ? run->deleted[index] : NULL,
                         .only = run->only ? run->only[index] : NULL,
                         .group_count = 1,
                         .users = 1};
-    silt_status status = fill(run, file, err);
+    silt_status status = fill(run, file, is_allowed, err);
     if (status == SILT_OK) *out = file;
     else arena_free(mem);
     return status;
 }
 
 void open_file_release(open_file *file) {
-    if (file && --file->users == 0) arena_free(file->mem);
+    if (!file || --file->users > 0) return;
+    if (file->claimed) run_use_ahead(file->run, file->claimed);
+    arena_free(file->mem);
 }

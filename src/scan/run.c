@@ -1,4 +1,5 @@
 /* Starting a run, and sharing out its row groups. */
+#include "base/uri.h"
 #include "log/files/vectors.h"
 #include "scan/run_state.h"
 
@@ -99,21 +100,32 @@ silt_status scan_run_start(const scan_use *use, const scan_request *request, sca
     arena *mem = arena_new();
     scan_run *run = NEW(mem, scan_run);
     *run = (scan_run){.mem = mem, .scan = use->scan, .use = use, .request = *request};
+    run->store = run->scan->table.files;
     pthread_mutex_init(&run->lock, NULL);
-    pthread_cond_init(&run->opened, NULL);
+    pthread_cond_init(&run->changed, NULL);
     run->scan->has_run = true;
     list_sources(run);
     run->request.columns = NULL;
     silt_status status = choose_files(run, err);
     if (status == SILT_OK) status = load_vectors(run, err);
-    if (status == SILT_OK) *out = run;
-    else scan_run_free(run);
-    return status;
+    if (status != SILT_OK) {
+        scan_run_free(run);
+        return status;
+    }
+    run->is_remote = run->files.count > 0 &&
+                     !location_is_local(scan_file_location(run->scan, run->files.items[0], mem));
+    run->wants_more = run->condition != NULL; /* the first rows may be far in */
+    *out = run;
+    return SILT_OK;
 }
 
 void scan_run_free(scan_run *run) {
-    for (size_t i = 0; i < RUN_WINDOW; i++) open_file_release(run->window[i].file);
-    pthread_cond_destroy(&run->opened);
+    run_drop_early(run);
+    for (size_t i = 0; i < RUN_WINDOW; i++) {
+        errand_wait(&run->window[i].opening, NULL);
+        open_file_release(run->window[i].file);
+    }
+    pthread_cond_destroy(&run->changed);
     pthread_mutex_destroy(&run->lock);
     arena_free(run->mem);
 }
@@ -137,50 +149,110 @@ double scan_run_progress(scan_run *run) {
     return run->files.count ? done / (double)run->files.count : 1;
 }
 
+void run_add_worker(scan_run *run) {
+    pthread_mutex_lock(&run->lock);
+    run->workers++;
+    pthread_mutex_unlock(&run->lock);
+}
+
+void run_remove_worker(scan_run *run) {
+    pthread_mutex_lock(&run->lock);
+    run->workers--;
+    while (run->workers == 0 && run->requests_ahead > 0)
+        pthread_cond_wait(&run->changed, &run->lock);
+    pthread_mutex_unlock(&run->lock);
+}
+
+void run_want_more(scan_run *run, arena *scratch) {
+    pthread_mutex_lock(&run->lock);
+    run->wants_more = true;
+    /* A condition that tightens is out of date here; it looks ahead with its next part. */
+    if (!run->request.tightens) run_look_ahead(run, run->condition, scratch);
+    pthread_mutex_unlock(&run->lock);
+}
+
+bool run_wants_file(const scan_run *run, size_t index, const predicate *condition, arena *scratch) {
+    return !run->request.tightens ||
+           scan_file_may_match(run->scan, run->files.items[index], condition, scratch);
+}
+
 /* Called with the lock, which it lets go of meanwhile. */
-static void open_next(scan_run *run, const predicate *condition, arena *scratch) {
-    size_t index = run->next_to_open++;
+static void open_now(scan_run *run, size_t index, const predicate *condition, arena *scratch) {
+    window_slot *slot = &run->window[index % RUN_WINDOW];
+    *slot = (window_slot){0};
     pthread_mutex_unlock(&run->lock);
     open_file *file = NULL;
     silt_error err;
     silt_status status = monitor_check(run->scan->table.watch, &err);
-    bool is_wanted = !run->request.tightens ||
-                     scan_file_may_match(run->scan, run->files.items[index], condition, scratch);
+    bool is_wanted = run_wants_file(run, index, condition, scratch);
     arena_reset(scratch);
-    if (status == SILT_OK && is_wanted) status = open_file_new(run, index, &file, &err);
+    if (status == SILT_OK && is_wanted) status = open_file_new(run, index, false, &file, &err);
     pthread_mutex_lock(&run->lock);
-    run->window[index % RUN_WINDOW].is_ready = true;
-    run->window[index % RUN_WINDOW].file = file;
+    slot->is_ready = true;
+    slot->file = file;
     if (status != SILT_OK && run->failure_status == SILT_OK) {
         run->failure_status = status;
         run->failure = err;
     }
-    pthread_cond_broadcast(&run->opened);
+    pthread_cond_broadcast(&run->changed);
+}
+
+open_file *run_head_file(scan_run *run) {
+    for (; run->head < run->files.count; run->head++) {
+        window_slot *first = &run->window[run->head % RUN_WINDOW];
+        if (!first->is_ready || errand_wait(&first->opening, NULL) != SILT_OK) break;
+        if (first->file && first->file->next_group < first->file->group_count) return first->file;
+        open_file_release(first->file);
+        *first = (window_slot){0};
+    }
+    return NULL;
+}
+
+run_part run_next_part(scan_run *run, open_file *head) {
+    head->users++;
+    return (run_part){head, head->groups[head->next_group++], run->parts++, NULL};
+}
+
+/* A file that could not be opened ahead matters only once the query has got to it. */
+static void advance_head(scan_run *run, const predicate *condition, arena *scratch) {
+    window_slot *first = &run->window[run->head % RUN_WINDOW];
+    size_t reach = run->is_remote && run->workers < RUN_WINDOW ? run->workers : RUN_WINDOW;
+    if (first->is_ready && first->opening.status == SILT_LIMIT)
+        open_now(run, run->head, condition, scratch); /* there may be memory by now */
+    else if (first->is_ready) run->failure_status = errand_wait(&first->opening, &run->failure);
+    else if (run->next_to_open < run->files.count && run->next_to_open < run->head + reach)
+        open_now(run, run->next_to_open++, condition, scratch);
+    else pthread_cond_wait(&run->changed, &run->lock);
 }
 
 silt_status run_take_part(scan_run *run, const predicate *condition, arena *scratch, run_part *out,
                           silt_error *err) {
     *out = (run_part){0};
     pthread_mutex_lock(&run->lock);
-    while (!out->file && run->head < run->files.count && run->failure_status == SILT_OK) {
-        window_slot *first = &run->window[run->head % RUN_WINDOW];
-        open_file *file = first->file;
-        if (file && file->next_group < file->group_count) {
-            file->users++;
-            *out = (run_part){file, file->groups[file->next_group++], run->parts++};
-        } else if (first->is_ready) {
-            open_file_release(file);
-            *first = (window_slot){0};
-            run->head++;
-        } else if (run->next_to_open < run->files.count &&
-                   run->next_to_open < run->head + RUN_WINDOW) {
-            open_next(run, condition, scratch);
-        } else {
-            pthread_cond_wait(&run->opened, &run->lock);
-        }
+    while (!out->file && run->failure_status == SILT_OK) {
+        run_look_ahead(run, condition, scratch);
+        open_file *head = run_head_file(run);
+        if (run->early) *out = run_take_early(run, condition, scratch);
+        else if (head) *out = run_next_part(run, head);
+        else if (run->head == run->files.count) break;
+        else advance_head(run, condition, scratch);
     }
-    silt_status status = run->failure_status;
+    silt_status status = out->file ? SILT_OK : run->failure_status;
     if (status != SILT_OK) *err = run->failure;
     pthread_mutex_unlock(&run->lock);
     return status;
+}
+
+silt_status run_start_part(scan_run *run, const run_part *part, const predicate *condition,
+                           parquet_reader *reader, arena *mem, parquet_row_list *ranges,
+                           silt_error *err) {
+    open_file *file = part->file;
+    TRY(select_row_ranges(run, part, condition, mem, ranges, err));
+    if (ranges->count > 0) {
+        TRY(parquet_start_group(reader, file->parquet, part->group, file->columns,
+                                run->stored.count, ranges, err));
+        run->scan->groups_read++;
+    }
+    open_file_count_bytes(file, run->scan);
+    return SILT_OK;
 }

@@ -12,6 +12,7 @@ struct scan_worker {
     arena *mem, *part_mem, *scratch;
     scan_run *run;
     parquet_reader *reader;
+    bool wanted_more;
     run_part part;
     parquet_row_list ranges; /* what is left of the part */
     parquet_rows rows;       /* the batch */
@@ -30,6 +31,7 @@ scan_worker *scan_worker_new(scan_run *run) {
     w->reader = parquet_reader_new(&run->request.memory);
     w->made = NEW_ARRAY(mem, made_column, run->sources.count + 1);
     w->values = NEW_ARRAY(mem, scan_values, run->sources.count + 1);
+    run_add_worker(run);
     return w;
 }
 
@@ -44,6 +46,7 @@ static void leave_part(scan_worker *w) {
 void scan_worker_free(scan_worker *w) {
     leave_part(w);
     parquet_reader_free(w->reader);
+    run_remove_worker(w->run);
     arena_free(w->mem);
 }
 
@@ -60,12 +63,11 @@ static silt_status start_part(scan_worker *w, silt_error *err) {
         if (rows) VEC_PUSH(w->part_mem, &w->ranges, (parquet_rows){0, rows});
         return SILT_OK;
     }
-    TRY(select_row_ranges(run, &w->part, condition, w->part_mem, &w->ranges, err));
-    open_file_count_bytes(file, run->scan);
-    if (w->ranges.count == 0) return SILT_OK;
-    run->scan->groups_read++;
-    return parquet_start_group(w->reader, file->parquet, w->part.group, file->columns,
-                               run->stored.count, &w->ranges, err);
+    bool is_started = false;
+    if (w->part.early)
+        TRY(early_part_adopt(w->part.early, &w->reader, w->part_mem, &w->ranges, &is_started, err));
+    if (is_started) return SILT_OK;
+    return run_start_part(run, &w->part, condition, w->reader, w->part_mem, &w->ranges, err);
 }
 
 static void take_rows(scan_worker *w) {
@@ -107,6 +109,10 @@ static size_t find_live(scan_worker *w) {
 
 silt_status scan_next(scan_worker *w, bool same_part, scan_batch *out, silt_error *err) {
     *out = (scan_batch){0};
+    if (w->run->is_remote && w->part.file && !same_part && !w->wanted_more) {
+        w->wanted_more = true;
+        run_want_more(w->run, w->scratch);
+    }
     while (out->live_count == 0) {
         TRY(monitor_check(w->run->scan->table.watch, err));
         if (w->ranges.count == 0) {

@@ -1,8 +1,10 @@
 #include "base/uri.h"
 #include "catalog/warehouse.h"
+#include "engine/adapter/sink.h"
 #include "log/log.h"
 #include "session/prepared.h"
 #include "session/state.h"
+#include "store/ahead.h"
 
 void session_notify(session *s, const silt_notice *notice) {
     if (s->on_notice) s->on_notice(s->notice_context, notice);
@@ -14,11 +16,16 @@ static void warn(void *context, const char *message) {
         &(silt_notice){.kind = SILT_NOTICE_WARNING, .message = message, .version = -1, .rows = -1});
 }
 
+static size_t memory_limit(void *context) {
+    return sink_means_of(context).memory_limit;
+}
+
 static silt_status start(session *s, str warehouse, silt_error *err) {
     str root;
     TRY(location_parse(s->mem, warehouse, &root, err));
     s->files = store_open(&s->watch);
     TRY(engine_open(s->files, &s->watch, &s->engine, err));
+    store_allow_ahead(s->files, memory_limit, s->engine);
     TRY(catalogs_install(s->engine, &session_lookups, s, err));
     s->logs = log_cache_new(s->files, &s->watch);
     TRY(settings_declare(s, err));

@@ -1,5 +1,6 @@
 /* The store of a session: sends each location to the local disk or to an object store. */
 #include "base/uri.h"
+#include "store/ahead.h"
 #include "store/credentials/credentials.h"
 #include "store/local/local.h"
 #include "store/remote/http.h"
@@ -9,7 +10,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { COPY_BYTES = 16 << 20 };
+enum { COPY_BYTES = 16 << 20, AHEAD_SHARE = 8, MOST_BYTES_AHEAD = 256 << 20 };
+
+typedef struct {
+    size_t (*memory_limit)(void *context);
+    void *context;
+    atomic_size_t claimed;
+} allowance;
 
 typedef struct {
     store base;
@@ -18,6 +25,7 @@ typedef struct {
     http_client *http;
     keyring *keys;
     remote *remote;
+    allowance *ahead;
     store *without_catalogs;
 } router;
 
@@ -176,7 +184,7 @@ static const store_ops router_ops = {
 store *store_open(const monitor *watch) {
     arena *mem = arena_new();
     router *r = NEW(mem, router);
-    *r = (router){.base = {&router_ops}, .mem = mem, .watch = watch};
+    *r = (router){.base = {&router_ops}, .mem = mem, .watch = watch, .ahead = NEW(mem, allowance)};
     r->http = http_client_new(watch);
     r->keys = keyring_new(mem, r->http);
     r->remote = remote_new(mem, r->http, r->keys, true);
@@ -200,4 +208,29 @@ keyring *store_keyring(store *s) {
 store *store_without_catalogs(store *s) {
     assert(s->ops == &router_ops);
     return router_of(s)->without_catalogs;
+}
+
+void store_allow_ahead(store *s, size_t (*memory_limit)(void *context), void *context) {
+    assert(s->ops == &router_ops);
+    router_of(s)->ahead->memory_limit = memory_limit;
+    router_of(s)->ahead->context = context;
+}
+
+size_t store_ahead_allowance(store *s) {
+    const allowance *ahead = s->ops == &router_ops ? router_of(s)->ahead : NULL;
+    if (!ahead || !ahead->memory_limit) return 0;
+    size_t share = ahead->memory_limit(ahead->context) / AHEAD_SHARE;
+    return share < MOST_BYTES_AHEAD ? share : MOST_BYTES_AHEAD;
+}
+
+bool store_claim_ahead(store *s, size_t bytes) {
+    size_t most = store_ahead_allowance(s);
+    if (bytes == 0 || bytes > most) return bytes == 0;
+    if (atomic_fetch_add(&router_of(s)->ahead->claimed, bytes) <= most - bytes) return true;
+    store_release_ahead(s, bytes);
+    return false;
+}
+
+void store_release_ahead(store *s, size_t bytes) {
+    if (bytes) atomic_fetch_sub(&router_of(s)->ahead->claimed, bytes);
 }

@@ -71,6 +71,10 @@ silt_status store_upload_park(store_upload *u, silt_error *err) {
     return u->park ? u->park(u, err) : SILT_OK;
 }
 
+size_t store_upload_buffered(const store_upload *u) {
+    return u->buffered;
+}
+
 silt_status store_upload_finish(store_upload *u, store_entry *out, silt_error *err) {
     store_entry unwanted;
     silt_status status = u->finish(u, out ? out : &unwanted, err);

@@ -38,6 +38,10 @@ typedef struct {
     int64_t offset, length; /* a length of 0 reads to the end; a file that ends early gives less */
     bool optional;          /* a missing file is no error, and leaves `body` absent */
     char *into; /* NULL, or room for `length` (not 0) bytes, used in place of the arena */
+    /* Absent, unless the file never changes and the read has `into`. The disk cache may then serve
+     * it: any other file that is ever at this location differs in this text, or in its size. */
+    str identity;
+    int64_t file_size;
     /* Results. The body ends in a NUL, unless it is in `into`. Without a range, `entry` is as
      * store_stat would give. */
     str body;
@@ -108,6 +112,8 @@ MUST_CHECK silt_status store_upload_open(store *s, str location, store_upload_ki
 MUST_CHECK silt_status store_upload_write(store_upload *u, str bytes, silt_error *err);
 /* Ends the writing, and gives up the memory, for an upload whose finish is some time away. */
 MUST_CHECK silt_status store_upload_park(store_upload *u, silt_error *err);
+/* The bytes that wait in memory. */
+size_t store_upload_buffered(const store_upload *u);
 /* Frees `u`, and aborts if it fails. `out` may be NULL, and gets no name. */
 MUST_CHECK silt_status store_upload_finish(store_upload *u, store_entry *out, silt_error *err);
 /* Frees `u`, and removes what it wrote. Accepts NULL. */
@@ -152,4 +158,5 @@ struct store_upload { /* likewise */
     silt_status (*park)(store_upload *u, silt_error *err); /* may be NULL */
     silt_status (*finish)(store_upload *u, store_entry *out, silt_error *err);
     void (*close)(store_upload *u, bool finished);
+    size_t buffered;
 };

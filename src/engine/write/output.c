@@ -7,6 +7,7 @@
 #include "parquet/write/vector_stats.h"
 #include "protocol/partition.h"
 #include "protocol/property.h"
+#include "store/ahead.h"
 
 #include <assert.h>
 
@@ -83,6 +84,7 @@ outputs *outputs_begin(const writer *w, const put_options *options) {
     *o = (outputs){.writer = w,
                    .options = options ? *options : (put_options){0},
                    .means = sink_means_of(w->engine),
+                   .is_remote = !location_is_local(w->target.root),
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .mem = arena_child(w->mem)};
     choose_fields(o);
@@ -162,11 +164,85 @@ static void note_file(file_series *series) {
     arena_free(scratch);
 }
 
+/* --- Closing --- */
+
+struct closing_file {
+    closing_file *next;
+    arena *mem;
+    const outputs *all;
+    store_upload *upload;
+    /* The upload's buffer is the store's own. This block, which is never touched, stands for it
+     * under the memory limit. */
+    void *counted;
+    size_t bytes;
+    errand sending;
+};
+
+static void release_closing(closing_file *c) {
+    memory_give_back(&c->all->means.memory, c->counted, c->bytes);
+    store_release_ahead(c->all->writer->files, c->bytes);
+}
+
+static silt_status send_closing(void *context, silt_error *err) {
+    closing_file *c = context;
+    silt_status status = store_upload_finish(c->upload, NULL, err);
+    release_closing(c);
+    return status;
+}
+
+/* Sets `*waited` unless no file is on its way. */
+static silt_status await_oldest(outputs *o, bool *waited, silt_error *err) {
+    pthread_mutex_lock(&o->lock);
+    closing_file *oldest = o->closing;
+    if (oldest) o->closing = oldest->next;
+    pthread_mutex_unlock(&o->lock);
+    *waited = oldest != NULL;
+    if (!oldest) return SILT_OK;
+    silt_status status = errand_wait(&oldest->sending, err);
+    arena_free(oldest->mem);
+    o->closing_count--;
+    return status;
+}
+
+/* Takes over the upload, unless it gives false. */
+static bool send_behind(outputs *o, store_upload *upload) {
+    size_t bytes = store_upload_buffered(upload) + 1;
+    if (o->closing_count >= ERRANDS_AT_ONCE || !store_claim_ahead(o->writer->files, bytes))
+        return false;
+    arena *mem = arena_new();
+    closing_file *c = NEW(mem, closing_file);
+    *c = (closing_file){.mem = mem, .all = o, .upload = upload, .bytes = bytes};
+    if (memory_take(&o->means.memory, bytes, &c->counted, &(silt_error){0}) != SILT_OK ||
+        !errand_start(&c->sending, send_closing, c)) {
+        release_closing(c);
+        arena_free(mem);
+        return false;
+    }
+    o->closing_count++;
+    pthread_mutex_lock(&o->lock);
+    *(o->closing ? &o->last_closing->next : &o->closing) = c;
+    o->last_closing = c;
+    pthread_mutex_unlock(&o->lock);
+    return true;
+}
+
+/* Ends the upload, whatever it gives. */
+static silt_status finish_upload(outputs *o, store_upload *upload, silt_error *err) {
+    for (bool may_fit = o->is_remote; may_fit;) {
+        if (send_behind(o, upload)) return SILT_OK;
+        silt_status status = await_oldest(o, &may_fit, err);
+        if (status == SILT_OK) continue;
+        store_upload_abort(upload);
+        return status;
+    }
+    return store_upload_finish(upload, NULL, err);
+}
+
 silt_status series_close(file_series *series, silt_error *err) {
     if (!series->file) return SILT_OK;
     TRY(parquet_writer_finish(series->file, err));
     note_file(series); /* first, since a finish that fails may have landed */
-    silt_status status = store_upload_finish(series->upload, NULL, err);
+    silt_status status = finish_upload(series->all, series->upload, err);
     parquet_writer_free(series->file);
     series->upload = NULL;
     series->file = NULL;
@@ -194,7 +270,16 @@ static void remove_files(outputs *o) {
     if (interrupted) atomic_store(&w->engine->watch->interrupted, true);
 }
 
+silt_status outputs_await(outputs *o, silt_status status, silt_error *err) {
+    for (bool waited = true; waited;) {
+        silt_status sent = await_oldest(o, &waited, status == SILT_OK ? err : NULL);
+        if (status == SILT_OK) status = sent;
+    }
+    return status;
+}
+
 silt_status outputs_end(outputs *o, silt_status status, written_files *out) {
+    assert(!o->closing);
     if (status != SILT_OK) remove_files(o);
     for (size_t i = 0; status == SILT_OK && i < o->series.count; i++) {
         const file_series *series = o->series.items[i];

@@ -4,12 +4,14 @@
  * one at a time. */
 #pragma once
 
+#include "base/errand.h"
 #include "engine/adapter/sink.h"
 #include "engine/write/state.h"
 #include "parquet/write/writer.h"
 #include "store/store.h"
 
 typedef struct file_series file_series;
+typedef struct closing_file closing_file;
 
 typedef struct {
     const writer *writer;
@@ -20,11 +22,14 @@ typedef struct {
     sink_means means;
     int64_t file_bytes, group_rows; /* the sizes to aim for */
     size_t group_bytes;
+    bool is_remote;
 
     pthread_mutex_t lock; /* over the rest */
     arena *mem;
     VEC(file_series *) series;
     atomic_size_t open_files;
+    closing_file *closing, *last_closing; /* on their way to an object store, the oldest first */
+    atomic_size_t closing_count;
 } outputs;
 
 /* Files that follow each other, in one partition. */
@@ -44,9 +49,12 @@ file_series *outputs_add_series(outputs *o, const str_pairs *partition);
 /* Opens a file if need be, and closes it when it is full. `group` may be NULL. */
 MUST_CHECK silt_status series_append(file_series *series, const encoded_group *group,
                                      silt_error *err);
+/* To an object store the file goes in the background, so a later call may be the one that fails. */
 MUST_CHECK silt_status series_close(file_series *series, silt_error *err);
-/* Appends the files, which are all closed, to `out`; or after a failure, removes them. Gives
- * `status`. */
+/* Waits for the files that are on their way. Gives `status`, or else an upload's failure. */
+MUST_CHECK silt_status outputs_await(outputs *o, silt_status status, silt_error *err);
+/* After that: appends the files, which are all closed, to `out`; or after a failure, removes them.
+ * Gives `status`. */
 MUST_CHECK silt_status outputs_end(outputs *o, silt_status status, written_files *out);
 
 /* Whether data files hold this column of the table. */

@@ -90,14 +90,17 @@ static void want(const parquet_reader *reader, extent_list *wanted, int64_t from
     else if (from < to) VEC_PUSH(reader->group_mem, wanted, (parquet_extent){from, to - from});
 }
 
+static int64_t window_length(const parquet_file *file, size_t leaf_count) {
+    bool is_remote = file->is_remote;
+    int64_t length = window_lengths[is_remote].all / (int64_t)leaf_count;
+    if (length < window_lengths[is_remote].least) length = window_lengths[is_remote].least;
+    return length > window_lengths[is_remote].most ? window_lengths[is_remote].most : length;
+}
+
 static void plan_window(const parquet_reader *reader, const parquet_row_list *ranges,
                         page_stream *pages) {
     byte_window *window = &pages->window;
-    bool is_remote = reader->file->is_remote;
-    int64_t length = window_lengths[is_remote].all / (int64_t)reader->leaves.count;
-    if (length < window_lengths[is_remote].least) length = window_lengths[is_remote].least;
-    if (length > window_lengths[is_remote].most) length = window_lengths[is_remote].most;
-    window->usual_length = length;
+    window->usual_length = window_length(reader->file, reader->leaves.count);
 
     parquet_extent all = pages->chunk->pages;
     const page_location *index = pages->index.items;
@@ -142,6 +145,23 @@ static silt_status plan_bytes(parquet_reader *reader, const parquet_row_list *ra
         plan_window(reader, ranges, &reader->leaves.items[i]->pages);
     if (!reader->file->is_remote && !has_small_chunks(reader)) return SILT_OK;
     return fetch_first_windows(reader, err);
+}
+
+parquet_cost parquet_start_cost(const parquet_file *file, size_t group,
+                                const parquet_column *const *columns, size_t column_count,
+                                arena *scratch) {
+    extent_list first = {0};
+    for (size_t i = 0; i < column_count; i++)
+        for (size_t leaf = 0; columns[i]->node && leaf < columns[i]->node->leaf_count; leaf++)
+            VEC_PUSH(scratch, &first, column_chunk(columns[i], group)[leaf].pages);
+    if (first.count == 0) return (parquet_cost){0};
+    byte_window window = {.usual_length = window_length(file, first.count)};
+    for (size_t i = 0; i < first.count; i++) {
+        window.wanted = (extent_list){&first.items[i], 1, 1};
+        first.items[i] = window_next_extent(&window, 0);
+    }
+    joined_ranges joined = file_join(file, first.items, first.count, scratch);
+    return (parquet_cost){joined.size, joined.range_count};
 }
 
 /* --- Rows --- */

@@ -113,6 +113,7 @@ static silt_status send_waiting(upload *u, silt_error *err) {
                 .failure = NEW(u->mem, silt_error)};
     VEC_PUSH(u->mem, &u->parts, p);
     u->waiting = (strbuf){.mem = arena_new()};
+    u->base.buffered = 0;
     p->has_thread = atomic_fetch_add(&in_background, 1) < MOST_IN_BACKGROUND &&
                     pthread_create(&p->thread, NULL, send_in_background, p) == 0;
     if (!p->has_thread) {
@@ -129,6 +130,7 @@ static silt_status upload_write(store_upload *base, str bytes, silt_error *err) 
         if (u->waiting.len == part_size(u)) TRY(send_waiting(u, err));
         size_t room = part_size(u) - u->waiting.len, taken = bytes.len < room ? bytes.len : room;
         strbuf_add(&u->waiting, str_slice(bytes, 0, taken));
+        u->base.buffered = u->waiting.len;
         bytes = str_skip(bytes, taken);
     }
     return SILT_OK;
@@ -220,7 +222,7 @@ silt_status remote_upload(remote *r, str location, store_upload_kind kind, store
                           silt_error *err) {
     arena *mem = arena_new();
     upload *u = NEW(mem, upload);
-    *u = (upload){.base = {upload_write, upload_park, upload_finish, upload_close},
+    *u = (upload){.base = {upload_write, upload_park, upload_finish, upload_close, 0},
                   .mem = mem,
                   .remote = r,
                   .kind = kind,

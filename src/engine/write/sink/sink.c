@@ -147,5 +147,5 @@ silt_status sink_run(outputs *o, str query, silt_error *err) {
         status = parallel_for(s.queues.count, o->means.threads, finish_queue, &s, err);
     for (size_t i = 0; i < s.lanes.count; i++) sink_lane_rest(s.lanes.items[i]);
     for (size_t i = 0; i < s.queues.count; i++) queue_clear(s.queues.items[i]);
-    return status;
+    return outputs_await(o, status, err);
 }

@@ -2,6 +2,7 @@
  *
  *   plan.c     cuts the sources into tasks, a few files at a time, and runs those in parallel
  *   task.c     makes one task's row groups, and appends them in its turn
+ *   ahead.c    fetches the tasks' parts from an object store before their turn
  *   changes.c  the new values of a patch */
 #pragma once
 
@@ -35,12 +36,14 @@ typedef struct {
     size_t turn;
     VEC(splice_part) parts;
     int64_t rows, bytes; /* estimates */
+    size_t first_part;   /* the number of parts in the tasks before it */
     bool keeps_group;    /* it has one part, which stays a row group with the same rows */
     bool is_last;        /* of its file */
     run_list changes;    /* for a patch, whose tasks have one part each */
 } splice_task;
 
 typedef struct splice_worker splice_worker;
+typedef struct part_fetches part_fetches;
 typedef struct patch_input patch_input;
 
 typedef struct {
@@ -51,6 +54,7 @@ typedef struct {
     size_t *change_of;  /* for each field, its place in `changed` or SIZE_MAX */
 
     VEC(splice_task) tasks;
+    part_fetches *ahead; /* of those tasks; NULL on the local disk */
     splice_worker **workers;
     pthread_mutex_t lock;
     pthread_cond_t turn_changed;
@@ -64,6 +68,17 @@ MUST_CHECK silt_status source_open(const outputs *o, const splice_source *source
 /* A parallel_job, on a splice_job. */
 MUST_CHECK silt_status task_run(void *context, size_t item, size_t worker, silt_error *err);
 void worker_free(splice_worker *worker); /* accepts NULL */
+
+/* ahead.c. Parts are numbered through all of the tasks. */
+
+/* For the job's tasks, which it numbers. It ends with `mem`, before the files opened there. */
+part_fetches *fetches_new(splice_job *job, arena *mem);
+/* Starts on the parts that follow, and waits for this one. `*opened` is its small file, if that was
+ * opened ahead, and otherwise NULL. */
+MUST_CHECK silt_status fetches_take(part_fetches *all, size_t number, const open_source **opened,
+                                    silt_error *err);
+/* Frees what was fetched for a part that was taken. No reader may be in it. */
+void fetches_release(part_fetches *all, size_t number);
 
 /* changes.c */
 

@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 #include "engine/write/splice/job.h"
+#include "store/ahead.h"
 
 /* Only so many footers are held at a time. */
 enum { FILES_AT_ONCE = 32 };
@@ -102,7 +103,8 @@ static silt_status plan_group(const window *win, new_file *target, splice_part p
 static silt_status run_window(window *win, size_t after, new_file **target, silt_error *err) {
     splice_job *job = win->job;
     outputs *o = job->outputs;
-    TRY(parallel_for(win->large_count, o->means.threads, open_large, win, err));
+    size_t openers = o->is_remote ? ERRANDS_AT_ONCE : o->means.threads;
+    TRY(parallel_for(win->large_count, openers, open_large, win, err));
     for (size_t i = 0; i < win->count; i++) {
         const splice_source *source = &win->sources[i];
         const open_source *opened = &win->opened[i];
@@ -120,17 +122,24 @@ static silt_status run_window(window *win, size_t after, new_file **target, silt
         (last ? last : add_task(win, *target))->is_last = true;
         *target = NULL;
     }
+    job->ahead = o->is_remote ? fetches_new(job, win->mem) : NULL;
     return parallel_for(job->tasks.count, o->means.threads, task_run, job, err);
 }
 
 static silt_status run_all(splice_job *job, const splice_source *sources, size_t count,
                            silt_error *err) {
     new_file *target = NULL;
+    const outputs *o = job->outputs;
+    /* What comes with the footers stays for the whole window. */
+    size_t most_kept = o->is_remote ? store_ahead_allowance(o->writer->files) / 2 : SIZE_MAX;
     while (count) {
+        size_t kept = 0;
         window win = {.job = job, .mem = arena_new(), .sources = sources};
-        for (; win.count < count && win.large_count < FILES_AT_ONCE; win.count++) {
+        for (; win.count < count && win.large_count < FILES_AT_ONCE && kept <= most_kept;
+             win.count++) {
             const add_file *file = &sources[win.count].file;
             if (!job->input && !is_healthy(rows_of(file), file->size)) continue;
+            kept += parquet_open_bytes(o->writer->target.root, file->size);
             win.memories[win.large_count] = arena_child(win.mem);
             win.large[win.large_count++] = win.count;
         }
@@ -159,7 +168,7 @@ silt_status writer_patch(writer *w, const splice_source *sources, size_t count,
     if (status == SILT_OK) status = run_all(&job, sources, count, err);
     for (size_t i = 0; i < threads; i++) worker_free(job.workers[i]);
     arena_free(mem);
-    return outputs_end(job.outputs, status, out);
+    return outputs_end(job.outputs, outputs_await(job.outputs, status, err), out);
 }
 
 silt_status writer_rewrite(writer *w, const splice_source *sources, size_t count,

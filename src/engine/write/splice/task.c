@@ -43,8 +43,9 @@ silt_status source_open(const outputs *o, const splice_source *source, arena *me
                         silt_error *err) {
     const write_target *table = &o->writer->target;
     str location = location_resolve(mem, table->root, source->file.path);
-    TRY(data_file_open(o->writer->engine, o->writer->files, location, source->file.size, mem,
-                       &out->file, err));
+    parquet_source logged = {location, source->file.size, table->metadata->id,
+                             source->file.modification_time, &o->means.memory};
+    TRY(data_file_open_logged(o->writer->engine, o->writer->files, &logged, mem, &out->file, err));
     if (source->rows && !roaring64_bitmap_is_empty(source->rows) &&
         roaring64_bitmap_maximum(source->rows) >= (uint64_t)parquet_row_count(out->file))
         return error_set(err, SILT_CORRUPT, NULL,
@@ -172,22 +173,33 @@ static silt_status take_group(splice_worker *w, splice_part part, silt_error *er
     return end_group(w, &copy, err);
 }
 
-static silt_status take_small_file(splice_worker *w, const splice_source *source, silt_error *err) {
-    open_source opened;
+/* `opened` is NULL unless that was done ahead. */
+static silt_status take_small_file(splice_worker *w, const splice_source *source,
+                                   const open_source *opened, silt_error *err) {
+    open_source own;
+    if (!opened) TRY(source_open(w->job->outputs, source, w->file_memory, &own, err));
+    if (!opened) opened = &own;
+    for (size_t group = 0; group < parquet_group_count(opened->file); group++)
+        TRY(take_group(w, (splice_part){source, opened, group}, err));
+    return SILT_OK;
+}
+
+static silt_status take_part(splice_worker *w, size_t index, silt_error *err) {
+    splice_part part = w->task->parts.items[index];
+    part_fetches *ahead = w->job->ahead;
+    const open_source *opened = NULL;
+    if (ahead) TRY(fetches_take(ahead, w->task->first_part + index, &opened, err));
+    silt_status status =
+        part.opened ? take_group(w, part, err) : take_small_file(w, part.source, opened, err);
     parquet_leave_group(w->reader);
     arena_reset(w->file_memory);
-    TRY(source_open(w->job->outputs, source, w->file_memory, &opened, err));
-    for (size_t group = 0; group < parquet_group_count(opened.file); group++)
-        TRY(take_group(w, (splice_part){source, &opened, group}, err));
-    return SILT_OK;
+    if (ahead) fetches_release(ahead, w->task->first_part + index);
+    return status;
 }
 
 static silt_status take_task(splice_worker *w, silt_error *err) {
     const splice_task *task = w->task;
-    for (size_t i = 0; i < task->parts.count; i++) {
-        splice_part part = task->parts.items[i];
-        TRY(part.opened ? take_group(w, part, err) : take_small_file(w, part.source, err));
-    }
+    for (size_t i = 0; i < task->parts.count; i++) TRY(take_part(w, i, err));
     TRY(end_group(w, NULL, err));
     return await_turn(w) && task->is_last ? series_close(task->target->files, err) : SILT_OK;
 }
@@ -198,7 +210,6 @@ silt_status task_run(void *context, size_t item, size_t worker, silt_error *err)
     splice_worker *w = job->workers[worker];
     w->task = &job->tasks.items[item];
     silt_status status = take_task(w, err);
-    parquet_leave_group(w->reader);
     pthread_mutex_lock(&job->lock);
     job->has_failed |= status != SILT_OK;
     w->task->target->turn++;
