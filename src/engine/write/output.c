@@ -17,9 +17,7 @@
 enum { GUESSED_VALUE_BYTES = 16, GROUPS_IN_MEMORY = 8, FEWEST_GROUP_BYTES = 256 << 10 };
 
 bool writer_stores(const writer *w, const schema_field *field) {
-    return field->type->kind != TYPE_VOID &&
-           (!field->is_partition ||
-            protocol_supports(w->target.protocol, FEATURE_MATERIALIZE_PARTITION_COLUMNS));
+    return field_is_stored(w->target.protocol, w->target.metadata, field);
 }
 
 static data_type *without_void(arena *mem, data_type *type) {

@@ -45,7 +45,7 @@ static void free_sorter(void *handle) {
 static scalar scalar_at(const data_type *type, const packed_column *column,
                         const column_vector *vector, size_t row) {
     if (type->kind == TYPE_VOID || !vector_is_valid(vector, row)) return scalar_null(type);
-    scalar value = {.kind = type->kind, .scale = type->scale};
+    scalar value = {.kind = type->kind, .interval = type->interval, .scale = type->scale};
     const char *bytes = (const char *)vector->values + row * column->width;
     int128 number = (bytes[column->width - 1] & 0x80) ? -1 : 0;
     memcpy(&number, bytes, column->width);

@@ -10,6 +10,7 @@ bool writer_can_splice(const writer *w) {
     bool stores_any = false;
     for (size_t i = 0; i < table->schema->fields.count; i++) {
         const schema_field *field = &table->schema->fields.items[i];
+        if (!type_can_be_rewritten(field->type)) return false;
         if (field->is_partition && writer_stores(w, field)) return false;
         stores_any |= writer_stores(w, field);
     }
