@@ -15,6 +15,7 @@ from harness.service import running
 
 KEY_ID, SECRET = "silt-tests", "silt-tests-secret"
 REGION = "eu-west-3"
+DOMAIN = "store.test"  # MinIO takes names below it for buckets; only a proxy ever sees it
 TOKEN = "ya29.token-for-the-tests"
 ACCOUNT, ACCOUNT_KEY = "siltaccount", base64.b64encode(b"a key for the tests of silt.").decode()
 HOW_TO_FETCH = "(run scripts/fetch-object-stores)"
@@ -56,6 +57,7 @@ def run_minio(folder):
         "MINIO_ROOT_USER": KEY_ID,
         "MINIO_ROOT_PASSWORD": SECRET,
         "MINIO_SITE_REGION": REGION,
+        "MINIO_DOMAIN": DOMAIN,
         "MINIO_BROWSER": "off",
         "MINIO_UPDATE": "off",
         "MINIO_CI_CD": "on",  # smaller buffers

@@ -204,6 +204,8 @@ def test_no_such_bucket(bucket, db):
 
 
 def test_wrong_region(s3, s3_table):
+    """As at another region's endpoint, where signing for the bucket's does not help."""
+    s3.proxy.on("", "", answer(301, headers={"x-amz-bucket-region": REGION}), ALWAYS)
     s3_table.run(s3.secret.replace(REGION, "us-west-2"))
     s3_table.fails("FROM t", f"wrong region: the bucket is in {REGION}.*Set REGION")
 
@@ -216,7 +218,7 @@ def test_wrong_key(bucket, table):
 
 def test_no_credentials(s3, s3_table):
     s3_table.run(f"CREATE OR REPLACE SECRET (TYPE s3, {s3.place})")
-    s3_table.fails("FROM t", "no credentials were found.*CREATE SECRET", "DENIED")
+    s3_table.fails("FROM t", "no credentials were found.*CREATE SECRET.*credential_chain", "DENIED")
 
 
 def test_expired_credentials(s3, s3_table):

@@ -139,3 +139,36 @@ def test_a_query_outlasts_its_vended_credentials(s3, unity, uc):
     uc.run("SET threads = 4")
     assert uc.value("SELECT sum(id) FROM c.t") == 828
     assert len(vended) == asked + 1
+
+
+def first_region(s3):
+    return s3.proxy.requests[0].headers["authorization"].split("/")[2]
+
+
+@pytest.mark.parametrize(("scope", "winner"), [("s3://", "of-catalog"), ("{}/t", "of-secret")])
+def test_the_narrower_of_two_regions_is_tried_first(s3, unity, db, scope, winner):
+    vend(unity, s3)
+    unity.register("t", f"{s3.url}/t", {"id": "long"})
+    place = s3.place.replace(object_stores.REGION, "of-secret")
+    db.run(f"CREATE SECRET (TYPE s3, {place}, SCOPE '{scope.format(s3.url)}')")
+    db.run(unity.attach.replace("TOKEN", "AWS_REGION 'of-catalog', TOKEN"))
+    db.run("INSERT INTO c.t VALUES (1)")
+    assert first_region(s3) == winner
+    assert db.value("FROM c.t") == 1
+
+
+def test_a_table_needs_no_region(s3, unity, uc, monkeypatch):
+    vend(unity, s3)
+    unity.register("t", f"{s3.url}/t", {"id": "long"})
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3.proxy.url)
+    uc.run("INSERT INTO c.t VALUES (1)")
+    assert first_region(s3) != object_stores.REGION
+    assert uc.value("FROM c.t") == 1
+
+
+def test_the_requester_pays_with_vended_credentials_too(s3, unity, uc):
+    vend(unity, s3)
+    unity.register("t", f"{s3.url}/t", {"id": "long"})
+    uc.run(f"CREATE SECRET (TYPE s3, {s3.place}, REQUESTER_PAYS true)")
+    uc.run("INSERT INTO c.t VALUES (1); FROM c.t")
+    assert {r.headers.get("x-amz-request-payer") for r in s3.proxy.requests} == {"requester"}

@@ -1,6 +1,7 @@
 /* Credentials for S3, from where AWS's own tools look for them. */
 #include "base/clock.h"
 #include "store/credentials/provider.h"
+#include "store/remote/object.h"
 #include "store/remote/xml.h"
 
 static str profile_name(const provider *p) {
@@ -79,15 +80,18 @@ static silt_status from_profile(const provider *p, credential *out, silt_error *
     if (!profile.count && !str_is(name, "default"))
         return error_set(err, SILT_INVALID, "Check PROFILE or AWS_PROFILE, and ~/.aws/config.",
                          "there is no AWS profile named \"%.*s\"", STR_ARG(name));
+    bool has_keys = str_pairs_get(&profile, STR("aws_access_key_id")).len > 0;
     if (str_pairs_get(&profile, STR("role_arn")).len ||
-        str_pairs_get(&profile, STR("sso_role_name")).len) {
+        str_pairs_get(&profile, STR("sso_role_name")).len ||
+        (str_pairs_get(&profile, STR("login_session")).len && !has_keys && !process.len)) {
         const char *const export[] = {"aws",       "configure", "export-credentials",
                                       "--profile", name.ptr,    NULL};
-        return take_json(p, provider_run(p, export),
-                         "`aws configure export-credentials`, which a role or SSO profile needs,",
-                         out, err);
+        return take_json(
+            p, provider_run(p, export),
+            "`aws configure export-credentials`, which a role, SSO or login profile needs,", out,
+            err);
     }
-    if (process.len && !str_pairs_get(&profile, STR("aws_access_key_id")).len) {
+    if (process.len && !has_keys) {
         const char *const shell[] = {"/bin/sh", "-c", process.ptr, NULL};
         return take_json(p, provider_run(p, shell), "the profile's credential_process", out, err);
     }
@@ -110,8 +114,9 @@ static silt_status from_web_identity(const provider *p, credential *out, silt_er
         {STR("WebIdentityToken"), token},
     };
     str_pair type = {STR("content-type"), STR("application/x-www-form-urlencoded")};
-    str regional = str_format(p->mem, "https://sts.%.*s.amazonaws.com",
-                              STR_ARG(provider_either(out->region, STR("us-east-1"))));
+    str region = provider_either(out->region, STR("us-east-1"));
+    str regional =
+        str_format(p->mem, "https://sts.%.*s.%s", STR_ARG(region), object_aws_domain(region));
     http_request request = {
         .method = "POST",
         .url = provider_either(provider_either(provider_variable(p, "AWS_ENDPOINT_URL_STS"),
@@ -170,12 +175,14 @@ static silt_status find_place(const provider *p, credential *out, silt_error *er
                            provider_variable(p, "AWS_REGION"),
                            provider_variable(p, "AWS_DEFAULT_REGION"),
                            str_pairs_get(&profile, STR("region"))};
-    const str endpoints[] = {
-        provider_option(p, "endpoint"),
-        r2_account.len ? str_format(p->mem, "%s.r2.cloudflarestorage.com", r2_account.ptr)
-                       : STR_NULL,
-        provider_variable(p, "AWS_ENDPOINT_URL_S3"), provider_variable(p, "AWS_ENDPOINT_URL"),
-        str_pairs_get(&profile, STR("endpoint_url"))};
+    const str endpoints[] = {provider_option(p, "endpoint"),
+                             r2_account.len
+                                 ? str_format(p->mem, "%s.r2.cloudflarestorage.com", r2_account.ptr)
+                                 : STR_NULL,
+                             provider_variable(p, "AWS_ENDPOINT_URL_S3"),
+                             provider_variable(p, "AWS_ENDPOINT_URL"),
+                             str_pairs_get(&profile, STR("endpoint_url")),
+                             provider_variable(p, "AWS_ENDPOINT") /* delta-rs's name */};
     for (size_t i = 0; i < COUNT_OF(regions); i++)
         out->region = provider_either(out->region, regions[i]);
     for (size_t i = 0; i < COUNT_OF(endpoints); i++)

@@ -41,14 +41,36 @@ static silt_status sign_in(const provider *p, str tenant, str client, const str_
     return provider_exchange(p, url, form, COUNT_OF(form) - !proof[1].key.len, out, err);
 }
 
-static silt_status from_variables(const provider *p, credential *out, silt_error *err) {
-    out->secret = provider_either(provider_variable(p, "AZURE_STORAGE_KEY"),
-                                  provider_variable(p, "AZURE_STORAGE_ACCOUNT_KEY"));
+static str either_variable(const provider *p, const char *first, const char *second) {
+    return provider_either(provider_variable(p, first), provider_variable(p, second));
+}
+
+static silt_status from_azures_variables(const provider *p, credential *out, silt_error *err) {
+    out->secret = either_variable(p, "AZURE_STORAGE_KEY", "AZURE_STORAGE_ACCOUNT_KEY");
     out->sas_token = without_question_mark(provider_variable(p, "AZURE_STORAGE_SAS_TOKEN"));
     const str_pair proof[2] = {{STR("client_secret"), provider_variable(p, "AZURE_CLIENT_SECRET")}};
     if (provider_found(out) || !proof[0].value.len) return SILT_OK;
-    return sign_in(p, provider_variable(p, "AZURE_TENANT_ID"),
-                   provider_variable(p, "AZURE_CLIENT_ID"), proof, out, err);
+    return sign_in(p, either_variable(p, "AZURE_TENANT_ID", "AZURE_STORAGE_TENANT_ID"),
+                   either_variable(p, "AZURE_CLIENT_ID", "AZURE_STORAGE_CLIENT_ID"), proof, out,
+                   err);
+}
+
+static silt_status from_delta_rs_variables(const provider *p, credential *out, silt_error *err) {
+    out->bearer_token = provider_variable(p, "AZURE_STORAGE_TOKEN");
+    if (provider_found(out)) return SILT_OK;
+    out->secret = provider_variable(p, "AZURE_STORAGE_ACCESS_KEY");
+    out->sas_token = without_question_mark(provider_variable(p, "AZURE_STORAGE_SAS_KEY"));
+    const str_pair proof[2] = {
+        {STR("client_secret"), provider_variable(p, "AZURE_STORAGE_CLIENT_SECRET")}};
+    if (provider_found(out) || !proof[0].value.len) return SILT_OK;
+    return sign_in(p, either_variable(p, "AZURE_STORAGE_TENANT_ID", "AZURE_TENANT_ID"),
+                   either_variable(p, "AZURE_STORAGE_CLIENT_ID", "AZURE_CLIENT_ID"), proof, out,
+                   err);
+}
+
+static silt_status from_variables(const provider *p, credential *out, silt_error *err) {
+    TRY(from_azures_variables(p, out, err));
+    return provider_found(out) ? SILT_OK : from_delta_rs_variables(p, out, err);
 }
 
 static silt_status from_workload_identity(const provider *p, credential *out, silt_error *err) {
@@ -57,8 +79,9 @@ static silt_status from_workload_identity(const provider *p, credential *out, si
                           STR("urn:ietf:params:oauth:client-assertion-type:jwt-bearer")}};
     TRY(provider_read_file(p, "AZURE_FEDERATED_TOKEN_FILE", NULL, &proof[0].value, err));
     if (!proof[0].value.len) return SILT_OK;
-    return sign_in(p, provider_variable(p, "AZURE_TENANT_ID"),
-                   provider_variable(p, "AZURE_CLIENT_ID"), proof, out, err);
+    return sign_in(p, either_variable(p, "AZURE_TENANT_ID", "AZURE_STORAGE_TENANT_ID"),
+                   either_variable(p, "AZURE_CLIENT_ID", "AZURE_STORAGE_CLIENT_ID"), proof, out,
+                   err);
 }
 
 static silt_status from_command_line(const provider *p, credential *out, silt_error *err) {
@@ -108,8 +131,7 @@ static silt_status from_service_principal(const provider *p, credential *out, si
 static void find_account(const provider *p, credential *out) {
     out->account = provider_option(p, "account_name");
     if (!p->secret && !out->account.len)
-        out->account = provider_either(provider_variable(p, "AZURE_STORAGE_ACCOUNT"),
-                                       provider_variable(p, "AZURE_STORAGE_ACCOUNT_NAME"));
+        out->account = either_variable(p, "AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_ACCOUNT_NAME");
     /* DuckDB's ENDPOINT is what follows the account's name, such as "blob.core.windows.net". */
     str endpoint = provider_option(p, "endpoint");
     if (str_has_prefix(endpoint, STR("dfs.")) || str_has_prefix(endpoint, STR("blob."))) {

@@ -148,6 +148,7 @@ void keyring_put_setting(keyring *ring, str name, str value) {
     if (value.len)
         str_pairs_set(ring->mem, &ring->settings, str_copy(ring->mem, name),
                       str_copy(ring->mem, value));
+    if (str_is(name, "ca_cert_file")) http_client_trust(ring->http, value);
     for (size_t i = 0; i < ring->secrets.count; i++) answer_clear(&ring->secrets.items[i]->answer);
     for (size_t i = 0; i < COUNT_OF(ring->environment); i++) answer_clear(&ring->environment[i]);
     secrets_changed(ring);
@@ -263,11 +264,13 @@ str_pairs credential_to_pairs(arena *mem, credential key) {
             str_pairs_set(mem, &pairs, str_from(text_fields[i].name), *text_field(&key, i));
     str_pairs_set(mem, &pairs, STR("expires_ms"), str_format(mem, "%" PRId64, key.expires_ms));
     if (key.requester_pays) str_pairs_set(mem, &pairs, STR("requester_pays"), STR("true"));
+    if (key.trusts_any_host) str_pairs_set(mem, &pairs, STR("trusts_any_host"), STR("true"));
     return pairs;
 }
 
 credential credential_from_pairs(arena *mem, const str_pairs *pairs) {
-    credential key = {.requester_pays = str_pairs_get(pairs, STR("requester_pays")).ptr != NULL};
+    credential key = {.requester_pays = str_pairs_get(pairs, STR("requester_pays")).ptr != NULL,
+                      .trusts_any_host = str_pairs_get(pairs, STR("trusts_any_host")).ptr != NULL};
     for (size_t i = 0; i < COUNT_OF(text_fields); i++)
         *text_field(&key, i) = str_copy(mem, str_pairs_get(pairs, str_from(text_fields[i].name)));
     if (!str_to_int64(str_pairs_get(pairs, STR("expires_ms")), &key.expires_ms)) key.expires_ms = 0;
@@ -286,10 +289,22 @@ static bool credential_eq(credential a, credential b) {
     return true;
 }
 
-static silt_status ask_catalog(const vended_entry *vended, const credential *place, arena *mem,
-                               credential *out, silt_error *err) {
+/* A catalog's region is for all of its tables, so one that is given for some buckets is the better.
+ */
+static str scoped_region(const secret *given, const vended_entry *vended, arena *mem) {
+    if (!given) return STR_NULL;
+    str scope = matching_scope(given, CLOUD_S3, str_format(mem, "%s/", vended->scope.ptr));
+    if (scope.len <= strlen("s3://")) return STR_NULL;
+    return str_trim(str_pairs_get(&given->options, STR("region")));
+}
+
+static silt_status ask_catalog(const vended_entry *vended, const secret *given,
+                               const credential *place, arena *mem, credential *out,
+                               silt_error *err) {
     TRY(vended->source(vended->context, mem, out, err));
-    out->region = provider_either(out->region, place->region);
+    out->region = provider_either(scoped_region(given, vended, mem),
+                                  provider_either(out->region, place->region));
+    out->requester_pays |= place->requester_pays;
     out->url_style = provider_either(out->url_style, place->url_style);
     out->kms_key_id = provider_either(out->kms_key_id, place->kms_key_id);
     if (!out->endpoint.len && place->endpoint.len) {
@@ -311,7 +326,7 @@ static silt_status fetch(keyring *ring, cloud_kind cloud, const secret *given,
                         .mem = mem};
     credential place = {0};
     TRY(providers[cloud](&p, vended ? &place : out, err));
-    if (vended) TRY(ask_catalog(vended, &place, mem, out, err));
+    if (vended) TRY(ask_catalog(vended, given, &place, mem, out, err));
     options_choose_route(&ring->settings, cloud, given, out);
     /* Both become parts of URLs, and a catalog may have chosen them. */
     if (out->region.len && !object_is_plain_name(out->region))

@@ -40,15 +40,28 @@ static silt_status from_service_account(const provider *p, yyjson_val *file, str
     return provider_exchange(p, url, form, COUNT_OF(form), out, err);
 }
 
+/* Other tools keep an address or an encoded key under these names, which is passed over. */
+static silt_status read_delta_rs_key(const provider *p, str *out, silt_error *err) {
+    *out = provider_variable(p, "GOOGLE_SERVICE_ACCOUNT_KEY");
+    if (str_has_prefix(*out, STR("{"))) return SILT_OK;
+    TRY(provider_read_file(p, "GOOGLE_SERVICE_ACCOUNT", NULL, out, err));
+    return out->len ? SILT_OK
+                    : provider_read_file(p, "GOOGLE_SERVICE_ACCOUNT_PATH", NULL, out, err);
+}
+
 static silt_status from_file(const provider *p, credential *out, silt_error *err) {
     str text = STR_NULL, named = provider_variable(p, "GOOGLE_APPLICATION_CREDENTIALS");
-    TRY(provider_read_file(p, "GOOGLE_APPLICATION_CREDENTIALS",
-                           ".config/gcloud/application_default_credentials.json", &text, err));
+    if (!named.len) TRY(read_delta_rs_key(p, &text, err));
+    if (!text.len)
+        TRY(provider_read_file(p, "GOOGLE_APPLICATION_CREDENTIALS",
+                               ".config/gcloud/application_default_credentials.json", &text, err));
     if (!text.len && !named.len) return SILT_OK;
     yyjson_val *file = NULL;
     if (!text.len || json_parse(p->mem, text, 0, &file, err) != SILT_OK)
-        return error_set(err, SILT_INVALID, "Check GOOGLE_APPLICATION_CREDENTIALS.",
-                         "Google's credentials file is missing or is not JSON");
+        return error_set(
+            err, SILT_INVALID,
+            "Check GOOGLE_APPLICATION_CREDENTIALS, or GOOGLE_SERVICE_ACCOUNT and its siblings.",
+            "Google's credentials file is missing or is not JSON");
     str type = json_get_str(file, "type");
     str url = provider_either(json_get_str(file, "token_uri"),
                               STR("https://oauth2.googleapis.com/token"));

@@ -158,5 +158,5 @@ void options_choose_route(const str_pairs *values, cloud_kind cloud, const secre
     if (!out->proxy.len && !take_proxy(options, azure ? azure_options : usual, out))
         take_proxy(values, azure ? azure_settings : usual, out);
     if (!out->authorities.len) out->authorities = str_pairs_get(values, STR("ca_cert_file"));
-    out->trusts_any_host = str_is(str_pairs_get(options, STR("verify_ssl")), "false");
+    out->trusts_any_host |= str_is(str_pairs_get(options, STR("verify_ssl")), "false");
 }

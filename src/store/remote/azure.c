@@ -7,7 +7,6 @@
 #include "store/remote/xml.h"
 
 #define API_VERSION "2023-11-03"
-#define FABRIC_DOMAIN "fabric.microsoft.com"
 
 enum { MOST_IN_BATCH = 256, MOST_IN_PAGE = 5000 };
 
@@ -65,7 +64,8 @@ static void sign_shared_key(const signer *s, str path, str_pairs *query, http_re
     strbuf_format(&text, "%s\n\n\n", request->method);
     if (request->body.len) strbuf_format(&text, "%zu", request->body.len);
     strbuf_format(
-        &text, "\n\n%.*s\n\n\n\n%.*s\n\n%.*s\n", STR_ARG(header(request, STR("content-type"))),
+        &text, "\n%.*s\n%.*s\n\n\n\n%.*s\n\n%.*s\n", STR_ARG(header(request, STR("content-md5"))),
+        STR_ARG(header(request, STR("content-type"))),
         STR_ARG(header(request, STR("if-none-match"))), STR_ARG(header(request, STR("range"))));
     dialect_sort_pairs(&request->headers);
     for (size_t i = 0; i < request->headers.count; i++) {

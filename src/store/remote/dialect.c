@@ -1,10 +1,13 @@
 /* What the object stores have in common, above all how they report failure. */
 #include "store/remote/dialect.h"
 
-#include "base/map.h"
+#include "store/remote/crypto.h"
 #include "store/remote/xml.h"
 
 #include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 void dialect_split_endpoint(str endpoint, str *scheme, str *host, str *path) {
     size_t start = (size_t)str_find(endpoint, STR("://")) + strlen("://");
@@ -21,16 +24,34 @@ void dialect_sort_pairs(str_pairs *pairs) {
 /* Some replies quote an ETag and some do not. */
 uint64_t dialect_tag(str etag) {
     if (etag.len >= 2 && etag.ptr[0] == '"') etag = str_slice(etag, 1, etag.len - 1);
-    return hash_str(etag) | 1;
+    return XXH3_64bits(etag.ptr, etag.len) | 1; /* the same in every process, for the disk cache */
+}
+
+/* MD5 is the one checksum that every store takes, and that the parts of an upload can carry without
+ * a word at its start and end. A bucket with Object Lock insists on one. */
+void dialect_add_checksum(arena *mem, http_request *request) {
+    str digest = crypto_digest(mem, "MD5", request->body);
+    if (digest.len)
+        str_pairs_set(mem, &request->headers, STR("content-md5"), crypto_base64(mem, digest));
 }
 
 static bool has_code(const http_reply *reply, str element) {
     return str_find(reply->body, element) >= 0;
 }
 
+bool dialect_reached_bucket(const http_reply *reply) {
+    return reply->status / 100 == 2 || has_code(reply, STR("<Code>NoSuchKey<"));
+}
+
+static bool was_damaged_on_the_way(const http_reply *reply) {
+    return has_code(reply, STR("<Code>BadDigest<")) || has_code(reply, STR("<Code>Md5Mismatch<")) ||
+           has_code(reply, STR("<Code>XAmzContentSHA256Mismatch<"));
+}
+
 bool dialect_is_transient(const http_reply *reply) {
     return http_is_transient(reply) ||
-           (reply->status == 400 && has_code(reply, STR("<Code>RequestTimeout<"))) ||
+           (reply->status == 400 &&
+            (has_code(reply, STR("<Code>RequestTimeout<")) || was_damaged_on_the_way(reply))) ||
            (reply->status == 409 && (has_code(reply, STR("<Code>ConditionalRequestConflict<")) ||
                                      has_code(reply, STR("<Code>OperationAborted<"))));
 }
@@ -96,18 +117,43 @@ str dialect_region(const http_reply *reply, arena *mem) {
     return read_refusal(reply, mem).region;
 }
 
+static bool blames_region(const refusal *r) {
+    return r->status == 301 || r->status == 307 ||
+           code_is_among(r, "IllegalLocationConstraintException InvalidRegion") ||
+           (code_is_among(r, "AuthorizationHeaderMalformed") && r->region.len);
+}
+
+bool dialect_blames_region(const http_reply *reply, arena *mem) {
+    refusal r = read_refusal(reply, mem);
+    return blames_region(&r);
+}
+
+/* In the words of the stores that have virtual hosts only. */
+static bool blames_path_style(const refusal *r) {
+    return code_is_among(r, "SecondLevelDomainForbidden PathStyleDomainForbidden InvalidPathAccess "
+                            "VirtualHostDomainRequired PathStyleRequestNotAllowed");
+}
+
+bool dialect_blames_path_style(const http_reply *reply, arena *mem) {
+    refusal r = read_refusal(reply, mem);
+    return blames_path_style(&r);
+}
+
 static silt_status explain(const object_call *call, const refusal *r, str origin, silt_error *err) {
     if (code_is_among(r, "NoSuchBucket ContainerNotFound FilesystemNotFound"))
         /* Not SILT_NOT_FOUND, which callers take for a table that can be created. */
         return error_set(
             err, SILT_IO, "Check its name, or create it first.", "there is no %s named \"%.*s\"",
             call->name.cloud == CLOUD_AZURE ? "container" : "bucket", STR_ARG(call->name.bucket));
-    if (r->status == 301 || r->status == 307 ||
-        code_is_among(r, "IllegalLocationConstraintException InvalidRegion") ||
-        (code_is_among(r, "AuthorizationHeaderMalformed") && r->region.len))
-        return error_set(err, SILT_IO, "Set REGION in the secret, or AWS_REGION.",
-                         "wrong region: the bucket is in %.*s",
-                         STR_ARG((r->region.len ? r->region : STR("another one"))));
+    if (blames_path_style(r))
+        return error_set(err, SILT_IO, "Set URL_STYLE 'vhost' in the secret.",
+                         "the store wants the bucket in the host's name");
+    if (blames_region(r))
+        return error_set(
+            err, SILT_IO,
+            "Set REGION in the secret, or AWS_REGION. An endpoint must be that region's.",
+            "wrong region: the bucket is in %.*s",
+            STR_ARG((r->region.len ? r->region : STR("another one"))));
     if (r->expired)
         return error_set(err, SILT_DENIED,
                          "Renew them, with CREATE OR REPLACE SECRET for a secret.",
@@ -121,7 +167,9 @@ static silt_status explain(const object_call *call, const refusal *r, str origin
                          "access denied: the store does not accept the credentials from %.*s",
                          STR_ARG(origin));
     if ((r->status == 401 || r->status == 403) && !origin.len)
-        return error_set(err, SILT_DENIED, "Give credentials with CREATE SECRET.",
+        return error_set(err, SILT_DENIED,
+                         "Give credentials with CREATE SECRET. To use this machine's own role or "
+                         "identity, give it PROVIDER credential_chain.",
                          "access denied, and no credentials were found");
     if (r->status == 401 || r->status == 403)
         return error_set(err, SILT_DENIED, "Check what they are allowed to do there.",

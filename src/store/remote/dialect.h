@@ -61,14 +61,26 @@ typedef struct {
 extern const dialect s3_dialect; /* GCS's XML API too */
 extern const dialect azure_dialect;
 
+static inline const dialect *dialect_of(const object_name *name) {
+    return name->cloud == CLOUD_AZURE ? &azure_dialect : &s3_dialect;
+}
+
+/* Whether the bucket goes in the path only for want of knowing better: nobody chose a style, and
+ * the endpoint could have virtual hosts. */
+bool s3_url_style_is_a_guess(str bucket, const credential *key);
+
 /* What the dialects share. */
 
 /* "http[s]://host[:port]" and the path after it, which may be empty. */
 void dialect_split_endpoint(str endpoint, str *scheme, str *host, str *path);
 void dialect_sort_pairs(str_pairs *pairs);
 uint64_t dialect_tag(str etag);
+void dialect_add_checksum(arena *mem, http_request *request); /* of its body */
 
 const char *dialect_mark_header(cloud_kind cloud);
+static inline bool dialect_is_ranged(const object_call *call) {
+    return call->offset || call->length;
+}
 static inline bool dialect_completes(const object_call *call) {
     return call->verb == OBJECT_COMPLETE || call->verb == OBJECT_COMPLETE_NEW;
 }
@@ -77,6 +89,9 @@ static inline bool dialect_completes(const object_call *call) {
 MUST_CHECK silt_status dialect_error(const object_call *call, const http_reply *reply, str origin,
                                      arena *mem, silt_error *err);
 str dialect_region(const http_reply *reply, arena *mem); /* the bucket's, if a refusal names it */
+bool dialect_blames_region(const http_reply *reply, arena *mem);
+bool dialect_blames_path_style(const http_reply *reply, arena *mem);
+bool dialect_reached_bucket(const http_reply *reply); /* false if it may not have */
 bool dialect_is_transient(const http_reply *reply);
 /* S3 answers 200 before it has joined an upload's parts, and reports a failure in the body. */
 bool dialect_failed_late(const http_reply *reply);

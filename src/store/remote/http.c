@@ -52,6 +52,7 @@ struct http_client {
     pthread_mutex_t lock;
     CURL *idle[MOST_IDLE_HANDLES];
     size_t idle_count;
+    str authorities;
     pid_t owner; /* a forked child must neither use nor shut down its parent's connections */
 };
 
@@ -60,6 +61,19 @@ http_client *http_client_new(const monitor *watch) {
     http_client *client = NEW(mem, http_client);
     *client = (http_client){.mem = mem, .watch = watch, .lock = PTHREAD_MUTEX_INITIALIZER};
     return client;
+}
+
+void http_client_trust(http_client *client, str authorities) {
+    pthread_mutex_lock(&client->lock);
+    client->authorities = str_copy(client->mem, authorities);
+    pthread_mutex_unlock(&client->lock);
+}
+
+static str trusted_too(http_client *client) {
+    pthread_mutex_lock(&client->lock);
+    str authorities = client->authorities;
+    pthread_mutex_unlock(&client->lock);
+    return authorities;
 }
 
 void http_client_free(http_client *client) {
@@ -91,6 +105,7 @@ typedef struct {
     const http_request *request;
     const monitor *watch;
     arena *mem;
+    str authorities; /* empty for the environment's or the system's */
     str_pairs headers;
     char *body; /* from malloc, as a reply may be too large for memory */
     size_t size, capacity;
@@ -193,14 +208,16 @@ static void choose_authorities(CURL *handle) {
     }
 }
 
-static void choose_route(CURL *handle, const http_request *request, arena *mem) {
+static void choose_route(CURL *handle, const transfer *t) {
+    const http_request *request = t->request;
+    arena *mem = t->mem;
     if (request->direct) SET(handle, NOPROXY, "*");
     if (request->proxy.len) SET(handle, PROXY, str_cstr(mem, request->proxy));
     if (request->proxy.len && request->proxy_user.len) {
         SET(handle, PROXYUSERNAME, str_cstr(mem, request->proxy_user));
         SET(handle, PROXYPASSWORD, str_cstr(mem, request->proxy_password));
     }
-    if (request->authorities.len) SET(handle, CAINFO, str_cstr(mem, request->authorities));
+    if (t->authorities.len) SET(handle, CAINFO, str_cstr(mem, t->authorities));
     else choose_authorities(handle);
     if (!request->trusts_any_host) return;
     SET(handle, SSL_VERIFYPEER, 0L);
@@ -224,7 +241,7 @@ static void configure(CURL *handle, transfer *t, struct curl_slist *lines) {
     }
     SET(handle, HTTPHEADER, lines);
     SET(handle, USERAGENT, "silt/" SILT_VERSION);
-    choose_route(handle, request, t->mem);
+    choose_route(handle, t);
 
     SET(handle, NOSIGNAL, 1L);
     SET(handle, TCP_KEEPALIVE, 1L);
@@ -298,9 +315,17 @@ silt_status http_send(http_client *client, const http_request *request, arena *m
     if (!request->tidies) TRY(monitor_check(client->watch, err));
     TRY(load_curl(err));
     TRY(header_lines(request, mem, &lines, err));
+    str authorities = request->authorities.len ? request->authorities : trusted_too(client);
     for (int attempt = 0;; attempt++) {
-        transfer t = {.request = request, .watch = client->watch, .mem = mem};
+        transfer t = {
+            .request = request, .watch = client->watch, .mem = mem, .authorities = authorities};
         CURLcode code = perform(client, &t, lines, out);
+        /* libcurl takes one file, and a private store's does not vouch for a public service. */
+        if ((code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) &&
+            !str_eq(authorities, request->authorities)) {
+            authorities = request->authorities;
+            continue;
+        }
         if (attempt + 1 >= attempts_allowed(&t, code, out))
             return code == CURLE_OK ? SILT_OK : transfer_error(&t, code, err);
         TRY(monitor_sleep(client->watch, http_retry_wait_ms(out, attempt), err));

@@ -53,4 +53,6 @@ MUST_CHECK bool http_date_parse(str text, int64_t *epoch_ms);
 str http_encode_pairs(arena *mem, const str_pairs *pairs);
 
 http_client *http_client_new(const monitor *watch);
+/* A file of certificates that requests with no `authorities` trust too. Empty for none. */
+void http_client_trust(http_client *client, str authorities);
 void http_client_free(http_client *client);

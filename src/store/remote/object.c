@@ -32,6 +32,44 @@ bool object_is_plain_name(str text) {
     return text.len > 0;
 }
 
+/* By how a region's name starts. The last serves all others. */
+static const struct {
+    const char *regions, *domain;
+} aws_partitions[] = {
+    {"cn-", "amazonaws.com.cn"},   {"eusc-", "amazonaws.eu"},      {"us-iso-", "c2s.ic.gov"},
+    {"us-isob-", "sc2s.sgov.gov"}, {"us-isof-", "csp.hci.ic.gov"}, {"eu-isoe-", "cloud.adc-e.uk"},
+    {"", "amazonaws.com"},
+};
+
+const char *object_aws_domain(str region) {
+    size_t at = 0;
+    while (at + 1 < COUNT_OF(aws_partitions) &&
+           !str_has_prefix(region, str_from(aws_partitions[at].regions)))
+        at++;
+    return aws_partitions[at].domain;
+}
+
+bool object_is_aws_host(str host) {
+    for (str label; str_cut(host, '.', &label, &host);)
+        for (size_t i = 0; i < COUNT_OF(aws_partitions); i++)
+            if (str_is_nocase(host, aws_partitions[i].domain)) return true;
+    return false;
+}
+
+/* The host of a Fabric workspace's private link is "workspace.zXY.dfs.domain", where the first two
+ * labels stand for the account. */
+static bool split_private_link(str host, object_name *name) {
+    str workspace, zone, service, domain;
+    if (!str_cut(host, '.', &workspace, &domain) || !str_cut(domain, '.', &zone, &domain) ||
+        !str_cut(domain, '.', &service, &domain) || !str_is_nocase(domain, FABRIC_DOMAIN) ||
+        !str_has_prefix(zone, STR("z")))
+        return false;
+    name->account = str_slice(host, 0, workspace.len + 1 + zone.len);
+    name->domain = domain;
+    return object_is_plain_name(name->account) &&
+           (str_is(service, "dfs") || str_is(service, "blob") || str_is(service, "onelake"));
+}
+
 /* Three spellings: "container/key", "container@account.dfs.domain/key" and
  * "account.blob.domain/container/key". */
 static bool split_azure(object_name *name) {
@@ -41,6 +79,7 @@ static bool split_azure(object_name *name) {
         host = name->bucket;
         str_cut(name->key, '/', &name->bucket, &name->key);
     }
+    if (split_private_link(host, name)) return true;
     str_cut(host, '.', &name->account, &host);
     str_cut(host, '.', &service, &name->domain);
     return object_is_plain_name(name->account) && object_is_plain_name(name->domain) &&

@@ -3,6 +3,8 @@
 
 #include "store/credentials/credentials.h"
 
+#define FABRIC_DOMAIN "fabric.microsoft.com"
+
 typedef struct {
     str location;
     cloud_kind cloud;
@@ -21,3 +23,7 @@ bool object_is_known_scheme(str scheme);
 str object_canonical(arena *mem, str location);
 /* Letters, digits and "-._" only: fit to be part of a host's name. */
 bool object_is_plain_name(str text);
+
+/* What the hosts of a region of AWS end in: "amazonaws.com" for most. */
+const char *object_aws_domain(str region);
+bool object_is_aws_host(str host);

@@ -1,14 +1,12 @@
 #include "store/remote/remote.h"
 
-#include "base/bounds.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/parallel.h"
 #include "base/uri.h"
 #include "store/remote/crypto.h"
-#include "store/remote/dialect.h"
+#include "store/remote/delivery.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 
 enum { REQUESTS_IN_FLIGHT = 32 };
@@ -16,133 +14,51 @@ enum { REQUESTS_IN_FLIGHT = 32 };
 #define PROBE_NAME ".silt-conditional-put"
 
 struct remote {
-    http_client *http;
+    delivery *delivery;
     keyring *keys;
     __typeof__(keyring_choose) *choose;
     pthread_mutex_t lock;
     map trusted; /* the buckets that were seen to honour a conditional put, with their endpoints */
-    pthread_mutex_t regions_lock;
-    arena *regions_mem;
-    str_pairs regions; /* of S3's buckets, as their refusals gave them */
 };
 
 remote *remote_new(arena *mem, http_client *http, keyring *keys, bool uses_vended) {
     remote *r = NEW(mem, remote);
-    *r = (remote){http,
-                  keys,
-                  uses_vended ? keyring_choose : keyring_choose_own,
-                  PTHREAD_MUTEX_INITIALIZER,
-                  {.mem = arena_child(mem)},
-                  PTHREAD_MUTEX_INITIALIZER,
-                  arena_child(mem),
-                  {0}};
+    *r = (remote){.delivery = delivery_new(mem, http),
+                  .keys = keys,
+                  .choose = uses_vended ? keyring_choose : keyring_choose_own,
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .trusted = {.mem = arena_child(mem)}};
     return r;
 }
 
 /* --- One call --- */
 
-static const struct {
-    const char *method, *doing;
-} verbs[] = {
-    [OBJECT_GET] = {"GET", "read"},
-    [OBJECT_STAT] = {"HEAD", "find"},
-    [OBJECT_PUT] = {"PUT", "write"},
-    [OBJECT_PUT_NEW] = {"PUT", "write"},
-    [OBJECT_LIST] = {"GET", "list"},
-    [OBJECT_DELETE] = {"DELETE", "delete"},
-    [OBJECT_DELETE_MANY] = {"POST", "delete from"},
-    [OBJECT_BEGIN] = {"POST", "write"},
-    [OBJECT_PART] = {"PUT", "write"},
-    [OBJECT_COMPLETE] = {"POST", "write"},
-    [OBJECT_COMPLETE_NEW] = {"POST", "write"},
-    [OBJECT_ABORT] = {"DELETE", "give up writing"},
+static const char *const doings[] = {
+    [OBJECT_GET] = "read",
+    [OBJECT_STAT] = "find",
+    [OBJECT_PUT] = "write",
+    [OBJECT_PUT_NEW] = "write",
+    [OBJECT_LIST] = "list",
+    [OBJECT_DELETE] = "delete",
+    [OBJECT_DELETE_MANY] = "delete from",
+    [OBJECT_BEGIN] = "write",
+    [OBJECT_PART] = "write",
+    [OBJECT_COMPLETE] = "write",
+    [OBJECT_COMPLETE_NEW] = "write",
+    [OBJECT_ABORT] = "give up writing",
 };
-
-static const dialect *dialect_of(const object_name *name) {
-    return name->cloud == CLOUD_AZURE ? &azure_dialect : &s3_dialect;
-}
-
-static bool is_ranged(const object_call *call) {
-    return call->offset || call->length;
-}
-
-static bool completion_is_transient(const http_reply *reply) {
-    return dialect_is_transient(reply) || dialect_failed_late(reply);
-}
-
-static http_request standard_request(const object_call *call, const credential *key, arena *mem) {
-    http_request request = {
-        .method = verbs[call->verb].method,
-        .body = call->body,
-        .retry = true,
-        .tidies = call->verb == OBJECT_DELETE || call->verb == OBJECT_DELETE_MANY ||
-                  call->verb == OBJECT_ABORT,
-        .is_transient = dialect_completes(call) ? completion_is_transient : dialect_is_transient,
-        .reply_limit = call->verb == OBJECT_GET ? LIMIT_OBJECT_BYTES : 0};
-    request.proxy = key->proxy;
-    request.proxy_user = key->proxy_user;
-    request.proxy_password = key->proxy_password;
-    request.authorities = key->authorities;
-    request.trusts_any_host = key->trusts_any_host;
-    if (is_ranged(call)) {
-        str last =
-            call->length ? str_format(mem, "%" PRId64, call->offset + call->length - 1) : STR("");
-        str_pairs_set(mem, &request.headers, STR("range"),
-                      str_format(mem, "bytes=%" PRId64 "-%s", call->offset, last.ptr));
-    }
-    if (call->verb == OBJECT_PUT || call->verb == OBJECT_PUT_NEW || call->verb == OBJECT_BEGIN)
-        str_pairs_set(mem, &request.headers, STR("content-type"), STR("application/octet-stream"));
-    if (key->bearer_token.len)
-        str_pairs_set(mem, &request.headers, STR("authorization"),
-                      str_format(mem, "Bearer %.*s", STR_ARG(key->bearer_token)));
-    return request;
-}
-
-static silt_status send_as(remote *r, const object_call *call, const credential *key, arena *mem,
-                           http_reply *reply, silt_error *err) {
-    bool in_doubt = reply->in_doubt;
-    http_request request = standard_request(call, key, mem);
-    TRY(dialect_of(&call->name)->address(call, key, mem, &request, err));
-    silt_status status = http_send(r->http, &request, mem, reply, err);
-    reply->in_doubt |= in_doubt;
-    return status;
-}
-
-/* `learnt` is absent, or what to remember. */
-static str region_of(remote *r, str bucket, str learnt) {
-    pthread_mutex_lock(&r->regions_lock);
-    if (learnt.len && !str_eq(learnt, str_pairs_get(&r->regions, bucket)))
-        str_pairs_set(r->regions_mem, &r->regions, str_copy(r->regions_mem, bucket),
-                      str_copy(r->regions_mem, learnt));
-    str region = str_pairs_get(&r->regions, bucket);
-    pthread_mutex_unlock(&r->regions_lock);
-    return region;
-}
-
-/* If nobody named a region, the bucket may. */
-static silt_status send_to_region(remote *r, const object_call *call, credential key, arena *mem,
-                                  http_reply *reply, silt_error *err) {
-    if (call->name.cloud != CLOUD_S3 || key.region.len)
-        return send_as(r, call, &key, mem, reply, err);
-    key.region = region_of(r, call->name.bucket, STR_NULL);
-    TRY(send_as(r, call, &key, mem, reply, err));
-    if (reply->status != 301 && reply->status != 400) return SILT_OK;
-    str named = dialect_region(reply, mem);
-    if (!named.len || str_eq(named, key.region)) return SILT_OK;
-    key.region = region_of(r, call->name.bucket, named);
-    return send_as(r, call, &key, mem, reply, err);
-}
 
 static silt_status exchange(remote *r, const object_call *call, arena *mem, http_reply *reply,
                             silt_error *err) {
     credential_choice key = {0};
     TRY(crypto_load(err));
     TRY(r->choose(r->keys, call->name.location, 0, mem, &key, err));
-    TRY(send_to_region(r, call, key.credential, mem, reply, err));
+    TRY(delivery_send(r->delivery, call, key.credential, mem, reply, err));
     if (dialect_rejects_credentials(reply)) {
         uint64_t rejected = key.serial;
         TRY(r->choose(r->keys, call->name.location, rejected, mem, &key, err));
-        if (key.serial != rejected) TRY(send_to_region(r, call, key.credential, mem, reply, err));
+        if (key.serial != rejected)
+            TRY(delivery_send(r->delivery, call, key.credential, mem, reply, err));
     }
     bool done =
         reply->status / 100 == 2 && !(dialect_completes(call) && dialect_failed_late(reply));
@@ -155,7 +71,7 @@ static silt_status perform(remote *r, const object_call *call, arena *mem, http_
     *reply = (http_reply){0};
     silt_status status = exchange(r, call, mem, reply, err);
     if (status == SILT_OK || status == SILT_INTERRUPTED) return status;
-    return error_prefix(err, status, "could not %s \"%.*s\"", verbs[call->verb].doing,
+    return error_prefix(err, status, "could not %s \"%.*s\"", doings[call->verb],
                         STR_ARG(call->name.location));
 }
 
@@ -196,11 +112,12 @@ static silt_status get_one(remote *r, store_read *read, arena *mem, silt_error *
     if (status == SILT_NOT_FOUND && read->optional) return SILT_OK;
     if (reply.status == 416) reply.body = STR(""); /* the file ends before the range */
     else TRY(status);
-    if (reply.status == 206 && !is_ranged(&call)) return remote_bad_reply(read->location, err);
+    if (reply.status == 206 && !dialect_is_ranged(&call))
+        return remote_bad_reply(read->location, err);
     if (reply.status != 200 && read->length && reply.body.len > (size_t)read->length)
         return remote_bad_reply(read->location, err);
     read->body = reply.body;
-    if (reply.status == 200 && is_ranged(&call)) { /* a server may send all of it instead */
+    if (reply.status == 200 && dialect_is_ranged(&call)) { /* a server may send all of it instead */
         size_t size = reply.body.len, from = (size_t)read->offset, length = (size_t)read->length;
         if (from > size) from = size;
         size_t to = length && length < size - from ? from + length : size;

@@ -23,22 +23,37 @@ static str s3_endpoint(cloud_kind cloud, const credential *key, arena *mem) {
     if (key->endpoint.len) return key->endpoint;
     if (cloud == CLOUD_GCS) return STR("https://storage.googleapis.com");
     str region = key->region.len ? key->region : str_from(amazon.default_region);
-    return str_format(mem, "https://s3.%.*s.amazonaws.com%s", STR_ARG(region),
-                      str_has_prefix(region, STR("cn-")) ? ".cn" : "");
+    return str_format(mem, "https://s3.%.*s.%s", STR_ARG(region), object_aws_domain(region));
 }
 
-/* An address, a port or a bare name cannot have the bucket put in front of it. */
-static bool is_domain(str endpoint) {
+static str host_of(str endpoint) {
     str scheme, host, path;
     dialect_split_endpoint(endpoint, &scheme, &host, &path);
+    return host;
+}
+
+static bool is_amazons(str endpoint) {
+    return !endpoint.len || object_is_aws_host(host_of(endpoint));
+}
+
+/* No certificate covers a bucket with a dot as part of a host's name. And an address, a port or a
+ * bare name cannot have the bucket put in front of it. */
+static bool can_be_virtual_host(str bucket, str endpoint) {
+    if (str_find(bucket, STR(".")) >= 0) return false;
+    if (!endpoint.len) return true;
+    str host = host_of(endpoint);
     return str_find(host, STR(".")) > 0 && (host.ptr[host.len - 1] | 0x20) >= 'a';
+}
+
+bool s3_url_style_is_a_guess(str bucket, const credential *key) {
+    return !key->url_style.len && !is_amazons(key->endpoint) &&
+           can_be_virtual_host(bucket, key->endpoint);
 }
 
 static bool s3_uses_path_style(cloud_kind cloud, str bucket, const credential *key) {
     if (key->url_style.len) return str_is(key->url_style, "path");
-    /* No certificate covers a bucket with a dot as part of a host's name. */
-    return cloud == CLOUD_GCS || str_find(bucket, STR(".")) >= 0 ||
-           (key->endpoint.len && !is_domain(key->endpoint));
+    return cloud == CLOUD_GCS || !is_amazons(key->endpoint) ||
+           !can_be_virtual_host(bucket, key->endpoint);
 }
 
 static str sha256_hex(arena *mem, str data) {
@@ -104,8 +119,7 @@ static void add_batch(const object_call *call, arena *mem, http_request *request
     strbuf_text(&body, "</Delete>");
     request->body = strbuf_str(&body);
     str_pairs_set(mem, &request->headers, STR("content-type"), STR("application/xml"));
-    str_pairs_set(mem, &request->headers, STR("content-md5"),
-                  crypto_base64(mem, crypto_digest(mem, "MD5", request->body)));
+    dialect_add_checksum(mem, request);
 }
 
 static void add_upload(const object_call *call, arena *mem, str_pairs *query,
