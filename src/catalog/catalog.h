@@ -16,6 +16,8 @@ typedef struct {
     str location;
     /* From reserve_table: what the new table must have, features as "delta.feature.<name>". */
     str_pairs required_properties;
+    /* What a new or replaced table gets where the user does not say. silt can write them all. */
+    str_pairs suggested_properties;
     void *detail; /* the catalog's own, in the same arena */
 } catalog_table;
 

@@ -28,6 +28,19 @@ REQUIRED_PROPERTIES = {
     "delta.checkpoint.writeStatsAsStruct": "true",
     "delta.checkpoint.writeStatsAsJson": "true",
 }
+SUGGESTED_PROTOCOL = {
+    "reader-features": ["columnMapping"],
+    "writer-features": ["columnMapping", "domainMetadata", "rowTracking"],
+}
+SUGGESTED_PROPERTIES = {
+    "delta.columnMapping.mode": "name",
+    "delta.columnMapping.maxColumnId": None,
+    "delta.enableRowTracking": "true",
+    "delta.rowTracking.materializedRowIdColumnName": None,
+    "delta.rowTracking.materializedRowCommitVersionColumnName": None,
+    "delta.randomizeFilePrefixes": "true",
+    "delta.parquet.compression.codec": "zstd",
+}
 DOMAIN_PROPERTIES = {
     "delta.clustering": ("clusteringColumns", "clusteringColumns"),
     "delta.rowTracking": ("rowIdHighWaterMark", "delta.rowTracking.rowIdHighWaterMark"),
@@ -362,7 +375,8 @@ class StandIn:
     @route("GET", "/delta/v1/config", gives="DeltaCatalogConfig")
     def config(self):
         self.get_catalog(self.query["catalog"])
-        return {"endpoints": [], "protocol-version": "1.0"}
+        metrics = "POST /v1/catalogs/{catalog}/schemas/{schema}/tables/{table}/metrics"
+        return {"endpoints": [metrics], "protocol-version": "1.0"}
 
     @route(
         "POST",
@@ -385,6 +399,8 @@ class StandIn:
             "location": table.location,
             "required-protocol": protocol,
             "required-properties": REQUIRED_PROPERTIES | {"io.unitycatalog.tableId": table.id},
+            "suggested-protocol": SUGGESTED_PROTOCOL,
+            "suggested-properties": SUGGESTED_PROPERTIES,
         }
 
     @route("GET", "/delta/v1/staging-tables/{}/credentials", gives="DeltaCredentialsResponse")
@@ -425,6 +441,8 @@ class StandIn:
         )
         for update in () if is_resent else updates.values():
             table.apply(update)
+        names = {column["name"] for column in table.fields}
+        check(names.issuperset(table.partitions), "partition-columns references unknown column")
         if "set-protocol" in updates:
             table.check_contract()
         self.tables[key] = table
@@ -433,6 +451,10 @@ class StandIn:
     @route("GET", DELTA + "/tables/{}/credentials", gives="DeltaCredentialsResponse")
     def vend(self, *key):
         return self.credentials(self.table(*key), self.query["operation"])
+
+    @route("POST", DELTA + "/tables/{}/metrics", "DeltaReportMetricsRequest")
+    def take_metrics(self, *key):
+        check(self.body["table-id"] == self.table(*key).id, "table-id does not match")
 
     @route("POST", DELTA + "/tables/{}/rename", "DeltaRenameTableRequest")
     def rename(self, *key):

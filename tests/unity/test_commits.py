@@ -57,7 +57,7 @@ def test_a_commit_is_staged_ratified_published_and_reported(unity, writer):
     unity.proxy.clear()
     writer.run("INSERT INTO c.t VALUES (1)")
     assert [request.method for request in unity.proxy.seen("", TABLE)] == ["GET", "POST", "POST"]
-    ratify, report = (json.loads(r.body)["updates"] for r in unity.proxy.seen("POST"))
+    ratify, report = (json.loads(r.body)["updates"] for r in unity.proxy.seen("POST", TABLE))
     folder = unity.folder("t")
     staged = folder / "_delta_log/_staged_commits" / ratify[0]["commit"]["file-name"]
     assert staged.read_bytes() == delta.commit_path(folder, 1).read_bytes()
@@ -68,7 +68,8 @@ def test_a_commit_is_staged_ratified_published_and_reported(unity, writer):
 
     unity.proxy.clear()
     writer.run("INSERT INTO c.t VALUES (2)")
-    assert [request.method for request in unity.proxy.requests] == ["GET", "POST", "POST"]
+    calls = [(request.method, request.target.split("/")[-1]) for request in unity.proxy.requests]
+    assert calls == [("GET", "t"), ("POST", "t"), ("POST", "t"), ("POST", "metrics")]
 
 
 def test_a_new_table_has_the_folder_that_spark_stages_its_commits_in(unity, writer):

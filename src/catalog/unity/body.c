@@ -273,9 +273,9 @@ static void update_properties(unity_updates *updates, const str_pairs *before,
 
 void unity_update_metadata(unity_updates *updates, const table_metadata *before,
                            const table_metadata *after) {
-    bool columns_changed = !str_eq(before->schema_string, after->schema_string);
-    if (columns_changed) add_columns(begin_update(updates, "set-columns"), after->schema_string);
-    if (columns_changed || !names_equal(&before->partition_columns, &after->partition_columns))
+    if (!str_eq(before->schema_string, after->schema_string))
+        add_columns(begin_update(updates, "set-columns"), after->schema_string);
+    if (!names_equal(&before->partition_columns, &after->partition_columns))
         add_names(begin_update(updates, "set-partition-columns"), "partition-columns",
                   &after->partition_columns);
     update_properties(updates, &before->configuration, &after->configuration);

@@ -246,7 +246,8 @@ static silt_status send_signed(unity_client *client, const unity_request *reques
         .method = request->method,
         .url = str_format(mem, "%s" API_PATH "%s", client->endpoint.ptr, request->path.ptr),
         .body = request->body,
-        .retry = !request->once};
+        .retry = !request->once,
+        .timeout_ms = request->timeout_ms};
     add_header(mem, &http, "Accept", STR("application/json"));
     if (request->body.ptr) add_header(mem, &http, "Content-Type", STR("application/json"));
     if (token.len) add_header(mem, &http, "Authorization", str_format(mem, "Bearer %s", token.ptr));

@@ -19,7 +19,8 @@ typedef struct {
     const char *method;
     str path; /* below /api/2.1/unity-catalog, encoded */
     str body;
-    bool once; /* not safe to repeat, so passing faults are left to the caller */
+    bool once;          /* not safe to repeat, so passing faults are left to the caller */
+    int64_t timeout_ms; /* as in http_request */
 } unity_request;
 
 typedef struct {

@@ -233,6 +233,8 @@ static silt_status commit_staged(commit_run *run, upkeep_options *upkeep, silt_e
                      "log, since this one could not: %s",
                      run->attempt->version, failure.message);
     }
+    unity_metrics_send(run->table, unity_metrics_of(run->table, run->attempt->lines, run->mem),
+                       run->mem);
     return SILT_OK;
 }
 
@@ -244,6 +246,7 @@ static silt_status commit_first(unity_table *table, const commit_attempt *attemp
                           unity_staged_folder(table->mem, table->state.location), err));
     TRY(log_put_commit(attempt->log, NULL, attempt->lines, err));
     table->state.tail.latest_version = 0;
+    table->first_metrics = unity_metrics_of(table, attempt->lines, table->mem);
     return SILT_OK;
 }
 

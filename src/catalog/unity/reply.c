@@ -89,11 +89,24 @@ static silt_status parse_tail(arena *mem, yyjson_val *json, unity_state *out, si
     return SILT_OK;
 }
 
+bool unity_parse_takes_metrics(yyjson_val *json) {
+    yyjson_arr_iter items = yyjson_arr_iter_with(yyjson_obj_get(json, "endpoints"));
+    for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));)
+        if (str_has_suffix(json_str(item), STR("/tables/{table}/metrics"))) return true;
+    return false;
+}
+
+static void parse_table_type(str type, unity_state *out) {
+    out->is_managed = str_is(type, "MANAGED");
+    if (str_is(type, "STREAMING_TABLE")) out->derived_kind = "streaming table";
+    if (str_is(type, "MATERIALIZED_VIEW")) out->derived_kind = "materialized view";
+}
+
 silt_status unity_parse_loaded(arena *mem, yyjson_val *json, unity_state *out, silt_error *err) {
     yyjson_val *table = yyjson_obj_get(json, "metadata");
     *out = (unity_state){.is_delta = true,
-                         .is_managed = str_is(json_get_str(table, "table-type"), "MANAGED"),
                          .has_uniform = yyjson_is_obj(yyjson_obj_get(json, "uniform"))};
+    parse_table_type(json_get_str(table, "table-type"), out);
     TRY(parse_identity(mem, json_get_str(table, "table-uuid"), json_get_str(table, "location"), out,
                        err));
     parse_properties(mem, yyjson_obj_get(table, "properties"), out);
@@ -101,14 +114,19 @@ silt_status unity_parse_loaded(arena *mem, yyjson_val *json, unity_state *out, s
     yyjson_arr_iter items = yyjson_arr_iter_with(fields);
     for (yyjson_val *field; (field = yyjson_arr_iter_next(&items));)
         VEC_PUSH(mem, &out->column_names, json_get_str(field, "name"));
+    items = yyjson_arr_iter_with(yyjson_obj_get(table, "partition-columns"));
+    for (yyjson_val *name; (name = yyjson_arr_iter_next(&items));)
+        VEC_PUSH(mem, &out->partition_columns, json_str(name));
     if (!out->is_catalog_managed) return SILT_OK;
     out->forbidden = parse_forbidden(yyjson_obj_get(json, "allowed-maintenance-operations"));
     return parse_tail(mem, json, out, err);
 }
 
 silt_status unity_parse_described(arena *mem, yyjson_val *json, unity_state *out, silt_error *err) {
-    *out = (unity_state){.is_delta = str_is(json_get_str(json, "data_source_format"), "DELTA"),
-                         .is_managed = str_is(json_get_str(json, "table_type"), "MANAGED")};
+    *out = (unity_state){.is_delta = str_is(json_get_str(json, "data_source_format"), "DELTA")};
+    parse_table_type(json_get_str(json, "table_type"), out);
+    /* Where it does not show its files, it is a view like any other. */
+    if (out->derived_kind && !json_get_str(json, "storage_location").len) out->is_delta = false;
     parse_properties(mem, yyjson_obj_get(json, "properties"), out);
     if (!out->is_delta) return SILT_OK;
     return parse_identity(mem, json_get_str(json, "table_id"),
@@ -172,12 +190,19 @@ str unity_parse_columns(arena *mem, yyjson_val *json, str_list *partition_column
                       str_join(mem, ordered.items, ordered.count, ",").ptr);
 }
 
-static void require_features(arena *mem, yyjson_val *names, str_pairs *properties) {
-    yyjson_arr_iter items = yyjson_arr_iter_with(names);
+/* What a staged table must or should have, with the features spelled as properties. */
+static str_pairs parse_wishes(arena *mem, yyjson_val *properties, yyjson_val *protocol) {
+    str_pairs given = json_pairs(mem, properties), wishes = {0};
+    /* A null value is one for the engine to make up, as it does without being asked. */
+    for (size_t i = 0; i < given.count; i++)
+        if (given.items[i].value.ptr) VEC_PUSH(mem, &wishes, given.items[i]);
+    /* Every reader feature is a writer feature too. */
+    yyjson_arr_iter items = yyjson_arr_iter_with(yyjson_obj_get(protocol, "writer-features"));
     for (yyjson_val *name; (name = yyjson_arr_iter_next(&items));) {
         str key = str_format(mem, PROPERTY_FEATURE_PREFIX "%.*s", STR_ARG(json_str(name)));
-        VEC_PUSH(mem, properties, (str_pair){key, STR("supported")});
+        VEC_PUSH(mem, &wishes, (str_pair){key, STR("supported")});
     }
+    return wishes;
 }
 
 silt_status unity_parse_staged(arena *mem, yyjson_val *json, unity_state *out, silt_error *err) {
@@ -188,13 +213,10 @@ silt_status unity_parse_staged(arena *mem, yyjson_val *json, unity_state *out, s
                          .forbidden = parse_forbidden(NULL)};
     TRY(parse_identity(mem, json_get_str(json, "table-id"), json_get_str(json, "location"), out,
                        err));
-    /* A null value is one for the engine to make up, as it does without being asked. */
-    str_pairs required = json_pairs(mem, yyjson_obj_get(json, "required-properties"));
-    for (size_t i = 0; i < required.count; i++)
-        if (required.items[i].value.ptr) VEC_PUSH(mem, &out->properties, required.items[i]);
-    /* Every reader feature is a writer feature too. */
-    yyjson_val *protocol = yyjson_obj_get(json, "required-protocol");
-    require_features(mem, yyjson_obj_get(protocol, "writer-features"), &out->properties);
+    out->properties = parse_wishes(mem, yyjson_obj_get(json, "required-properties"),
+                                   yyjson_obj_get(json, "required-protocol"));
+    out->suggested = parse_wishes(mem, yyjson_obj_get(json, "suggested-properties"),
+                                  yyjson_obj_get(json, "suggested-protocol"));
     str_pairs_set(mem, &out->properties, STR(PROPERTY_FEATURE_PREFIX "catalogManaged"),
                   STR("supported"));
     str_pairs_set(mem, &out->properties, str_from(property_key(PROPERTY_CATALOG_TABLE_ID)),

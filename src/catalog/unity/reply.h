@@ -15,14 +15,18 @@ typedef struct {
     bool is_managed;         /* the catalog owns its files */
     bool is_catalog_managed; /* and also ratifies its commits */
     bool is_delta, has_uniform;
+    const char *derived_kind; /* "streaming table" or "materialized view"; otherwise NULL */
     str_pairs properties;
-    str_list column_names; /* from the Delta interface only */
-    log_tail tail;         /* commits oldest first */
-    unsigned forbidden;    /* catalog_upkeep flags */
+    str_pairs suggested; /* for a staged table: properties, features among them */
+    str_list column_names, partition_columns; /* from the Delta interface only */
+    log_tail tail;                            /* commits oldest first */
+    unsigned forbidden;                       /* catalog_upkeep flags */
 } unity_state;
 
 str unity_staged_folder(arena *mem, str root); /* of a commit file */
 
+/* Whether the Delta interface's configuration lists the call for commit metrics. */
+bool unity_parse_takes_metrics(yyjson_val *json);
 /* The Delta interface's reply to loading, creating or updating a table. */
 MUST_CHECK silt_status unity_parse_loaded(arena *mem, yyjson_val *json, unity_state *out,
                                           silt_error *err);

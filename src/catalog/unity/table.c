@@ -3,10 +3,11 @@
 
 #include "base/uri.h"
 #include "catalog/unity/body.h"
-#include "protocol/feature.h"
+#include "protocol/definition.h"
 #include "protocol/property.h"
 
-#define OLD_SERVER_HINT "This needs Unity Catalog's Delta API, in release 0.5 and later."
+#define OLD_SERVER_HINT                                                                            \
+    "This needs Unity Catalog's Delta API, in release 0.5 and later, and the right to use it."
 
 enum { PROPERTY_BYTES_ALWAYS_HELD = 255 }; /* release 0.6 fails a request with a longer value */
 
@@ -49,6 +50,47 @@ static catalog_table table_handle(unity_table *table) {
                            .name = table->name,
                            .location = table->state.location,
                            .detail = table};
+}
+
+/* Suggestions. */
+
+/* Respells it too. A wish that silt does not know, or that would leave a table that it cannot
+ * write, must not fail the CREATE. */
+static bool can_follow(arena *mem, str_pair *suggestion) {
+    silt_error ignored;
+    if (property_check(suggestion, &ignored) != SILT_OK) return false;
+    table_definition trial = definition_new(mem);
+    VEC_PUSH(
+        mem, &trial.schema->fields,
+        (schema_field){.name = STR("a"), .type = type_new(mem, TYPE_INTEGER), .nullable = true});
+    property_set_named(mem, trial.metadata, suggestion->key, suggestion->value);
+    return definition_finish(mem, &trial, &ignored) == SILT_OK;
+}
+
+static str_pairs suggestions_for_new(const unity_table *table) {
+    str_pairs followed = {0};
+    for (size_t i = 0; i < table->state.suggested.count; i++) {
+        str_pair suggestion = table->state.suggested.items[i];
+        if (!str_pairs_get(&table->state.properties, suggestion.key).ptr &&
+            can_follow(table->mem, &suggestion))
+            VEC_PUSH(table->mem, &followed, suggestion);
+    }
+    return followed;
+}
+
+/* The catalog suggests only once, so a REPLACE keeps what the table has of the usual ones. */
+static str_pairs suggestions_for_replacing(const unity_table *table) {
+    static const table_property usual[] = {PROPERTY_COLUMN_MAPPING_MODE, PROPERTY_ROW_TRACKING,
+                                           PROPERTY_RANDOMIZE_FILE_PREFIXES, PROPERTY_COMPRESSION};
+    str_pairs kept = {0};
+    for (size_t i = 0; table->state.is_catalog_managed && i < COUNT_OF(usual); i++) {
+        str key = str_from(property_key(usual[i]));
+        str_pair property = {key, str_pairs_get(&table->state.properties, key)};
+        silt_error ignored;
+        if (property.value.ptr && property_check(&property, &ignored) == SILT_OK)
+            VEC_PUSH(table->mem, &kept, property);
+    }
+    return kept;
 }
 
 /* Finding. */
@@ -102,11 +144,17 @@ silt_status unity_find_table(catalog *c, str schema, str name, bool certain, are
                          full_name(table));
     table->is_registered = true;
     *out = table_handle(table);
+    out->suggested_properties = suggestions_for_replacing(table);
     return SILT_OK;
 }
 
 static silt_status check_access(const unity_table *table, bool writing, silt_error *err) {
     const unity_state *state = &table->state;
+    if (writing && state->derived_kind)
+        return error_set(err, SILT_DENIED,
+                         "Change the tables that it is made from, and refresh it.",
+                         "\"%s\" is a %s, which only its own pipeline may write", full_name(table),
+                         state->derived_kind);
     if (state->is_catalog_managed && !table->uses_delta_api)
         return error_set(err, SILT_UNSUPPORTED, OLD_SERVER_HINT,
                          "the server does not offer the commits of catalog-managed table \"%s\"",
@@ -194,6 +242,7 @@ silt_status unity_reserve_table(catalog *c, str schema, str name, str location, 
     TRY(unity_name_failure(status, "create", str_from(full_name(table)), err));
     *out = table_handle(table);
     out->required_properties = table->state.properties;
+    out->suggested_properties = suggestions_for_new(table);
     return SILT_OK;
 }
 
@@ -219,6 +268,7 @@ silt_status unity_register_table(catalog *base, const catalog_table *handle, sna
                            "%s", err->message);
     TRY(unity_name_failure(status, "register", str_from(full_name(table)), err));
     table->is_registered = true;
+    unity_metrics_send(table, table->first_metrics, mem);
     return SILT_OK;
 }
 
@@ -239,6 +289,8 @@ static table_metadata metadata_in_catalog(const unity_table *table, const snapsh
     if (before) known = *snapshot_metadata(before);
     if (before && !has_columns_of(&table->state, snapshot_schema(before)))
         known.schema_string = STR_NULL;
+    if (!str_eq(known.schema_string, snapshot_metadata(after)->schema_string))
+        known.partition_columns = table->state.partition_columns;
     str_pairs logged = known.configuration;
     known.configuration = (str_pairs){0};
     for (size_t i = 0; i < table->state.properties.count; i++) {

@@ -15,7 +15,7 @@ typedef struct {
     const monitor *watch;
     unity_client *client;
     str name;
-    bool has_delta_api;
+    bool has_delta_api, takes_metrics;
     map schema_spellings; /* as typed -> str *, as the server has it */
     map vendors;          /* see unity_vending.c */
 } unity_catalog;
@@ -28,6 +28,7 @@ typedef struct {
     unity_state state;
     bool is_registered;
     bool uses_delta_api; /* not on an old server, or for a table that this interface declines */
+    str first_metrics;   /* of version 0, which wait until the table is registered */
 } unity_table;
 
 /* Paths of requests. `rest` follows the schema's. */
@@ -70,6 +71,11 @@ MUST_CHECK silt_status unity_name_failure(silt_status status, const char *verb, 
 
 /* unity_commit.c */
 extern const committer unity_committer;
+
+/* metrics.c. The report on a commit with these `lines`, absent if the catalog takes none; and its
+ * sending, which may fail unseen. */
+str unity_metrics_of(const unity_table *table, str lines, arena *mem);
+void unity_metrics_send(const unity_table *table, str metrics, arena *mem);
 
 /* unity_vending.c: has the store ask the catalog for this table's credentials. */
 MUST_CHECK silt_status unity_vend(const unity_table *table, bool writing, silt_error *err);

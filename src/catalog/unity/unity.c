@@ -191,15 +191,17 @@ static silt_status find_catalog(unity_client *client, str name, arena *mem, str 
                      "Unity Catalog has no catalog \"%.*s\"", STR_ARG(name));
 }
 
-/* Servers before 0.5 do not know the path, and a later one may share no version with us. */
+/* Servers before 0.5 do not know the path, a later one may share no version with us, and some let
+ * only chosen users or clients in. */
 static silt_status probe_delta_api(unity_catalog *c, silt_error *err) {
     yyjson_val *json;
     str path = str_format(c->mem, "/delta/v1/config?catalog=%s&protocol-versions=1.0",
                           unity_escape(c->mem, c->name));
     silt_status status = unity_get(c->client, path, c->mem, &json, err);
     c->has_delta_api = status == SILT_OK;
-    bool is_absent =
-        status == SILT_NOT_FOUND || status == SILT_INVALID || status == SILT_UNSUPPORTED;
+    c->takes_metrics = c->has_delta_api && unity_parse_takes_metrics(json);
+    bool is_absent = status == SILT_NOT_FOUND || status == SILT_INVALID ||
+                     status == SILT_UNSUPPORTED || status == SILT_DENIED;
     return is_absent ? SILT_OK : status;
 }
 
