@@ -1,9 +1,12 @@
 #include "session/settings.h"
 
+#include "base/uri.h"
+#include "engine/adapter/host.h"
 #include "engine/option.h"
 #include "engine/scan.h"
 #include "session/state.h"
 #include "sql/quote.h"
+#include "store/cache/cache.h"
 #include "txn/txn.h"
 
 #include <limits.h>
@@ -44,29 +47,64 @@ static bool set_skipping(session *s, str value) {
     return true;
 }
 
+static silt_status change_cache_directory(session *s, str value, silt_error *err) {
+    str directory = STR("");
+    if (value.len) {
+        TRY(location_parse(engine_statement_memory(s->engine), value, &directory, err));
+        if (!location_is_local(directory))
+            return error_set(err, SILT_INVALID, NULL,
+                             "delta_cache_directory must be on the local disk, not '%.*s'",
+                             STR_ARG(value));
+        TRY(duck_check_access(s->engine, directory, err));
+    }
+    return cache_set_directory(store_cache(s->files), directory, err);
+}
+
+static silt_status change_cache_size(session *s, str value, silt_error *err) {
+    arena *mem = engine_statement_memory(s->engine);
+    str parse = str_format(mem, "SELECT TRY(parse_formatted_bytes(%s))", sql_text(mem, value));
+    str number;
+    int64_t bytes;
+    TRY(engine_query_text(s->engine, parse, mem, &number, err));
+    if (!number.ptr || !str_to_int64(number, &bytes))
+        return error_set(err, SILT_INVALID, NULL,
+                         "delta_cache_size must be a size such as '10GB', not '%.*s'",
+                         STR_ARG(value));
+    cache_set_size(store_cache(s->files), bytes);
+    return SILT_OK;
+}
+
 typedef struct {
     const char *name;
     option_type type;
     const char *initial;
     bool (*apply)(session *s, str value); /* false if the value is not `expected` */
     const char *expected, *description;
+    /* In place of `apply`, where taking a value is work that can fail. Not called at the start. */
+    silt_status (*change)(session *s, str value, silt_error *err);
 } setting;
 
 _Static_assert(TXN_DEFAULT_RETRIES == 1000, "the table below spells the default");
+_Static_assert(CACHE_DEFAULT_BYTES == INT64_C(10000000000), "likewise");
 
 static const setting known[] = {
     {"delta_kernel_logging", OPTION_BOOLEAN, "false", set_kernel_logging, "true or false",
-     "Report how snapshots load to duckdb_logs, under type DeltaKernel"},
+     .description = "Report how snapshots load to duckdb_logs, under type DeltaKernel"},
     {"delta_commit_retries", OPTION_BIGINT, "1000", set_commit_retries, "a whole number from 0 up",
-     "How often a commit that lost a race is tried again"},
+     .description = "How often a commit that lost a race is tried again"},
     {"delta_user_metadata", OPTION_VARCHAR, "", set_user_metadata, "text",
-     "A note that is added to each commit"},
+     .description = "A note that is added to each commit"},
     {"delta_retention_check", OPTION_BOOLEAN, "true", set_retention_check, "true or false",
-     "Refuse to delete files sooner than a table's retention allows"},
+     .description = "Refuse to delete files sooner than a table's retention allows"},
     {"delta_log_cleanup", OPTION_VARCHAR, "prompt", set_log_cleanup, "'prompt' or 'checkpoint'",
-     "When expired log files are deleted"},
+     .description = "When expired log files are deleted"},
     {"delta_skipping", OPTION_BOOLEAN, "true", set_skipping, "true or false",
-     "Use partition values and statistics to leave files unread"},
+     .description = "Use partition values and statistics to leave files unread"},
+    {"delta_cache_directory", OPTION_VARCHAR, "",
+     .description = "Where ranges of data files from object stores are kept; empty for nowhere",
+     .change = change_cache_directory},
+    {"delta_cache_size", OPTION_VARCHAR, "10GB", .description = "The most that is kept there",
+     .change = change_cache_size},
 };
 
 static const setting *find(str name) {
@@ -82,7 +120,7 @@ bool settings_has(str name) {
 silt_status settings_declare(session *s, silt_error *err) {
     for (const setting *it = known; it < known + COUNT_OF(known); it++) {
         TRY(option_declare(s->engine, it->name, it->type, it->initial, it->description, err));
-        it->apply(s, str_from(it->initial));
+        if (it->apply) it->apply(s, str_from(it->initial));
     }
     return SILT_OK;
 }
@@ -95,7 +133,11 @@ silt_status settings_set(session *s, str name, str value, silt_error *err) {
         str cast = str_format(mem, "SELECT TRY_CAST(%s AS BOOLEAN)", sql_text(mem, taken));
         TRY(engine_query_text(s->engine, cast, mem, &taken, err));
     }
-    if (!taken.ptr || !it->apply(s, taken))
+    /* A locked configuration refuses this, before anything has changed. */
+    TRY(engine_exec(s->engine,
+                    str_format(mem, "SET %s = current_setting('%s')", it->name, it->name), err));
+    if (it->change) TRY(it->change(s, taken, err));
+    else if (!taken.ptr || !it->apply(s, taken))
         return error_set(err, SILT_INVALID, NULL, "%s must be %s, not '%.*s'", it->name,
                          it->expected, STR_ARG(value));
     return engine_exec(s->engine, str_format(mem, "SET %s = %s", it->name, sql_text(mem, taken)),

@@ -1,6 +1,7 @@
 /* The store of a session: sends each location to the local disk or to an object store. */
 #include "base/uri.h"
 #include "store/ahead.h"
+#include "store/cache/cache.h"
 #include "store/credentials/credentials.h"
 #include "store/local/local.h"
 #include "store/remote/http.h"
@@ -25,6 +26,7 @@ typedef struct {
     http_client *http;
     keyring *keys;
     remote *remote;
+    range_cache *cache; /* NULL without the catalogs' credentials */
     allowance *ahead;
     store *without_catalogs;
 } router;
@@ -45,6 +47,8 @@ static silt_status route_get(store *s, store_read *reads, size_t count, arena *m
                              STR_ARG(read->location), read->length, read->offset);
         any_remote |= !location_is_local(read->location);
     }
+    range_cache *cache = router_of(s)->cache;
+    if (cache && cache_serves(cache, reads, count)) return cache_get(cache, reads, count, err);
     TRY(local_get(reads, count, mem, err));
     return any_remote ? remote_get(router_of(s)->remote, reads, count, mem, err) : SILT_OK;
 }
@@ -192,6 +196,7 @@ store *store_open(const monitor *watch) {
     r->without_catalogs = &twin->base;
     *twin = *r;
     twin->remote = remote_new(mem, r->http, r->keys, false);
+    r->cache = cache_new(mem, r->remote, r->keys);
     return &r->base;
 }
 
@@ -203,6 +208,11 @@ http_client *store_http(store *s) {
 keyring *store_keyring(store *s) {
     assert(s->ops == &router_ops);
     return router_of(s)->keys;
+}
+
+range_cache *store_cache(store *s) {
+    assert(s->ops == &router_ops);
+    return router_of(s)->cache;
 }
 
 store *store_without_catalogs(store *s) {
