@@ -1,6 +1,7 @@
 """Measures silt and its peers on the same tables, and checks every answer."""
 
 import argparse
+import contextlib
 import fnmatch
 from pathlib import Path
 
@@ -55,15 +56,13 @@ def print_verdicts(results: Results, chosen: list[Workload]) -> None:
             print(f"{workload.name}: {'; '.join(said)}")
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    data = Data(arguments.folder.resolve(), arguments.scale)
+def run(arguments: argparse.Namespace, runner: Runner) -> None:
+    data = runner.data
     saved = data.folder / "results.json"
     if arguments.publish:
         at_one = Results.load(Data(arguments.folder.resolve(), 1).folder / saved.name)
         report.publish(Results.load(saved), at_one, PAGE)
         return
-    runner = Runner(data, arguments.runs, arguments.engines, arguments.baseline)
     chosen = [w for w in WORKLOADS if any(fnmatch.fnmatch(w.name, p) for p in arguments.workloads)]
     if arguments.prepare:
         for workload in chosen:
@@ -84,6 +83,14 @@ def main() -> None:
         print(report.row(workload, results.workloads[workload.name], arguments.engines), flush=True)
     print(f"\n{report.footer(results)}\nSaved in {saved}\n")
     print_verdicts(results, chosen)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    data = Data(arguments.folder.resolve(), arguments.scale)
+    runner = Runner(data, arguments.runs, arguments.engines, arguments.baseline)
+    with contextlib.closing(runner):
+        run(arguments, runner)
 
 
 if __name__ == "__main__":

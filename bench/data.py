@@ -22,6 +22,8 @@ EVENT_FILES_PER_DAY = 4
 FILES_PER_COMMIT = 20
 ROWS_PER_VERSION = 10
 ROWS_PER_SMALL_FILE = 1000
+SLOW_APPENDS = 10
+SLOW_PARTITIONS = 10
 WITH_VECTORS = "SET TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')"
 
 
@@ -34,6 +36,10 @@ def rows_query(ids: str, salt: int = 0) -> str:
         DATE '2020-01-01' + (id % 1500)::INTEGER AS day,
         make_timestamptz(1600000000000000 + id * 1000003) AS seen,
         id % 3 = 0 AS flag FROM {ids}"""
+
+
+def _with_part(rows: str) -> str:
+    return f"SELECT *, (id % {SLOW_PARTITIONS})::INTEGER AS part FROM ({rows})"
 
 
 def link_copy(table: Path, copy: Path) -> None:
@@ -71,6 +77,7 @@ class Data:
         self.small_file_count = self.scaled(2000)
         self.rows_per_file = self._share_of(FILES_OF_ROWS)
         self.event_count = max(self.small_file_count, 64) * ROWS_PER_EVENT_FILE
+        self.slow_row_count = self.scaled(200_000)
 
     def scaled(self, count: int) -> int:
         return max(2, round(count * self.scale))
@@ -203,6 +210,29 @@ class Data:
         starts = range(0, self.small_file_count * ROWS_PER_SMALL_FILE, ROWS_PER_SMALL_FILE)
         ranges = [f"range({start}, {start + ROWS_PER_SMALL_FILE}) r(id)" for start in starts]
         self._inserts(path, [rows_query(ids) for ids in ranges], at_once=True)
+
+    @kept
+    def slow_rows_parquet(self, path: Path) -> None:
+        rows = _with_part(rows_query(f"range({self.slow_row_count}) r(id)"))
+        self.duckdb.execute(f"COPY ({rows}) TO {text(path)}")
+
+    @kept
+    def slow_upserts_parquet(self, path: Path) -> None:
+        """A hundredth as many rows: half match, evenly spread, and half are new."""
+        rows = self.slow_row_count
+        ids = f"range({rows + rows // 200}) r(id) WHERE id % 199 = 7 OR id >= {rows}"
+        self.duckdb.execute(f"COPY ({_with_part(rows_query(ids, salt=9))}) TO {text(path)}")
+
+    @kept
+    def slow_table(self, path: Path) -> None:
+        """Filled by appends in the order of the ids, each with a file for every partition."""
+        source, step = text(self.slow_rows_parquet()), -(-self.slow_row_count // SLOW_APPENDS)
+        rows = f"FROM {source}"
+        self._silt(
+            f"CREATE TABLE t PARTITIONED BY (part) LOCATION {text(path)} AS {rows} LIMIT 0",
+            *(f"INSERT INTO t {rows} WHERE id // {step} = {n}" for n in range(SLOW_APPENDS)),
+            "DROP TABLE t",
+        )
 
     @kept
     def tpch_source(self, path: Path) -> None:

@@ -5,31 +5,36 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bench.job import Answer, Job, Outcome
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("SILT_BUILD", ROOT / "build")).resolve()
-_PEERS = Path(os.environ.get("SILT_DEPS", ROOT / ".deps"), "peers")
+DEPS = Path(os.environ.get("SILT_DEPS", ROOT / ".deps")).absolute()
 
 
 def python_of(engine: str) -> str:
     """Two peers need packages that clash with the others', and have environments of their own."""
     apart = engine in ("extension", "sail")
-    return str(_PEERS / engine / "bin" / "python") if apart else sys.executable
+    return str(DEPS / "peers" / engine / "bin" / "python") if apart else sys.executable
 
 
 def run(
-    engine: str, job: Job, folder: Path, build: Path = BUILD, wrapper: Sequence[str] = ()
+    engine: str,
+    job: Job,
+    folder: Path,
+    build: Path = BUILD,
+    wrapper: Sequence[str] = (),
+    environment: Mapping[str, str] = os.environ,
 ) -> Outcome:
     arguments = ["-m", "bench.worker", engine, json.dumps(dataclasses.asdict(job))]
     paths = os.pathsep.join([str(ROOT), str(build / "python")])
     done = subprocess.run(
         [*wrapper, python_of(engine), *arguments],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": paths, "TZ": "UTC", "SILT_BUILD": str(build)},
+        env={**environment, "PYTHONPATH": paths, "TZ": "UTC", "SILT_BUILD": str(build)},
         capture_output=True,
         text=True,
         check=False,

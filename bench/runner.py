@@ -1,14 +1,17 @@
 """Runs a workload's engines in turn, checks every answer, and keeps the medians."""
 
+import contextlib
 import dataclasses
+import functools
 import math
 import os
 import shutil
 import statistics
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import processes, profile
+from bench import processes, profile, slow_store
 from bench.data import Data, link_copy
 from bench.job import Answer, Job, Outcome, text
 from bench.workloads import Setup, Workload
@@ -57,6 +60,17 @@ class Runner:
         # Two workloads may ask the very same of a peer.
         self._outcomes: dict[str, list[Outcome]] = {}
         self._digests: dict[str, Answer] = {}
+        self._servers = contextlib.ExitStack()
+
+    def close(self) -> None:
+        self._servers.close()
+
+    @functools.cached_property
+    def _store(self) -> slow_store.SlowStore:
+        return self._servers.enter_context(slow_store.running(self.data.folder / "minio"))
+
+    def _environment(self, setup: Setup) -> Mapping[str, str]:
+        return self._store.environment if setup.in_slow_store else os.environ
 
     def measure(self, workload: Workload) -> dict[str, Measurement]:
         setup = workload.setup(self.data)
@@ -79,7 +93,8 @@ class Runner:
     def profile(self, workload: Workload) -> str:
         setup, samples = workload.setup(self.data), self.data.folder / "perf.data"
         job = self._prepare(setup.job, setup)
-        outcome = processes.run("silt", job, self.scratch, wrapper=profile.recorder(samples))
+        wrapper, environment = profile.recorder(samples), self._environment(setup)
+        outcome = processes.run("silt", job, self.scratch, wrapper=wrapper, environment=environment)
         shutil.rmtree(self.scratch)
         return profile.describe(samples, outcome)
 
@@ -87,7 +102,9 @@ class Runner:
         """Empties the scratch folder, and gives a job that changes its table a copy there."""
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir()
-        if setup.rows_after:
+        if setup.in_slow_store:
+            job = dataclasses.replace(job, table=self._store.hold(job.table))
+        elif setup.rows_after:
             copy = self.scratch / "table"
             if job.table:
                 link_copy(Path(job.table), copy)
@@ -97,16 +114,20 @@ class Runner:
 
     def _run_checked(self, engine: str, job: Job, setup: Setup, first: bool) -> Outcome:
         job = self._prepare(job, setup)
+        run = functools.partial(processes.run, environment=self._environment(setup))
         if engine == "baseline" and self.baseline:
-            outcome = processes.run("silt", job, self.scratch, self.baseline)
+            outcome = run("silt", job, self.scratch, self.baseline)
         else:
-            outcome = processes.run(engine, job, self.scratch)
+            outcome = run(engine, job, self.scratch)
 
         has_no_answer = engine == "limit" and outcome.answer is None
         if not has_no_answer and not same(outcome.answer, setup.answer):
             found = f"{outcome.answer!r:.300}, and not {setup.answer!r:.300}"
             raise WrongAnswerError(f"{engine} answered {job.name} with {found}")
         if setup.rows_after and first and (engine != "limit" or job.name == "write"):
+            if setup.in_slow_store:
+                self._store.download(self.scratch / "table")
+                job = dataclasses.replace(job, table=str(self.scratch / "table"))
             written = (
                 "FROM read_parquet({} || '/copy.pq')" if engine == "limit" else setup.read_back
             )

@@ -29,6 +29,7 @@ class Setup:
     rows_after: str = ""  # for a job that changes its table: a query for what it must then hold
     table_for: dict[str, Path] = field(default_factory=dict)  # where an engine needs another
     read_back: str = "FROM delta_scan({})"  # a query for what the table at {} does hold
+    in_slow_store: bool = False  # the job gets a copy of its table there
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,36 @@ def _first_row(data: Data) -> Setup:
     return Setup(Job("first_row", str(data.small()), size=FIRST_ROW_STARTS), 0)
 
 
+def _slow_write(data: Data) -> Setup:
+    source = data.slow_rows_parquet()
+    job = Job("write_partitioned", "", str(source))
+    return Setup(job, rows_after=f"FROM {text(source)}", in_slow_store=True)
+
+
+def _slow_optimize(data: Data) -> Setup:
+    job, rows = Job("optimize", str(data.slow_table())), text(data.slow_rows_parquet())
+    return Setup(job, rows_after=f"FROM {rows}", in_slow_store=True)
+
+
+def _slow_query(name: str) -> Callable[[Data], Setup]:
+    def setup(data: Data) -> Setup:
+        sql = AGGREGATE if name == "aggregate" else POINT_QUERY.format(data.slow_row_count * 5 // 8)
+        rows = f"WITH t AS (FROM {text(data.slow_rows_parquet())})"
+        answer = plain(data.duckdb.execute(f"{rows} {sql}").fetchall())
+        return Setup(Job(name, str(data.slow_table()), sql=sql), answer, in_slow_store=True)
+
+    return setup
+
+
+def _slow_merge(data: Data) -> Setup:
+    rows, upserts = text(data.slow_rows_parquet()), text(data.slow_upserts_parquet())
+    return Setup(
+        Job("merge", str(data.slow_table()), str(data.slow_upserts_parquet())),
+        rows_after=f"FROM {rows} ANTI JOIN {upserts} USING (id) UNION ALL FROM {upserts}",
+        in_slow_store=True,
+    )
+
+
 _READERS: dict[str, float | None] = {"extension": None, "polars": None, "sail": None}
 
 WORKLOADS = [
@@ -258,6 +289,16 @@ WORKLOADS = [
         "TPC-H, with deletion vectors",
         _tpch(Data.tpch_with_vectors, tpch.DELETED),
         {"extension": 1.1},
+    ),
+    *(
+        Workload(f"slow-{name}", title, setup, {"deltars": 2})
+        for name, title, setup in (
+            ("write", "S3 at 30 ms: write 100 partitions", _slow_write),
+            ("optimize", "The same: OPTIMIZE 100 files in 10 partitions", _slow_optimize),
+            ("point", "The same: a point query", _slow_query("point_query")),
+            ("scan", "The same: aggregate over the 100 files", _slow_query("aggregate")),
+            ("merge", "The same: MERGE 2,000 rows into them", _slow_merge),
+        )
     ),
     Workload("first-row", "Process start to first row", _first_row, {}, most_seconds=0.05),
 ]

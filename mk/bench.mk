@@ -8,6 +8,7 @@ setup-bench: setup-test
 	@scripts/install-requirements bench
 	@scripts/install-peer extension sail
 	@scripts/fetch-jars spark
+	@scripts/fetch-object-stores
 
 bench: setup-bench all
 	$(BENCH) $(BENCH_FLAGS)

@@ -78,6 +78,11 @@ class Engine:
             rows = pyarrow.dataset.dataset(job.source).scanner().to_reader()
             write_deltalake(job.table, rows, target_file_size=FILE_BYTES, writer_properties=_SNAPPY)
 
+    def write_partitioned(self, job: Job) -> None:
+        with job.timed():
+            rows = pyarrow.dataset.dataset(job.source).scanner().to_reader()
+            write_deltalake(job.table, rows, partition_by="category", writer_properties=_SNAPPY)
+
     def delete(self, job: Job) -> None:
         with job.timed():
             DeltaTable(job.table).delete(job.sql, writer_properties=_SNAPPY)

@@ -39,6 +39,11 @@ class Engine(SqlEngine):
         with job.timed():
             self.rows(f"COPY (FROM {text(job.source)}) TO {text(job.table)} (FORMAT delta)")
 
+    def write_partitioned(self, job: Job) -> None:
+        options = "FORMAT delta, PARTITION_BY (category)"
+        with job.timed():
+            self.rows(f"COPY (FROM {text(job.source)}) TO {text(job.table)} ({options})")
+
     def delete(self, job: Job) -> None:
         self.on_table(job, f"DELETE FROM t WHERE {job.sql}")
 
