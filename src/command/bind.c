@@ -55,6 +55,26 @@ silt_status command_moment(command *c, const sql_as_of *as_of, table_moment *out
 
 /* --- References --- */
 
+static silt_status holds_table(command *c, str path, bool *out, silt_error *err) {
+    named_table *name;
+    session_table table;
+    TRY(tables_by_path(c->session, path, &name, err));
+    silt_status status = tables_read(c->session, name, (table_moment){0}, &table, err);
+    *out = status == SILT_OK;
+    return status == SILT_NOT_FOUND ? SILT_OK : status;
+}
+
+silt_status command_split_path(command *c, sql_table_ref *ref, silt_error *err) {
+    sql_table_ref split;
+    bool found;
+    if (!sql_split_path_moment(c->mem, ref, &split)) return SILT_OK;
+    TRY(holds_table(c, ref->path, &found, err));
+    if (found) return SILT_OK;
+    TRY(holds_table(c, split.path, &found, err));
+    if (found) *ref = split;
+    return SILT_OK;
+}
+
 static const char *full_name(command *c, const schema_name *place, str name) {
     const str parts[] = {place->database, place->schema, name};
     strbuf full = {.mem = c->mem};
@@ -103,12 +123,14 @@ static silt_status bind_path(command *c, sql_definition within, sql_reference *r
                          "%.*s is a Delta table, which this statement does not apply to",
                          STR_ARG(ref->table.text));
     named_table *table;
-    TRY(tables_by_path(c->session, ref->table.path, &table, err));
+    sql_table_ref path = ref->table;
+    TRY(command_split_path(c, &path, err));
+    TRY(tables_by_path(c->session, path.path, &table, err));
     strbuf call = {.mem = c->mem};
     strbuf_format(&call, "system.main.delta_scan(%s", sql_text(c->mem, table->entry.location));
-    if (ref->table.as_of.kind != SQL_AS_OF_NONE) {
+    if (path.as_of.kind != SQL_AS_OF_NONE) {
         bound_moment at;
-        TRY(bind_moment(c, within, &ref->table.as_of, &at, err));
+        TRY(bind_moment(c, within, &path.as_of, &at, err));
         strbuf_format(&call, ", %s", named_argument(c, at.unit, at.value));
     }
     strbuf_char(&call, ')');
@@ -183,6 +205,7 @@ static silt_status bind_report(command *c, sql_definition within, sql_reference 
 static silt_status bind_call(command *c, sql_definition within, sql_reference *ref, str function,
                              silt_error *err) {
     bool reads_rows = str_is_nocase(function, "delta_scan"), changed = false;
+    bool takes_name = !sql_word_in(function, "DELTA_SCAN TABLE_CHANGES_BY_PATH");
     str_list arguments = {0};
     for (size_t i = 0; i < ref->arguments.count; i++) {
         const sql_argument *argument = &ref->arguments.items[i];
@@ -193,7 +216,7 @@ static silt_status bind_call(command *c, sql_definition within, sql_reference *r
             bind_later(c, ref, str_format(c->mem, "FROM %.*s", STR_ARG(call)));
             return SILT_OK;
         }
-        bool is_name = i == 0 && !reads_rows && within != SQL_DEFINES_MACRO && sql_is_name(value) &&
+        bool is_name = i == 0 && takes_name && within != SQL_DEFINES_MACRO && sql_is_name(value) &&
                        !str_is_nocase(value, "NULL");
         if (has_subquery) TRY(command_evaluate(c, value, "VARCHAR", &value, err));
         if (has_subquery || is_name) sql = str_from(sql_text(c->mem, value));
@@ -232,7 +255,7 @@ static silt_status bind_reference(command *c, const sql_references *found, sql_r
     str function = table->part_count ? table->parts[table->part_count - 1] : STR_NULL;
     if (str_is_nocase(function, "query")) return bind_quoted(c, ref, err);
     if (!sql_word_in(function, "DELTA_SCAN DELTA_LIST_FILES DELTA_DOMAIN_METADATA TABLE_CHANGES "
-                               "DELTA_GET_TRANSACTION_VERSION"))
+                               "TABLE_CHANGES_BY_PATH DELTA_GET_TRANSACTION_VERSION"))
         return SILT_OK;
     return bind_call(c, within, ref, function, err);
 }

@@ -16,8 +16,9 @@ command_function command_attach_unity, command_create_catalog, command_drop_cata
 
 /* Definitions and reports. */
 command_function command_create, command_clone, command_alter, command_show_properties,
-    command_show_create, command_describe_detail, command_describe_history,
-    command_describe_versions, command_explain_retention;
+    command_show_create, command_show_partitions, command_describe_extended,
+    command_describe_detail, command_describe_history, command_describe_versions,
+    command_explain_retention;
 
 /* Rows. */
 command_function command_insert, command_update, command_delete, command_truncate, command_merge,
@@ -25,7 +26,7 @@ command_function command_insert, command_update, command_delete, command_truncat
 
 /* Upkeep. */
 command_function command_checkpoint, command_optimize, command_reorg, command_vacuum,
-    command_restore, command_convert, command_fsck;
+    command_restore, command_convert, command_fsck, command_generate;
 
 table_function function_delta_scan, function_as_of, function_domain_metadata, function_list_files,
-    function_table_changes, function_get_transaction_version;
+    function_table_changes, function_table_changes_by_path, function_get_transaction_version;

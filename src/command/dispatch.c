@@ -48,6 +48,8 @@ static const struct {
     [SQL_ALTER_TABLE] = {command_alter, BY_TABLE},
     [SQL_SHOW_PROPERTIES] = {command_show_properties, ALWAYS_OURS},
     [SQL_SHOW_CREATE_TABLE] = {command_show_create, ALWAYS_OURS},
+    [SQL_SHOW_PARTITIONS] = {command_show_partitions, ALWAYS_OURS},
+    [SQL_DESCRIBE_EXTENDED] = {command_describe_extended, ALWAYS_OURS},
     [SQL_DESCRIBE_DETAIL] = {command_describe_detail, ALWAYS_OURS},
     [SQL_DESCRIBE_HISTORY] = {command_describe_history, ALWAYS_OURS},
     [SQL_DESCRIBE_VERSIONS] = {command_describe_versions, ALWAYS_OURS},
@@ -69,6 +71,7 @@ static const struct {
     [SQL_RESTORE] = {command_restore, ALWAYS_OURS},
     [SQL_CONVERT] = {command_convert, ALWAYS_OURS},
     [SQL_FSCK] = {command_fsck, ALWAYS_OURS},
+    [SQL_GENERATE] = {command_generate, ALWAYS_OURS},
 };
 
 command command_new(session *s) {

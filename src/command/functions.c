@@ -20,6 +20,7 @@ static const struct {
     {"delta_domain_metadata", function_domain_metadata, {"version", "timestamp"}},
     {"delta_get_transaction_version", function_get_transaction_version, {0}},
     {"table_changes", function_table_changes, {0}},
+    {"table_changes_by_path", function_table_changes_by_path, {0}},
     {FUNCTION_AS_OF, function_as_of, {"version", "timestamp"}},
     {FUNCTION_SUBQUERY, function_subquery, {0}},
 };

@@ -109,7 +109,7 @@ static silt_status scan_named(finder *f, sql_slot slot, const char *start, str a
         reference.span.len = (size_t)(tail.end - reference.span.ptr);
         reference.inner_alias = tail.inner_alias;
     } else {
-        TRY(parser_as_of(p, &reference.table.as_of));
+        TRY(parser_table_as_of(p, &reference.table.as_of));
         reference.span = parser_since(p, reference.span.ptr);
     }
     if (slot == SQL_SLOT_SUBQUERY && !sql_token_is(p->token, "TO"))
@@ -139,7 +139,7 @@ static silt_status scan_report(finder *f) {
     parser end = f->p;
     if (!parser_accept_any(&end, "DESCRIBE DESC SHOW EXPLAIN") ||
         !parser_accept_any(&end, "HISTORY DETAIL VERSIONS RETENTION TBLPROPERTIES CREATE ALL "
-                                 "TABLES SCHEMAS DATABASES CATALOGS"))
+                                 "TABLES SCHEMAS DATABASES CATALOGS PARTITIONS EXTENDED TABLE"))
         return SILT_OK;
     while (end.token.kind != TOKEN_END && sql_token_nesting(end.token) >= 0) parser_skip(&end);
     sql_reference reference = {.kind = SQL_REFERENCE_REPORT,

@@ -59,6 +59,7 @@ static const struct {
     {"RESTORE", SQL_RESTORE, parse_restore},
     {"CONVERT TO DELTA", SQL_CONVERT, parse_convert},
     {"FSCK REPAIR", SQL_FSCK, parse_fsck},
+    {"GENERATE", SQL_GENERATE, parse_generate},
 };
 
 static silt_status parse_nothing(parser *p, sql_statement *s) {
@@ -193,6 +194,8 @@ bool sql_is_report(const sql_statement *statement) {
     case SQL_SHOW_DATABASES:
     case SQL_SHOW_PROPERTIES:
     case SQL_SHOW_CREATE_TABLE:
+    case SQL_SHOW_PARTITIONS:
+    case SQL_DESCRIBE_EXTENDED:
     case SQL_DESCRIBE_DETAIL:
     case SQL_DESCRIBE_HISTORY:
     case SQL_DESCRIBE_VERSIONS:

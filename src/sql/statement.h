@@ -42,6 +42,8 @@ typedef enum {
     SQL_ALTER_TABLE,       /* target, alter; also COMMENT ON TABLE and COLUMN */
     SQL_SHOW_PROPERTIES,   /* target, property (absent for all) */
     SQL_SHOW_CREATE_TABLE, /* target */
+    SQL_SHOW_PARTITIONS,   /* target, arguments (of its PARTITION clause) */
+    SQL_DESCRIBE_EXTENDED, /* target */
     SQL_DESCRIBE_DETAIL,   /* target */
     SQL_DESCRIBE_HISTORY,  /* target, limit (negative for none) */
     SQL_DESCRIBE_VERSIONS, /* target, limit */
@@ -63,6 +65,7 @@ typedef enum {
     SQL_RESTORE,    /* target, at */
     SQL_CONVERT,    /* target (a path, from parquet.`dir`), convert */
     SQL_FSCK,       /* target, dry_run */
+    SQL_GENERATE,   /* target */
 
     SQL_KIND_COUNT
 } sql_kind;
@@ -181,6 +184,12 @@ MUST_CHECK silt_status sql_parse(arena *mem, str text, sql_statement **out, silt
 bool sql_is_report(const sql_statement *statement);
 /* Returns `statement->deferred`, and fills `err` if that is a failure. */
 MUST_CHECK silt_status sql_deferred_error(const sql_statement *statement, silt_error *err);
+/* Parses a key as sql_key_text wrote it. */
+MUST_CHECK silt_status sql_parse_key(arena *mem, str text, sql_key *out, silt_error *err);
+/* "PRIMARY KEY ("a", "b") NOT ENFORCED" and the like, without its name. */
+str sql_key_text(arena *mem, const sql_key *key);
+/* If a path ends in @v3 or @yyyyMMddHHmmssSSS, gives the folder before that, at that moment. */
+bool sql_split_path_moment(arena *mem, const sql_table_ref *table, sql_table_ref *out);
 /* Parses a table's name given as text, as in table_changes('s.t'); also delta.`dir`. */
 MUST_CHECK silt_status sql_parse_table_name(arena *mem, str text, sql_table_ref *out,
                                             silt_error *err);

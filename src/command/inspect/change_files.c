@@ -4,6 +4,7 @@
 #include "base/uri.h"
 #include "log/commit.h"
 #include "log/history.h"
+#include "protocol/feature.h"
 #include "protocol/property.h"
 
 #include <inttypes.h>
@@ -182,6 +183,25 @@ static silt_status add_commit(change_search *search, commit *entry, silt_error *
 
 /* --- The range --- */
 
+static size_t count_found(const change_search *search) {
+    return search->found.exact.files.count + search->found.to_cancel.files.count;
+}
+
+/* Files from before column mapping was dropped name their columns as no later schema does. */
+static silt_status add_unless_unmapped(change_search *search, commit *entry, silt_error *err) {
+    size_t earlier = count_found(search);
+    TRY(add_commit(search, entry, err));
+    if (earlier == 0 || count_found(search) > earlier ||
+        !feature_is_requested(entry->before, FEATURE_COLUMN_MAPPING) ||
+        feature_is_requested(entry->after, FEATURE_COLUMN_MAPPING))
+        return SILT_OK;
+    return error_set(err, SILT_UNSUPPORTED,
+                     "Ask for the versions before and after that change separately.",
+                     "the changes of \"%.*s\" cannot be read across version %" PRId64
+                     ", which removed column mapping",
+                     STR_ARG(snapshot_root(search->last)), entry->version);
+}
+
 /* The metadata in force just before `commits`. Where the log no longer has it, the next known. */
 static silt_status first_metadata(const change_search *search, const commit *commits, size_t count,
                                   const table_metadata **out, silt_error *err) {
@@ -218,7 +238,7 @@ silt_status change_files_find(snapshot *last, const log_tail *tail, int64_t firs
         const action *changed = find_action(&commits[i], ACTION_METADATA);
         commits[i].before = metadata;
         commits[i].after = metadata = changed ? &changed->metadata : metadata;
-        TRY(add_commit(&search, &commits[i], err));
+        TRY(add_unless_unmapped(&search, &commits[i], err));
     }
     *out = search.found;
     return SILT_OK;

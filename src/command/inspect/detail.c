@@ -1,6 +1,7 @@
 /* DESCRIBE DETAIL, SHOW TBLPROPERTIES and SHOW CREATE TABLE. */
 #include "command/commands.h"
 #include "command/table/defining.h"
+#include "command/table/keys.h"
 
 #include "base/uri.h"
 #include "engine/results/report.h"
@@ -118,6 +119,13 @@ static void add_columns(strbuf *out, const snapshot *snap) {
         strbuf_format(out, ",\n  CONSTRAINT %s CHECK (%.*s)",
                       sql_name(out->mem, constraints.items[i].key),
                       STR_ARG(sql_stored_as_typed(out->mem, constraints.items[i].value, schema)));
+    const str_pairs *properties = &snapshot_metadata(snap)->configuration;
+    for (size_t i = 0; i < properties->count; i++) {
+        sql_check declared;
+        if (key_from_property(out->mem, properties->items[i], &declared))
+            strbuf_format(out, ",\n  CONSTRAINT %s %s", sql_name(out->mem, declared.name),
+                          sql_key_text(out->mem, declared.key).ptr);
+    }
     strbuf_text(out, ")\nUSING delta");
 }
 
@@ -141,8 +149,10 @@ static void add_properties(strbuf *out, const snapshot *snap) {
     for (size_t i = 0; i < properties.count; i++) {
         str_pair property = properties.items[i];
         silt_error unused;
+        sql_check key;
         if (str_has_prefix_nocase(property.key, STR(PROPERTY_CONSTRAINT_PREFIX)) ||
-            property_is_internal(property.key) || property_check(&property, &unused) != SILT_OK)
+            key_from_property(out->mem, property, &key) || property_is_internal(property.key) ||
+            property_check(&property, &unused) != SILT_OK)
             continue;
         strbuf_format(out, "%s\n  %s = %s", shown++ == 0 ? "\nTBLPROPERTIES (" : ",",
                       sql_text(out->mem, property.key), sql_text(out->mem, property.value));

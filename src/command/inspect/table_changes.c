@@ -1,4 +1,5 @@
-/* table_changes(table, from [, to]): the rows that each version inserted, deleted or updated. */
+/* table_changes(table, from [, to]), and the same by path: the rows that each version inserted,
+ * deleted or updated. */
 #include "command/call.h"
 #include "command/commands.h"
 #include "command/inspect/change_files.h"
@@ -78,17 +79,19 @@ static str net_changes(arena *mem, const char *rows) {
         rows);
 }
 
-silt_status function_table_changes(command *c, const engine_call *call, silt_error *err) {
-    if (call->count < 2 || call->count > 3)
-        return error_set(err, SILT_INVALID, USAGE,
-                         "table_changes takes two or three arguments, without names");
-    session_table table;
+static silt_status check_count(const engine_call *call, silt_error *err) {
+    if (call->count == 2 || call->count == 3) return SILT_OK;
+    return error_set(err, SILT_INVALID, USAGE, "%.*s takes two or three arguments, without names",
+                     STR_ARG(call->name));
+}
+
+static silt_status answer_changes(command *c, const engine_call *call, const session_table *table,
+                                  silt_error *err) {
     int64_t first;
     snapshot *last;
     change_set changes;
-    TRY(call_read_table(c, call, &table, err));
-    TRY(find_range(c, call, &table, &first, &last, err));
-    TRY(change_files_find(last, table.tail, first, c->mem, &changes, err));
+    TRY(find_range(c, call, table, &first, &last, err));
+    TRY(change_files_find(last, table->tail, first, c->mem, &changes, err));
 
     const char *rows;
     TRY(rows_of(c, last, &changes.exact, &rows, err));
@@ -97,4 +100,20 @@ silt_status function_table_changes(command *c, const engine_call *call, silt_err
     TRY(rows_of(c, last, &changes.to_cancel, &rows, err));
     c->answer = str_format(c->mem, "%s UNION ALL %s", c->answer.ptr, net_changes(c->mem, rows).ptr);
     return SILT_OK;
+}
+
+silt_status function_table_changes(command *c, const engine_call *call, silt_error *err) {
+    session_table table;
+    TRY(check_count(call, err));
+    TRY(call_read_table(c, call, &table, err));
+    return answer_changes(c, call, &table, err);
+}
+
+silt_status function_table_changes_by_path(command *c, const engine_call *call, silt_error *err) {
+    session_table table;
+    TRY(check_count(call, err));
+    str path = call->arguments[0].text;
+    if (!path.ptr) return error_set(err, SILT_INVALID, NULL, "a table's path cannot be NULL");
+    TRY(command_read_table(c, &(sql_table_ref){.path = path, .text = path}, &table, err));
+    return answer_changes(c, call, &table, err);
 }

@@ -1,9 +1,11 @@
 /* ALTER TABLE: its course, and the changes that are not to columns. */
 #include "command/table/alter.h"
 #include "command/commands.h"
+#include "command/table/keys.h"
 #include "command/table/measure.h"
 
 #include "engine/scan.h"
+#include "protocol/clustering.h"
 #include "protocol/property.h"
 
 #include <inttypes.h>
@@ -29,7 +31,17 @@ void alter_note(alteration *a, const char *parameter, str value) {
     str_pairs_set(a->c->mem, &a->change.parameters, str_from(parameter), value);
 }
 
+/* The history calls it what it is to other engines. */
+static silt_status add_key(alteration *a, silt_error *err) {
+    str_pair property;
+    TRY(key_add(a->c->mem, &a->definition, &a->asked->check, &property, err));
+    a->change.operation = "SET TBLPROPERTIES";
+    change_set_map(a->c->mem, &a->change, "properties", &(str_pairs){&property, 1, 1});
+    return SILT_OK;
+}
+
 static silt_status add_constraint(alteration *a, silt_error *err) {
+    if (a->asked->check.key) return add_key(a, err);
     sql_check check = a->asked->check;
     sql_stored stored;
     int64_t broken = 0;
@@ -52,6 +64,7 @@ static silt_status drop_constraint(alteration *a, silt_error *err) {
     str name = a->asked->check.name;
     table_metadata *metadata = a->definition.metadata;
     str key = constraint_key(metadata, name);
+    if (!key.ptr) key = key_property(metadata, name);
     if (!key.ptr && !a->asked->lenient)
         return error_set(err, SILT_NOT_FOUND, "SHOW TBLPROPERTIES lists the constraints.",
                          "constraint \"%.*s\" does not exist", STR_ARG(name));
@@ -85,10 +98,10 @@ static silt_status unset_properties(alteration *a, silt_error *err) {
     for (size_t i = 0; i < a->asked->properties.count; i++) {
         str key = a->asked->properties.items[i].key;
         if (property_is_internal(key) || str_has_prefix_nocase(key, STR(PROPERTY_FEATURE_PREFIX)))
-            return error_set(err, SILT_INVALID, NULL, "property %.*s cannot be unset: %s",
-                             STR_ARG(key),
-                             property_is_internal(key) ? "the table's data depends on it"
-                                                       : "a table never loses a feature");
+            return error_set(
+                err, SILT_INVALID, NULL, "property %.*s cannot be unset: %s", STR_ARG(key),
+                property_is_internal(key) ? "the table's data depends on it"
+                                          : "a feature goes with ALTER TABLE ... DROP FEATURE");
         if (str_is(key, COMMENT_PROPERTY)) a->definition.metadata->description = STR_NULL;
         property_set_named(mem, a->definition.metadata, key, STR_NULL);
         VEC_PUSH(mem, &keys, key);
@@ -110,6 +123,7 @@ static silt_status change_clustering(alteration *a, writing *w, silt_error *err)
     column_list after;
     TRY(clustering_of(mem, a->table.snapshot, &before, err));
     TRY(clustering_resolve(a->c, a->definition.schema, &a->asked->cluster_by, &after, err));
+    TRY(clustering_check_stats(mem, a->definition.schema, a->definition.metadata, &after, err));
     str_list old = column_names(mem, &before);
     str_list now = column_names(mem, &after);
     alter_note(a, "oldClusteringColumns", str_join(mem, old.items, old.count, ","));
@@ -142,6 +156,7 @@ static silt_status alter(alteration *a, silt_error *err) {
                                         [SQL_ALTER_DROP_COLUMNS] = alter_drop_columns,
                                         [SQL_ALTER_RENAME_COLUMN] = alter_rename_column,
                                         [SQL_ALTER_CHANGE_COLUMNS] = alter_change_columns,
+                                        [SQL_ALTER_REPLACE_COLUMNS] = alter_replace_columns,
                                         [SQL_ALTER_ADD_CONSTRAINT] = add_constraint,
                                         [SQL_ALTER_DROP_CONSTRAINT] = drop_constraint,
                                         [SQL_ALTER_SET_PROPERTIES] = set_properties,
@@ -170,12 +185,17 @@ silt_status command_alter(command *c, const sql_statement *s, silt_error *err) {
     bool renames = s->alter.kind == SQL_ALTER_RENAME_TABLE;
     silt_status status = renames ? command_read_table(c, &s->target, &a.table, err)
                                  : command_write_table(c, &s->target, &a.table, err);
+    /* A table that a property makes read-only can lose that property. What is left is checked. */
+    if (status == SILT_UNSUPPORTED &&
+        (s->alter.kind == SQL_ALTER_SET_PROPERTIES || s->alter.kind == SQL_ALTER_UNSET_PROPERTIES))
+        status = command_create_table(c, &s->target, STR_NULL, &a.table, err);
     if (status == SILT_NOT_FOUND && s->alter.if_table_exists) return SILT_OK;
     if (status != SILT_OK) return status;
     if (renames) return alter_rename_table(c, &s->target, &s->alter.new_table, err);
     if (!a.table.snapshot)
         return error_set(err, SILT_NOT_FOUND, "Insert into it first.",
                          "table \"%.*s\" has no Delta log yet", STR_ARG(a.table.name));
+    if (s->alter.kind == SQL_ALTER_DROP_FEATURE) return alter_drop_feature(c, s, &a.table, err);
     status = alter(&a, err);
     if (status == SILT_OK) return SILT_OK;
     return error_prefix(err, status, "could not alter table \"%.*s\"", STR_ARG(a.table.name));

@@ -1,6 +1,8 @@
-/* ALTER TABLE: adding, dropping, renaming and changing columns and the fields inside them. */
+/* ALTER TABLE: adding, dropping, renaming, changing and replacing columns and the fields inside
+ * them. */
 #include "command/table/alter.h"
 
+#include "command/table/keys.h"
 #include "protocol/property.h"
 #include "protocol/stats.h"
 #include "sql/quote.h"
@@ -115,6 +117,12 @@ static silt_status check_mapped(alteration *a, const char *what, silt_error *err
 
 /* Adding. */
 
+static silt_status check_new_type(alteration *a, const data_type *type, silt_error *err) {
+    if (!type_contains(type, TYPE_TIMESTAMP_NTZ)) return SILT_OK;
+    return check_supported(a, FEATURE_TIMESTAMP_NTZ, "a TIMESTAMP column (unlike TIMESTAMPTZ)",
+                           err);
+}
+
 static silt_status define_new_column(alteration *a, const sql_column *column, schema_field *out,
                                      silt_error *err) {
     const char *name = path_text(a, &column->path);
@@ -130,9 +138,7 @@ static silt_status define_new_column(alteration *a, const sql_column *column, sc
             "cannot add column \"%s\" with %s: it is NULL in the existing rows", name,
             column->not_null ? "NOT NULL" : "a DEFAULT");
     TRY(column_define(a->c, column, NULL, out, err));
-    if (!type_contains(out->type, TYPE_TIMESTAMP_NTZ)) return SILT_OK;
-    return check_supported(a, FEATURE_TIMESTAMP_NTZ, "a TIMESTAMP column (unlike TIMESTAMPTZ)",
-                           err);
+    return check_new_type(a, out->type, err);
 }
 
 static silt_status add_column(alteration *a, const sql_column *column, strbuf *json,
@@ -234,6 +240,15 @@ static void follow_in_statistics(alteration *a, const str_list *path, str new_na
     follow_in(a, PROPERTY_BLOOM_FILTER_COLUMNS, path, new_name);
 }
 
+static silt_status check_not_in_key(alteration *a, const char *verb, const str_list *path,
+                                    silt_error *err) {
+    str key = key_with_column(a->c->mem, a->definition.metadata, path->items[0]);
+    if (!key.ptr || path->count > 1) return SILT_OK;
+    return error_set(err, SILT_INVALID, "Drop the constraint first, and add it again after.",
+                     "cannot %s column \"%s\": it is part of the key \"%.*s\"", verb,
+                     path_text(a, path), STR_ARG(key));
+}
+
 static silt_status check_not_in_layout(alteration *a, const str_list *path,
                                        const schema_field *field, silt_error *err) {
     if (field->is_partition)
@@ -252,6 +267,16 @@ static silt_status check_not_in_layout(alteration *a, const str_list *path,
     return SILT_OK;
 }
 
+static silt_status drop_column(alteration *a, const str_list *path, spot at, silt_error *err) {
+    TRY(check_mapped(a, "dropping a column", err));
+    TRY(check_not_in_layout(a, path, at.field, err));
+    TRY(check_not_in_key(a, "drop", path, err));
+    TRY(check_independent(a, "drop", path, at.field, err));
+    remove_field(at.siblings, at.field);
+    follow_in_statistics(a, path, STR_NULL);
+    return SILT_OK;
+}
+
 silt_status alter_drop_columns(alteration *a, silt_error *err) {
     str_list dropped = {0};
     for (size_t i = 0; i < a->asked->columns.count; i++) {
@@ -259,11 +284,7 @@ silt_status alter_drop_columns(alteration *a, silt_error *err) {
         spot at = look_up(a, path->items, path->count);
         if (!at.field && a->asked->lenient) continue;
         if (!at.field) return no_such_column(a, path, err);
-        TRY(check_mapped(a, "dropping a column", err));
-        TRY(check_not_in_layout(a, path, at.field, err));
-        TRY(check_independent(a, "drop", path, at.field, err));
-        remove_field(at.siblings, at.field);
-        follow_in_statistics(a, path, STR_NULL);
+        TRY(drop_column(a, path, at, err));
         VEC_PUSH(a->c->mem, &dropped, str_from(path_text(a, path)));
     }
     if (dropped.count > 0) a->change.operation = "DROP COLUMNS";
@@ -280,6 +301,7 @@ silt_status alter_rename_column(alteration *a, silt_error *err) {
     const schema_field *namesake = fields_find(at.siblings, name);
     if (namesake && namesake != at.field)
         return error_set(err, SILT_EXISTS, NULL, "column \"%.*s\" already exists", STR_ARG(name));
+    TRY(check_not_in_key(a, "rename", path, err));
     TRY(check_independent(a, "rename", path, NULL, err));
     str_list *partitions = &a->definition.schema->partition_columns;
     for (size_t i = 0; at.field->is_partition && i < partitions->count; i++)
@@ -322,13 +344,12 @@ static bool retype(data_type *old, const data_type *now, bool *widened) {
            (!old->element || retype(old->element, now->element, widened));
 }
 
-static silt_status change_type(alteration *a, const sql_column *column, spot at, silt_error *err) {
+static silt_status change_type(alteration *a, const str_list *path, spot at, const data_type *type,
+                               silt_error *err) {
     arena *mem = a->c->mem;
-    const char *name = path_text(a, &column->path);
+    const char *name = path_text(a, path);
     const char *before = type_name(mem, at.type).ptr;
-    data_type *type = NULL;
     bool widened = false;
-    TRY(column_type(a->c, column, &type, err));
     if (!retype(at.type, type, &widened))
         return error_set(err, SILT_INVALID, REWRITE_HINT,
                          "cannot change column \"%s\" from %s to %s: a type can only be widened",
@@ -340,7 +361,7 @@ static silt_status change_type(alteration *a, const sql_column *column, spot at,
     if (at.field && field_is_computed(at.field))
         return error_set(err, SILT_INVALID, REWRITE_HINT,
                          "cannot change the type of generated column \"%s\"", name);
-    return check_independent(a, "change the type of", &column->path, NULL, err);
+    return check_independent(a, "change the type of", path, NULL, err);
 }
 
 static silt_status set_not_null(alteration *a, const str_list *path, spot at, silt_error *err) {
@@ -375,6 +396,7 @@ static silt_status change_field(alteration *a, const sql_column_change *change, 
     arena *mem = a->c->mem;
     const sql_column *column = &change->column;
     if (column->not_null) TRY(set_not_null(a, &column->path, at, err));
+    if (change->sync_identity) TRY(alter_sync_identity(a, at.field, err));
     if (change->drop_not_null) at.field->nullable = true;
     if (column->comment.ptr || change->drop_comment)
         field_set_text(mem, at.field, FIELD_COMMENT, column->comment);
@@ -395,7 +417,11 @@ static silt_status change_column(alteration *a, const sql_column_change *change,
     const sql_column *column = &change->column;
     spot at = look_up(a, column->path.items, column->path.count);
     if (!at.type || (!at.field && !column->type.ptr)) return no_such_column(a, &column->path, err);
-    if (column->type.ptr) TRY(change_type(a, column, at, err));
+    if (column->type.ptr) {
+        data_type *type = NULL;
+        TRY(column_type(a->c, column, &type, err));
+        TRY(change_type(a, &column->path, at, type, err));
+    }
     if (at.field) TRY(change_field(a, change, at, err));
     schema_field field = at.field ? *at.field : (schema_field){.type = at.type, .nullable = true};
     add_column_json(json, path_text(a, &column->path), &field);
@@ -420,4 +446,99 @@ silt_status alter_change_columns(alteration *a, silt_error *err) {
     if (!several && changes[0].column.place.kind != SQL_PLACE_UNSAID)
         alter_note(a, "position", place_text(a->c->mem, changes[0].column.place));
     return SILT_OK;
+}
+
+/* Replacing: columns and fields are matched by name, and the rest follows the rules above. */
+
+static str_list path_with(const alteration *a, const str_list *path, str name) {
+    str_list longer = names_copy(a->c->mem, path);
+    VEC_PUSH(a->c->mem, &longer, name);
+    return longer;
+}
+
+static silt_status replace_fields(alteration *a, const str_list *path, field_list *fields,
+                                  const field_list *wanted, silt_error *err);
+
+static silt_status replace_type(alteration *a, const str_list *path, spot at, const data_type *type,
+                                silt_error *err) {
+    data_type *old = at.type;
+    if (old->kind != type->kind || !type_is_nested(old)) return change_type(a, path, at, type, err);
+    if (old->kind == TYPE_STRUCT) return replace_fields(a, path, &old->fields, &type->fields, err);
+    if (old->key) {
+        str_list key = path_with(a, path, STR("key"));
+        TRY(replace_type(a, &key, (spot){.type = old->key}, type->key, err));
+    }
+    str_list element = path_with(a, path, old->key ? STR("value") : STR("element"));
+    return replace_type(a, &element, (spot){.type = old->element}, type->element, err);
+}
+
+/* Makes `*wanted` the field that the table is to have. */
+static silt_status replace_field(alteration *a, const str_list *path, schema_field *old,
+                                 schema_field *wanted, silt_error *err) {
+    if (!wanted->nullable && (!old || old->nullable))
+        return error_set(err, SILT_INVALID, "Use ALTER COLUMN ... SET NOT NULL afterwards.",
+                         "REPLACE COLUMNS cannot make \"%s\" NOT NULL", path_text(a, path));
+    if (!old) return check_new_type(a, wanted->type, err);
+    TRY(replace_type(a, path, (spot){.field = old, .type = old->type}, wanted->type, err));
+    str comment = field_get_text(a->c->mem, wanted, FIELD_COMMENT);
+    if (comment.ptr) field_set_text(a->c->mem, old, FIELD_COMMENT, comment);
+    old->nullable = wanted->nullable;
+    *wanted = *old;
+    return SILT_OK;
+}
+
+static silt_status replace_fields(alteration *a, const str_list *path, field_list *fields,
+                                  const field_list *wanted, silt_error *err) {
+    arena *mem = a->c->mem;
+    map old_by_name = fields_by_name(mem, fields);
+    map new_by_name = fields_by_name(mem, wanted);
+    field_list result = {0};
+    str added = STR_NULL;
+    for (size_t i = 0; i < wanted->count; i++) {
+        schema_field field = wanted->items[i];
+        schema_field *old = map_get(&old_by_name, str_lower(mem, field.name));
+        str_list inner = path_with(a, path, field.name);
+        if (!old) added = field.name;
+        TRY(replace_field(a, &inner, old, &field, err));
+        VEC_PUSH(mem, &result, field);
+    }
+    for (size_t i = fields->count; i-- > 0;) {
+        schema_field *old = &fields->items[i];
+        if (map_get(&new_by_name, str_lower(mem, old->name))) continue;
+        str_list inner = path_with(a, path, old->name);
+        if (added.ptr)
+            return error_set(err, SILT_INVALID, "Use RENAME COLUMN, or two statements.",
+                             "it is unclear whether \"%s\" is dropped or becomes \"%.*s\"",
+                             path_text(a, &inner), STR_ARG(added));
+        TRY(drop_column(a, &inner, (spot){.siblings = fields, .field = old}, err));
+    }
+    *fields = result;
+    return SILT_OK;
+}
+
+silt_status alter_replace_columns(alteration *a, silt_error *err) {
+    arena *mem = a->c->mem;
+    if (schema_has_metadata(a->definition.schema, FIELD_IDENTITY_START))
+        return error_set(err, SILT_UNSUPPORTED, "Use ADD, DROP and ALTER COLUMN.",
+                         "REPLACE COLUMNS does not apply to a table with an identity column");
+    field_list wanted = {0};
+    strbuf json = {.mem = mem};
+    for (size_t i = 0; i < a->asked->columns.count; i++) {
+        const sql_column *column = &a->asked->columns.items[i];
+        if (column->default_value.ptr || column->generated.ptr || column->identity.present ||
+            column->place.kind != SQL_PLACE_UNSAID)
+            return error_set(err, SILT_INVALID, "A column keeps its default or expression.",
+                             "REPLACE COLUMNS takes a type, NOT NULL and a comment for \"%s\", "
+                             "and no more",
+                             path_text(a, &column->path));
+        schema_field field;
+        TRY(column_define(a->c, column, NULL, &field, err));
+        VEC_PUSH(mem, &wanted, field);
+        strbuf_text(&json, i > 0 ? ",{" : "{");
+        add_column_json(&json, path_text(a, &column->path), &field);
+        strbuf_char(&json, '}');
+    }
+    a->change.operation = "REPLACE COLUMNS";
+    alter_note(a, "columns", str_format(mem, "[%s]", strbuf_str(&json).ptr));
+    return replace_fields(a, &(str_list){0}, &a->definition.schema->fields, &wanted, err);
 }

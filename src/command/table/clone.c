@@ -1,4 +1,5 @@
 /* CREATE TABLE ... SHALLOW | DEEP CLONE. */
+#include "command/bind.h"
 #include "command/commands.h"
 #include "command/table/defining.h"
 
@@ -14,37 +15,9 @@
 
 enum { COPY_WORKERS = 8, VECTORS_PER_FILE = 256 };
 
-static void remove_feature(str_list *names, table_feature unwanted) {
-    size_t kept = 0;
-    for (size_t i = 0; i < names->count; i++) {
-        table_feature feature = FEATURE_COUNT;
-        if (!feature_from_name(names->items[i], &feature) || feature != unwanted)
-            names->items[kept++] = names->items[i];
-    }
-    names->count = kept;
-}
-
-/* The source's definition, less what belongs to its own log, its row ids or its catalog. */
-static void copy_definition(arena *mem, const snapshot *source, table_definition *definition) {
-    const table_metadata *metadata = snapshot_metadata(source);
-    table_protocol *protocol = protocol_copy(mem, snapshot_protocol(source));
-    remove_feature(&protocol->reader_features, FEATURE_CATALOG_MANAGED);
-    remove_feature(&protocol->writer_features, FEATURE_CATALOG_MANAGED);
-    protocol_merge(mem, protocol, definition->protocol);
-    definition->protocol = protocol;
-    definition->schema = schema_copy(mem, snapshot_schema(source));
-    for (size_t i = 0; i < metadata->configuration.count; i++) {
-        str_pair property = metadata->configuration.items[i];
-        if (!property_is_internal(property.key))
-            property_set_named(mem, definition->metadata, property.key, property.value);
-    }
-    metadata_keep_column_ids(mem, definition->metadata, metadata);
-}
-
 static silt_status define(command *c, const sql_create_table *create, const session_table *table,
                           const snapshot *source, table_definition *out, silt_error *err) {
-    *out = defining_start(c, table);
-    copy_definition(c->mem, source, out);
+    *out = defining_start_as(c, table, source);
     out->metadata->description = create->comment;
     /* As for an ALTER of the source: its files must still be read rightly, and its rows still fit.
      */
@@ -194,7 +167,9 @@ silt_status command_clone(command *c, const sql_statement *s, silt_error *err) {
     TRY(session_check_no_transaction(c->session, "CLONE", err));
     TRY(defining_open(c, s, &table, &skip, err));
     if (skip) return SILT_OK;
-    TRY(command_read_table(c, &s->create.source, &source, err));
+    sql_table_ref from = s->create.source;
+    TRY(command_split_path(c, &from, err));
+    TRY(command_read_table(c, &from, &source, err));
     silt_status status = clone_table(c, &s->create, &table, &source, err);
     if (status == SILT_OK) return SILT_OK;
     return error_prefix(err, status, "could not clone \"%.*s\" as \"%.*s\"", STR_ARG(source.name),

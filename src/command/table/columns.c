@@ -1,5 +1,6 @@
 #include "command/table/columns.h"
 
+#include "command/table/keys.h"
 #include "log/snapshot.h"
 #include "protocol/clustering.h"
 #include "protocol/property.h"
@@ -144,6 +145,12 @@ str constraint_key(const table_metadata *metadata, str name) {
     return STR_NULL;
 }
 
+silt_status constraint_check_name(const table_metadata *metadata, str name, silt_error *err) {
+    if (!constraint_key(metadata, name).ptr && !key_property(metadata, name).ptr) return SILT_OK;
+    return error_set(err, SILT_EXISTS, "Drop it first, or choose another name.",
+                     "constraint \"%.*s\" already exists", STR_ARG(name));
+}
+
 silt_status constraint_check(arena *mem, const sql_stored *stored, silt_error *err) {
     if (stored->type->kind == TYPE_BOOLEAN) return SILT_OK;
     return error_set(err, SILT_INVALID, NULL, "its expression must be true or false, not %s",
@@ -160,9 +167,7 @@ silt_status constraint_add(command *c, table_definition *definition, sql_check *
         str name = str_format(c->mem, "check_%zu", n);
         if (!constraint_key(metadata, name).ptr) check->name = name;
     }
-    if (constraint_key(metadata, check->name).ptr)
-        return error_set(err, SILT_EXISTS, "Drop it first, or choose another name.",
-                         "constraint \"%.*s\" already exists", STR_ARG(check->name));
+    TRY(constraint_check_name(metadata, check->name, err));
     silt_status status =
         sql_stored_from_user(c->mem, check->expression, definition->schema, out, err);
     if (status == SILT_OK) status = constraint_check(c->mem, out, err);

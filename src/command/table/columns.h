@@ -22,6 +22,9 @@ MUST_CHECK silt_status columns_set_generated(command *c, const sql_columns *colu
 
 /* The key of a constraint's property, as the table spells it; absent if it has no such one. */
 str constraint_key(const table_metadata *metadata, str name);
+/* Fails if a CHECK or a key has this name. */
+MUST_CHECK silt_status constraint_check_name(const table_metadata *metadata, str name,
+                                             silt_error *err);
 /* Whether the expression can be a constraint. */
 MUST_CHECK silt_status constraint_check(arena *mem, const sql_stored *stored, silt_error *err);
 /* Adds a constraint, and names it if the user did not. Existing rows are the caller's to check. */

@@ -1,7 +1,9 @@
-/* CREATE TABLE and [CREATE OR] REPLACE TABLE, with or without AS query. */
+/* CREATE TABLE and [CREATE OR] REPLACE TABLE, with columns, AS query or LIKE. */
 #include "command/commands.h"
 #include "command/table/defining.h"
+#include "command/table/keys.h"
 
+#include "protocol/clustering.h"
 #include "protocol/property.h"
 
 typedef struct {
@@ -105,7 +107,9 @@ static silt_status define_constraints(creation *n, silt_error *err) {
     }
     for (size_t i = 0; i < checks->count; i++) {
         sql_check check = checks->items[i];
-        TRY(constraint_add(n->c, &n->definition, &check, &stored, err));
+        str_pair key;
+        if (check.key) TRY(key_add(n->c->mem, &n->definition, &check, &key, err));
+        else TRY(constraint_add(n->c, &n->definition, &check, &stored, err));
     }
     return SILT_OK;
 }
@@ -124,6 +128,19 @@ static silt_status define(creation *n, silt_error *err) {
     TRY(define_constraints(n, err));
     if (create->clustered) TRY(clustering_enable(c, definition, &create->cluster_by, err));
     return SILT_OK;
+}
+
+/* As in Spark, the clustering columns are left behind. */
+static silt_status define_like(creation *n, silt_error *err) {
+    command *c = n->c;
+    const sql_create_table *create = &n->statement->create;
+    session_table source;
+    TRY(command_read_table(c, &create->source, &source, err));
+    n->definition = defining_start_as(c, &n->table, source.snapshot);
+    n->definition.metadata->description =
+        create->comment.ptr ? create->comment : snapshot_metadata(source.snapshot)->description;
+    TRY(defining_set_properties(c, &n->definition, &create->properties, err));
+    return create->properties.count > 0 ? define_constraints(n, err) : SILT_OK;
 }
 
 static void describe_change(const creation *n, const column_list *clustering, txn_change *change) {
@@ -148,7 +165,7 @@ static void describe_change(const creation *n, const column_list *clustering, tx
 static silt_status write_table(creation *n, silt_error *err) {
     command *c = n->c;
     const sql_create_table *create = &n->statement->create;
-    bool is_empty = create->columns.count == 0 && !create->query.ptr;
+    bool is_empty = create->columns.count == 0 && !create->query.ptr && !create->like;
     if (is_empty && n->table.snapshot)
         return error_set(err, SILT_INVALID, "List its columns, or give AS query.",
                          "no columns are given");
@@ -157,11 +174,13 @@ static silt_status write_table(creation *n, silt_error *err) {
             err, SILT_INVALID, "List its columns, or give AS query.",
             "it has no columns, and there is no Delta table at \"%.*s\" to take them from",
             STR_ARG(n->table.location));
-    TRY(define(n, err));
+    TRY((create->like ? define_like : define)(n, err));
     defining_allow_names(c, &n->table, &n->definition);
     TRY(defining_finish(c, &n->table, &n->definition, err));
     column_list clustering;
     TRY(clustering_resolve(c, n->definition.schema, &create->cluster_by, &clustering, err));
+    TRY(clustering_check_stats(c->mem, n->definition.schema, n->definition.metadata, &clustering,
+                               err));
 
     writing w;
     TRY(writing_begin(c, &n->table, &n->definition, &w, err));
@@ -228,7 +247,9 @@ static silt_status check_same_properties(creation *n, silt_error *err) {
         if (!str_eq_nocase(str_pairs_get(&found, given.key), given.value))
             return differs(&n->table, "properties", err);
     }
-    if (create->checks.count > property_constraints(n->c->mem, metadata).count)
+    size_t checks = 0;
+    for (size_t i = 0; i < create->checks.count; i++) checks += !create->checks.items[i].key;
+    if (checks > property_constraints(n->c->mem, metadata).count)
         return differs(&n->table, "constraints", err);
     return SILT_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/uri.h"
 #include "engine/data_file.h"
 #include "protocol/clustering.h"
+#include "protocol/feature_drop.h"
 #include "protocol/property.h"
 
 #include <inttypes.h>
@@ -72,8 +73,8 @@ silt_status defining_open(command *c, const sql_statement *s, session_table *tab
     if (!table->registered && !create->create)
         return error_set(err, SILT_NOT_FOUND, "Use CREATE OR REPLACE TABLE.",
                          "cannot replace table \"%.*s\": it does not exist", STR_ARG(table->name));
-    bool brings_rows = create->query.ptr || create->clone != SQL_CLONE_NONE;
-    if (table->snapshot && brings_rows && !create->replace)
+    bool has_source = create->query.ptr || create->clone != SQL_CLONE_NONE || create->like;
+    if (table->snapshot && has_source && !create->replace)
         return error_set(
             err, SILT_EXISTS,
             "Use CREATE OR REPLACE TABLE to replace it, or name only its LOCATION.",
@@ -86,6 +87,24 @@ table_definition defining_start(command *c, const session_table *table) {
     if (!table->snapshot) return definition_new(c->mem);
     return definition_replace(c->mem, snapshot_metadata(table->snapshot),
                               snapshot_protocol(table->snapshot));
+}
+
+table_definition defining_start_as(command *c, const session_table *table, const snapshot *source) {
+    arena *mem = c->mem;
+    const table_metadata *metadata = snapshot_metadata(source);
+    table_definition definition = defining_start(c, table);
+    table_protocol *protocol = protocol_copy(mem, snapshot_protocol(source));
+    protocol_unlist(protocol, FEATURE_CATALOG_MANAGED);
+    protocol_merge(mem, protocol, definition.protocol);
+    definition.protocol = protocol;
+    definition.schema = schema_copy(mem, snapshot_schema(source));
+    for (size_t i = 0; i < metadata->configuration.count; i++) {
+        str_pair property = metadata->configuration.items[i];
+        if (!property_is_internal(property.key))
+            property_set_named(mem, definition.metadata, property.key, property.value);
+    }
+    metadata_keep_column_ids(mem, definition.metadata, metadata);
+    return definition;
 }
 
 silt_status defining_set_properties(command *c, table_definition *definition,

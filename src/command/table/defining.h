@@ -18,6 +18,9 @@ MUST_CHECK silt_status defining_warn_of_strangers(command *c, const session_tabl
                                                   silt_error *err);
 /* An empty definition: of a new table, or to replace the one that is there. */
 table_definition defining_start(command *c, const session_table *table);
+/* The same with `source`'s columns, properties and protocol, less what belongs to its own log, its
+ * row ids or its catalog. */
+table_definition defining_start_as(command *c, const session_table *table, const snapshot *source);
 /* The user's properties, with a warning for retention settings that are at odds. */
 MUST_CHECK silt_status defining_set_properties(command *c, table_definition *definition,
                                                const str_pairs *properties, silt_error *err);

@@ -27,6 +27,17 @@ static void add_metrics(writing *w, const file_list *restored) {
     change_removal_metrics(mem, change);
 }
 
+/* DROP FEATURE takes the row ids from files that stay, and they may have been given others since.
+ */
+static bool keeps_row_ids(const file_list *then, size_t old, const file_list *now, size_t live,
+                          arena *scratch) {
+    add_file before = file_list_get(then, old, scratch);
+    add_file after = file_list_get(now, live, scratch);
+    bool same = after.has_base_row_id && after.base_row_id == before.base_row_id;
+    arena_reset(scratch);
+    return same || !before.has_base_row_id;
+}
+
 static silt_status restore_files(writing *w, snapshot *old, silt_error *err) {
     arena *mem = w->command->mem;
     const file_list *then = NULL;
@@ -34,12 +45,16 @@ static silt_status restore_files(writing *w, snapshot *old, silt_error *err) {
     TRY(snapshot_files(old, &then, err));
     TRY(snapshot_files(w->table->snapshot, &now, err));
     bool *stays = NEW_ARRAY(mem, bool, file_list_count(now));
+    const domain_metadata *row_ids = snapshot_domain(old, STR("delta.rowTracking"));
+    if (row_ids) VEC_PUSH(mem, &w->change.domains, *row_ids); /* the higher mark stands */
+    arena *scratch = arena_child(mem);
     map live = {.mem = mem};
     for (size_t i = 0; i < file_list_count(now); i++)
         map_put(&live, file_key(mem, w->target.root, now, i), &stays[i]);
     for (size_t i = 0; i < file_list_count(then); i++) {
         bool *is_live = map_get(&live, file_key(mem, w->target.root, then, i));
-        if (is_live) {
+        if (is_live &&
+            (!row_ids || keeps_row_ids(then, i, now, (size_t)(is_live - stays), scratch))) {
             *is_live = true;
             continue;
         }

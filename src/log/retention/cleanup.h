@@ -44,6 +44,10 @@ cleanup_rule cleanup_rule_for(const snapshot *latest, cleanup_schedule schedule)
 MUST_CHECK silt_status cleanup_plan_make(const snapshot *latest, const log_listing *listing,
                                          const cleanup_request *request, arena *mem,
                                          cleanup_plan *out, silt_error *err);
+/* The same under RULE_WINDOW, with a retention other than the table's. */
+MUST_CHECK silt_status cleanup_plan_truncation(const snapshot *latest, const log_listing *listing,
+                                               int64_t retention_ms, arena *mem, cleanup_plan *out,
+                                               silt_error *err);
 /* The last instant at which no clean-up under `request` can take `version`. */
 int64_t cleanup_safe_until(const snapshot *latest, const log_listing *listing,
                            const cleanup_request *request, int64_t retention_ms, int64_t version,

@@ -155,11 +155,9 @@ static silt_status doom_sidecars(const delta_log *log, const log_listing *listin
     return SILT_OK;
 }
 
-silt_status cleanup_plan_make(const snapshot *latest, const log_listing *listing,
-                              const cleanup_request *request, arena *mem, cleanup_plan *out,
-                              silt_error *err) {
-    int64_t retention_ms;
-    TRY(cleanup_retention(latest, request, &retention_ms, err));
+static silt_status make_plan(const snapshot *latest, const log_listing *listing,
+                             const cleanup_request *request, int64_t retention_ms, arena *mem,
+                             cleanup_plan *out, silt_error *err) {
     *out = (cleanup_plan){.cutoff_ms = request->now_ms - retention_ms};
     if (request->rule == RULE_WINDOW) {
         TRY(window_boundary(latest, listing, mem, out, err));
@@ -174,4 +172,19 @@ silt_status cleanup_plan_make(const snapshot *latest, const log_listing *listing
     const delta_log *log = snapshot_log(latest);
     TRY(doom_staged(log, mem, out, err));
     return doom_sidecars(log, listing, request->now_ms, mem, out, err);
+}
+
+silt_status cleanup_plan_make(const snapshot *latest, const log_listing *listing,
+                              const cleanup_request *request, arena *mem, cleanup_plan *out,
+                              silt_error *err) {
+    int64_t retention_ms;
+    TRY(cleanup_retention(latest, request, &retention_ms, err));
+    return make_plan(latest, listing, request, retention_ms, mem, out, err);
+}
+
+silt_status cleanup_plan_truncation(const snapshot *latest, const log_listing *listing,
+                                    int64_t retention_ms, arena *mem, cleanup_plan *out,
+                                    silt_error *err) {
+    cleanup_request request = {.rule = RULE_WINDOW, .now_ms = clock_now_ms()};
+    return make_plan(latest, listing, &request, retention_ms, mem, out, err);
 }

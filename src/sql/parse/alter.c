@@ -4,7 +4,7 @@
 static silt_status parse_add(parser *p, sql_alter_table *alter) {
     if (sql_token_in(p->token, "CONSTRAINT CHECK PRIMARY UNIQUE FOREIGN")) {
         alter->kind = SQL_ALTER_ADD_CONSTRAINT;
-        return parse_check(p, &alter->check);
+        return parse_constraint(p, STR_NULL, &alter->check);
     }
     if (parser_at(p, "PARTITION ("))
         return parser_refuse(p, "ADD PARTITION", "A partition appears with its first row.");
@@ -22,11 +22,22 @@ static silt_status parse_add(parser *p, sql_alter_table *alter) {
     return bracketed ? parser_expect(p, ")") : SILT_OK;
 }
 
+static silt_status parse_drop_feature(parser *p, sql_alter_table *alter) {
+    alter->kind = SQL_ALTER_DROP_FEATURE;
+    TRY(parser_key(p, &alter->feature));
+    if (parser_accept(p, "- PREVIEW"))
+        alter->feature = str_format(p->mem, "%.*s-preview", STR_ARG(alter->feature));
+    alter->truncate_history = parser_accept(p, "TRUNCATE HISTORY");
+    return SILT_OK;
+}
+
 static silt_status parse_drop_part(parser *p, sql_alter_table *alter) {
     if (parser_at(p, "PARTITION ("))
         return parser_refuse(p, "DROP PARTITION", "Use DELETE with a condition on the partition.");
-    if (sql_token_is(p->token, "FEATURE") && parser_peek(p).kind != TOKEN_END)
-        return parser_refuse(p, "DROP FEATURE", "Copy the table with CREATE TABLE ... AS.");
+    if (sql_token_is(p->token, "FEATURE") && parser_peek(p).kind != TOKEN_END) {
+        parser_advance(p);
+        return parse_drop_feature(p, alter);
+    }
     alter->kind =
         parser_accept(p, "CONSTRAINT") ? SQL_ALTER_DROP_CONSTRAINT : SQL_ALTER_DROP_COLUMNS;
     if (alter->kind == SQL_ALTER_DROP_COLUMNS) parser_accept_any(p, "COLUMN COLUMNS");
@@ -73,14 +84,15 @@ static silt_status parse_column_action(parser *p, sql_column_change *change) {
     if (parser_accept(p, "SET NOT NULL")) column->not_null = true;
     else if (parser_accept(p, "DROP NOT NULL")) change->drop_not_null = true;
     else if (parser_accept(p, "DROP DEFAULT")) change->drop_default = true;
-    else return parser_fail(p, "TYPE, SET, DROP, COMMENT, FIRST or AFTER");
+    else if (parser_accept(p, "SYNC IDENTITY")) change->sync_identity = true;
+    else return parser_fail(p, "TYPE, SET, DROP, COMMENT, FIRST, AFTER or SYNC IDENTITY");
     return SILT_OK;
 }
 
 /* Hive's CHANGE COLUMN a a BIGINT says the name twice, and then the type. */
 static bool accept_repeated_name(parser *p, const str_list *path) {
     if (!sql_token_is_name(p->token) || !sql_token_is_name(parser_peek(p)) ||
-        sql_token_in(p->token, "TYPE SET DROP COMMENT AFTER") ||
+        sql_token_in(p->token, "TYPE SET DROP COMMENT AFTER") || parser_at(p, "SYNC IDENTITY") ||
         !str_eq_nocase(sql_token_value(p->mem, p->token), path->items[path->count - 1]))
         return false;
     parser_advance(p);
@@ -111,6 +123,10 @@ silt_status parse_alter(parser *p, sql_statement *s) {
     if (parser_accept(p, "DROP")) return parse_drop_part(p, alter);
     if (parser_accept(p, "RENAME")) return parse_rename(p, alter);
     if (parser_accept_any(p, "ALTER CHANGE")) return parse_change(p, alter);
+    if (parser_accept(p, "REPLACE COLUMNS")) {
+        alter->kind = SQL_ALTER_REPLACE_COLUMNS;
+        return parse_columns(p, &alter->columns, NULL);
+    }
     if (parser_accept(p, "SET TBLPROPERTIES")) {
         alter->kind = SQL_ALTER_SET_PROPERTIES;
         return parse_properties(p, true, &alter->properties);
@@ -124,8 +140,8 @@ silt_status parse_alter(parser *p, sql_statement *s) {
         alter->kind = SQL_ALTER_CLUSTER_BY;
         return parse_cluster_by(p, &alter->cluster_by);
     }
-    return parser_fail(
-        p, "ADD, DROP, RENAME, ALTER COLUMN, SET TBLPROPERTIES, UNSET TBLPROPERTIES or CLUSTER BY");
+    return parser_fail(p, "ADD, DROP, RENAME, ALTER COLUMN, REPLACE COLUMNS, SET TBLPROPERTIES, "
+                          "UNSET TBLPROPERTIES or CLUSTER BY");
 }
 
 static silt_status parse_comment_text(parser *p, str *out) {

@@ -22,7 +22,7 @@ static silt_status parse_copy_sides(parser *p, sql_statement *s) {
         TRY(parser_bracketed(p, &copy->query));
     } else {
         TRY(parser_table(p, &s->target));
-        TRY(parser_as_of(p, &s->target.as_of));
+        TRY(parser_table_as_of(p, &s->target.as_of));
         str table = parser_since(p, s->target.text.ptr);
         if (sql_token_is(p->token, "(")) TRY(parser_names(p, &copy->columns));
         p->may_defer = parser_accept(p, "FROM");

@@ -3,23 +3,12 @@
 
 #include "base/bounds.h"
 
-#define KEY_HINT "Delta cannot enforce it. Leave it out; NOT NULL and CHECK are enforced."
-
-silt_status parse_check(parser *p, sql_check *out) {
-    if (parser_accept(p, "CONSTRAINT")) TRY(parser_name(p, &out->name));
-    if (sql_token_is(p->token, "PRIMARY")) return parser_refuse(p, "PRIMARY KEY", KEY_HINT);
-    if (sql_token_is(p->token, "UNIQUE")) return parser_refuse(p, "UNIQUE", KEY_HINT);
-    if (sql_token_in(p->token, "FOREIGN REFERENCES"))
-        return parser_refuse(p, "FOREIGN KEY", KEY_HINT);
-    TRY(parser_expect(p, "CHECK"));
-    return parser_bracketed(p, &out->expression);
-}
-
-static silt_status add_check(parser *p, sql_checks *checks) {
+static silt_status add_constraint(parser *p, str column, sql_checks *checks) {
     sql_check check = {0};
-    TRY(parse_check(p, &check));
+    TRY(parse_constraint(p, column, &check));
     if (!checks)
-        return parser_refuse(p, "a CHECK in this place", "Use ALTER TABLE ... ADD CONSTRAINT.");
+        return parser_refuse(p, check.key ? "a key in this place" : "a CHECK in this place",
+                             "Use ALTER TABLE ... ADD CONSTRAINT.");
     VEC_PUSH(p->mem, checks, check);
     return SILT_OK;
 }
@@ -73,7 +62,7 @@ static silt_status parse_column_option(parser *p, sql_column *column, sql_checks
     if (sql_token_in(p->token, "FIRST AFTER")) return parse_place(p, &column->place);
     if (sql_token_is(p->token, "COLLATE")) return parser_refuse(p, "COLLATE", NULL);
     if (sql_token_in(p->token, "CONSTRAINT CHECK PRIMARY UNIQUE REFERENCES"))
-        return add_check(p, checks);
+        return add_constraint(p, column->path.items[0], checks);
     return parser_fail(p, "NOT NULL, DEFAULT, GENERATED, COMMENT or the next column");
 }
 
@@ -91,11 +80,11 @@ static bool at_table_constraint(const parser *p) {
            parser_at(p, "PRIMARY KEY") || parser_at(p, "UNIQUE (") || parser_at(p, "FOREIGN KEY");
 }
 
-static silt_status parse_columns(parser *p, sql_columns *out, sql_checks *checks) {
+silt_status parse_columns(parser *p, sql_columns *out, sql_checks *checks) {
     TRY(parser_expect(p, "("));
     do {
         if (at_table_constraint(p)) {
-            TRY(add_check(p, checks));
+            TRY(add_constraint(p, STR_NULL, checks));
             continue;
         }
         if (out->count == LIMIT_COLUMNS)
@@ -146,7 +135,14 @@ static silt_status parse_source(parser *p, sql_statement *s) {
     s->kind = SQL_CLONE;
     p->may_defer = false;
     TRY(parser_table(p, &create->source));
-    return parser_as_of(p, &create->source.as_of);
+    return parser_table_as_of(p, &create->source.as_of);
+}
+
+static silt_status parse_like(parser *p, sql_create_table *create) {
+    if (create->replace) return parser_refuse(p, "REPLACE with LIKE", "DROP the table first.");
+    create->like = true;
+    TRY(parser_table(p, &create->source));
+    return parser_table_as_of(p, &create->source.as_of);
 }
 
 static silt_status parse_table_options(parser *p, sql_create_table *create) {
@@ -173,7 +169,8 @@ static silt_status parse_table_clause(parser *p, sql_create_table *create) {
     if (parser_accept(p, "TBLPROPERTIES")) return parse_properties(p, true, &create->properties);
     if (parser_accept(p, "OPTIONS")) return parse_table_options(p, create);
     if (parser_accept(p, "COMMENT")) return parser_string(p, &create->comment);
-    if (create->clone != SQL_CLONE_NONE) return parser_fail(p, "LOCATION or TBLPROPERTIES");
+    if (create->clone != SQL_CLONE_NONE || create->like)
+        return parser_fail(p, "LOCATION or TBLPROPERTIES");
     if (parser_accept(p, "PARTITIONED BY") || parser_accept(p, "PARTITION BY"))
         return parse_columns(p, &create->partition_by, NULL);
     if (parser_accept(p, "CLUSTER BY")) {
@@ -209,8 +206,9 @@ static silt_status parse_table(parser *p, sql_statement *s) {
         return error_set(p->err, SILT_INVALID, "Leave one of them out.",
                          "REPLACE and IF NOT EXISTS contradict each other");
     TRY(parse_target(p, s));
-    bool has_source = sql_token_in(p->token, "SHALLOW DEEP CLONE");
-    if (has_source) TRY(parse_source(p, s));
+    bool has_source = sql_token_in(p->token, "SHALLOW DEEP CLONE LIKE");
+    if (parser_accept(p, "LIKE")) TRY(parse_like(p, create));
+    else if (has_source) TRY(parse_source(p, s));
     else if (sql_token_is(p->token, "(") && !parser_at_query(p))
         TRY(parse_columns(p, &create->columns, &create->checks));
     while (p->token.kind != TOKEN_END) {

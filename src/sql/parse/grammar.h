@@ -16,11 +16,13 @@ sql_rule parse_attach, parse_detach, parse_use, parse_begin, parse_end, parse_se
 /* create.c */
 sql_rule parse_create, parse_replace, parse_drop, parse_convert;
 MUST_CHECK silt_status parse_column(parser *p, sql_column *out, sql_checks *checks);
-MUST_CHECK silt_status parse_check(parser *p, sql_check *out);
+MUST_CHECK silt_status parse_columns(parser *p, sql_columns *out, sql_checks *checks);
 MUST_CHECK silt_status parse_default(parser *p, sql_column *column);
 MUST_CHECK silt_status parse_place(parser *p, sql_place *out);
 MUST_CHECK silt_status parse_properties(parser *p, bool with_values, str_pairs *out);
 MUST_CHECK silt_status parse_cluster_by(parser *p, sql_paths *out);
+/* constraint.c; `column` is the one in whose definition it stands, or absent */
+MUST_CHECK silt_status parse_constraint(parser *p, str column, sql_check *out);
 /* alter.c */
 sql_rule parse_alter, parse_comment_on_table, parse_comment_on_column;
 /* rows.c */
@@ -30,4 +32,4 @@ sql_rule parse_copy, parse_copy_into;
 /* upkeep.c */
 sql_rule parse_describe, parse_show, parse_show_pragma, parse_show_properties,
     parse_explain_retention, parse_checkpoint, parse_optimize, parse_reorg, parse_vacuum,
-    parse_restore, parse_fsck;
+    parse_restore, parse_fsck, parse_generate;

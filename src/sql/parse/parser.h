@@ -74,6 +74,9 @@ MUST_CHECK silt_status parser_table_in(parser *p, const char *format, sql_table_
 MUST_CHECK silt_status parser_table(parser *p, sql_table_ref *out); /* the format is delta */
 /* Time travel in any spelling; leaves `out` alone if there is none. */
 MUST_CHECK silt_status parser_as_of(parser *p, sql_as_of *out);
+bool parser_at_as_of(const parser *p);
+/* Just after a table's name, where it may also be @v3 or @yyyyMMddHHmmssSSS. */
+MUST_CHECK silt_status parser_table_as_of(parser *p, sql_as_of *out);
 /* Takes "[AS] name" if it stands here. */
 bool parser_alias(parser *p, str *out);
 /* What may follow a table in FROM: an alias with its columns, and time travel, in either order. */

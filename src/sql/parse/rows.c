@@ -26,7 +26,7 @@ static silt_status parse_merge_condition(parser *p, const char *stop, str *out) 
 
 static silt_status parse_changed_table(parser *p, sql_statement *s) {
     TRY(parse_target(p, s));
-    TRY(parser_as_of(p, &s->target.as_of));
+    TRY(parser_table_as_of(p, &s->target.as_of));
     if (s->target.as_of.kind == SQL_AS_OF_NONE) return SILT_OK;
     return error_set(p->err, SILT_INVALID, "To go back to it, use RESTORE.",
                      "cannot change an earlier version of table %.*s", STR_ARG(s->target.text));

@@ -1,5 +1,6 @@
 /* A table as a statement names it: name or path, time travel, alias. */
 #include "sql/parse/parser.h"
+#include "sql/statement.h"
 
 /* In `format`."x", x is a folder only if it looks like one: there may be a schema of that name. */
 static bool at_prefixed_path(const parser *p, const char *format) {
@@ -85,6 +86,20 @@ static bool accept_as_of_kind(parser *p, sql_as_of_kind *kind) {
     return parser_accept_any(p, "VERSION SYSTEM_VERSION TIMESTAMP SYSTEM_TIME");
 }
 
+static bool accept_as_of_words(parser *p, sql_as_of_kind *kind) {
+    parser ahead = *p;
+    parser_accept(&ahead, "FOR");
+    if (!accept_as_of_kind(&ahead, kind) || !parser_accept(&ahead, "AS OF")) return false;
+    *p = ahead;
+    return true;
+}
+
+bool parser_at_as_of(const parser *p) {
+    parser ahead = *p;
+    sql_as_of_kind kind = SQL_AS_OF_NONE;
+    return parser_at(p, "AT (") || accept_as_of_words(&ahead, &kind);
+}
+
 silt_status parser_as_of(parser *p, sql_as_of *out) {
     sql_as_of_kind kind = SQL_AS_OF_NONE;
     if (parser_accept(p, "AT (")) {
@@ -94,12 +109,49 @@ silt_status parser_as_of(parser *p, sql_as_of *out) {
         TRY(parser_span(p, ",", &out->expression));
         return parser_expect(p, ")");
     }
-    parser ahead = *p;
-    parser_accept(&ahead, "FOR");
-    if (!accept_as_of_kind(&ahead, &kind) || !parser_accept(&ahead, "AS OF")) return SILT_OK;
-    *p = ahead;
+    if (!accept_as_of_words(p, &kind)) return SILT_OK;
     out->kind = kind;
     return parse_open_expression(p, &out->expression);
+}
+
+/* What follows an "@": v3, or a time as yyyyMMddHHmmssSSS. */
+static bool read_moment(arena *mem, str text, sql_as_of *out) {
+    bool is_version = str_has_prefix_nocase(text, STR("v"));
+    str digits = str_skip(text, is_version);
+    if (is_version ? digits.len == 0 : digits.len != strlen("yyyyMMddHHmmssSSS")) return false;
+    for (size_t i = 0; i < digits.len; i++)
+        if (digits.ptr[i] < '0' || digits.ptr[i] > '9') return false;
+    const char *d = digits.ptr;
+    if (is_version) *out = (sql_as_of){SQL_AS_OF_VERSION, digits};
+    else
+        *out = (sql_as_of){SQL_AS_OF_TIMESTAMP,
+                           str_format(mem, "'%.4s-%.2s-%.2s %.2s:%.2s:%.2s.%.3s'", d, d + 4, d + 6,
+                                      d + 8, d + 10, d + 12, d + 14)};
+    return true;
+}
+
+static bool touches(sql_token first, sql_token second) {
+    return first.text.ptr + first.text.len == second.text.ptr;
+}
+
+/* DuckDB has no use for an "@" after a table's name, so this takes nothing from its grammar. */
+silt_status parser_table_as_of(parser *p, sql_as_of *out) {
+    if (!sql_token_is(p->token, "@") || !sql_token_is_name(p->previous) ||
+        !touches(p->previous, p->token))
+        return parser_as_of(p, out);
+    sql_token moment = parser_peek(p);
+    if (!touches(p->token, moment) || !read_moment(p->mem, moment.text, out)) return SILT_OK;
+    parser_advance(p);
+    parser_advance(p);
+    return SILT_OK;
+}
+
+bool sql_split_path_moment(arena *mem, const sql_table_ref *table, sql_table_ref *out) {
+    ptrdiff_t at = str_find_last(table->path, '@');
+    if (at <= 0 || table->as_of.kind != SQL_AS_OF_NONE) return false;
+    *out = *table;
+    out->path.len = (size_t)at;
+    return read_moment(mem, str_skip(table->path, (size_t)at + 1), &out->as_of);
 }
 
 bool parser_alias(parser *p, str *out) {
@@ -115,7 +167,7 @@ bool parser_alias(parser *p, str *out) {
 }
 
 silt_status parser_table_tail(parser *p, sql_table_ref *table, table_tail *out) {
-    TRY(parser_as_of(p, &table->as_of));
+    TRY(parser_table_as_of(p, &table->as_of));
     *out = (table_tail){.end = p->previous.text.ptr + p->previous.text.len};
     const char *start = p->token.text.ptr;
     if (!parser_alias(p, &table->alias)) return SILT_OK;

@@ -5,7 +5,27 @@
 
 #include <math.h>
 
+/* Takes `words` if a table follows. Otherwise the last of them is itself the name of a table. */
+static bool accept_before_table(parser *p, const char *words) {
+    parser ahead = *p;
+    if (!parser_accept(&ahead, words) ||
+        (!parser_at_plain_name(&ahead) && ahead.token.kind != TOKEN_STRING) ||
+        parser_at_as_of(&ahead))
+        return false;
+    *p = ahead;
+    return true;
+}
+
+static silt_status parse_table_at(parser *p, sql_statement *s) {
+    TRY(parse_target(p, s));
+    return parser_table_as_of(p, &s->target.as_of);
+}
+
 silt_status parse_describe(parser *p, sql_statement *s) {
+    if (accept_before_table(p, "EXTENDED") || accept_before_table(p, "TABLE EXTENDED")) {
+        s->kind = SQL_DESCRIBE_EXTENDED;
+        return parse_table_at(p, s);
+    }
     /* With no table after it, the word is itself the name of a table. */
     sql_token next = parser_peek(p);
     if (!sql_token_is_name(next) && next.kind != TOKEN_STRING) return SILT_OK;
@@ -21,7 +41,14 @@ silt_status parse_describe(parser *p, sql_statement *s) {
     return s->limit >= 0 ? SILT_OK : parser_fail(&at_limit, "a limit that is not negative");
 }
 
+static silt_status parse_show_partitions(parser *p, sql_statement *s) {
+    s->kind = SQL_SHOW_PARTITIONS;
+    TRY(parse_table_at(p, s));
+    return parser_accept(p, "PARTITION") ? parser_options(p, &s->arguments) : SILT_OK;
+}
+
 silt_status parse_show(parser *p, sql_statement *s) {
+    if (accept_before_table(p, "PARTITIONS")) return parse_show_partitions(p, s);
     s->show.all = parser_accept(p, "ALL");
     if (parser_accept(p, "TABLES") || (s->show.all && p->token.kind == TOKEN_END))
         s->kind = SQL_SHOW_TABLES;
@@ -127,4 +154,13 @@ silt_status parse_fsck(parser *p, sql_statement *s) {
     TRY(parse_target(p, s));
     s->dry_run = parser_accept(p, "DRY RUN");
     return SILT_OK;
+}
+
+silt_status parse_generate(parser *p, sql_statement *s) {
+    if (!sql_token_is_name(p->token) ||
+        !str_is_nocase(sql_token_value(p->mem, p->token), "symlink_format_manifest"))
+        return parser_fail(p, "symlink_format_manifest");
+    parser_advance(p);
+    TRY(parser_expect(p, "FOR TABLE"));
+    return parse_target(p, s);
 }
