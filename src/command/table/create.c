@@ -162,6 +162,16 @@ static void describe_change(const creation *n, const column_list *clustering, tx
     change_set_map(mem, change, "properties", &metadata->configuration);
 }
 
+/* What the catalog would like, where the user has not said. */
+static void take_suggestions(creation *n) {
+    table_metadata *metadata = n->definition.metadata;
+    for (size_t i = 0; i < n->table.suggested_properties.count; i++) {
+        str_pair property = n->table.suggested_properties.items[i];
+        if (!str_pairs_get(&metadata->configuration, property.key).ptr)
+            property_set_named(n->c->mem, metadata, property.key, property.value);
+    }
+}
+
 static silt_status write_table(creation *n, silt_error *err) {
     command *c = n->c;
     const sql_create_table *create = &n->statement->create;
@@ -175,6 +185,7 @@ static silt_status write_table(creation *n, silt_error *err) {
             "it has no columns, and there is no Delta table at \"%.*s\" to take them from",
             STR_ARG(n->table.location));
     TRY((create->like ? define_like : define)(n, err));
+    take_suggestions(n);
     defining_allow_names(c, &n->table, &n->definition);
     TRY(defining_finish(c, &n->table, &n->definition, err));
     column_list clustering;
