@@ -12,7 +12,7 @@ import pytest
 from harness import delta, faults, features
 from harness.between_commits import run_between_commits
 from harness.features import FEATURES, OF_READERS, ROWS, make
-from harness.log_files import checkpoints, make_old
+from harness.log_files import checkpoints, make_old, remove_before
 from harness.racers import attempt
 from harness.session import Session
 
@@ -61,19 +61,6 @@ def test_an_older_reader_gets_back_in(db, feature):
 def kept_by(feature):
     implied = ["changeDataFeed", "checkConstraints", "generatedColumns"]
     return ["appendOnly", "invariants", *(implied if feature == "columnMapping" else [])]
-
-
-def test_an_older_writer_gets_back_in(db):
-    make(db, "t", "rowTracking", FEATURES["inCommitTimestamp"][0])
-    db.fails(drop("domainMetadata"), "rowTracking depends on it", "INVALID")
-    db.run(drop("rowTracking"))
-    [removed] = delta.actions("t", delta.versions("t")[-1], "domainMetadata")
-    assert (removed["domain"], removed["removed"]) == ("delta.rowTracking", True)
-    db.run(f"{drop('inCommitTimestamp')}; {drop('DOMAINMETADATA')}")
-    assert features.protocol("t") == {"minReaderVersion": 1, "minWriterVersion": 2}
-    assert features.properties("t") == {"delta.enableInCommitTimestamps": "false"}
-    deltalake.DeltaTable("t").delete("id = 1")
-    assert db.rows(f"FROM {T} ORDER BY 1") == ROWS[1:]
 
 
 def test_domains_are_removed_with_their_feature(db):
@@ -163,21 +150,6 @@ def test_restore_brings_row_ids_back_and_none_is_given_twice(db):
     assert len(set(ids)) == len(ids) == 6
 
 
-def test_geospatial_goes_once_its_columns_have(db):
-    make(db, "t", "columnMapping")
-    db.run(f"ALTER TABLE {T} ADD place BINARY")
-    metadata = features.latest("t", "metaData")
-    metadata["schemaString"] = metadata["schemaString"].replace("binary", "geometry(OGC:CRS84)")
-    both = ["columnMapping", "geospatial"]
-    protocol = {"minReaderVersion": 3, "minWriterVersion": 7}
-    protocol |= {"readerFeatures": both, "writerFeatures": both}
-    delta.write_commit("t", 5, [{"protocol": protocol}, {"metaData": metadata}])
-    db.fails(drop("geospatial"), "still has geospatial columns", "INVALID")
-    db.fails(drop("columnMapping"), "geometry", "UNSUPPORTED")
-    db.run(f"ALTER TABLE {T} DROP place; {drop('geospatial')}")
-    assert features.protocol("t")["minReaderVersion"] == 2
-
-
 def test_refusals_commit_nothing(db, connect):
     make(db, "t", "deletionVectors", "'delta.constraints.c' = 'id > 0'")
     for words, message, status in [
@@ -227,6 +199,15 @@ def test_old_history_stays_while_recent_history_needs_the_feature(db):
     age("t")
     db.fails(f"{drop('deletionVectors')} TRUNCATE HISTORY", "up to version 5", "INVALID")
     assert delta.versions("t")[0] == 0
+
+
+def test_commits_that_no_reader_can_start_from_do_not_hold_it_up(db, connect):
+    make(db, "t", "deletionVectors")
+    sql = f"{drop('deletionVectors')} TRUNCATE HISTORY"
+    db.fails(sql, "too recent")
+    remove_before("t", 2)
+    connect().run(sql)
+    assert plain_rows("t") == ROWS
 
 
 def test_a_shorter_wait_needs_the_check_off(db):

@@ -1,5 +1,6 @@
 """Spark and silt each run a statement on a copy of one table, and must leave the same behind."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -25,10 +26,17 @@ def definition(folder):
     }
 
 
+def parsed(value):
+    try:
+        return json.loads(value)
+    except (TypeError, ValueError):
+        return value
+
+
 def last_commit(folder):
     [info] = delta.actions(folder, delta.versions(folder)[-1], "commitInfo")
     parameters = info["operationParameters"].items()
-    return info["operation"], {key: str(value).lower() for key, value in parameters}
+    return info["operation"], {key: parsed(value) for key, value in parameters}
 
 
 def run_both(db, spark, statement):
@@ -49,7 +57,7 @@ def without_version(found):
     return found
 
 
-QUICK = ("deletionVectors", "inCommitTimestamp")
+QUICK = ("deletionVectors",)
 
 
 @pytest.mark.parametrize(

@@ -396,7 +396,6 @@ static silt_status change_field(alteration *a, const sql_column_change *change, 
     arena *mem = a->c->mem;
     const sql_column *column = &change->column;
     if (column->not_null) TRY(set_not_null(a, &column->path, at, err));
-    if (change->sync_identity) TRY(alter_sync_identity(a, at.field, err));
     if (change->drop_not_null) at.field->nullable = true;
     if (column->comment.ptr || change->drop_comment)
         field_set_text(mem, at.field, FIELD_COMMENT, column->comment);
@@ -425,7 +424,10 @@ static silt_status change_column(alteration *a, const sql_column_change *change,
     if (at.field) TRY(change_field(a, change, at, err));
     schema_field field = at.field ? *at.field : (schema_field){.type = at.type, .nullable = true};
     add_column_json(json, path_text(a, &column->path), &field);
-    if (!at.field || column->place.kind == SQL_PLACE_UNSAID) return SILT_OK;
+    if (!at.field) return SILT_OK;
+    if (change->sync_identity) TRY(alter_sync_identity(a, at.field, err));
+    if (column->place.kind == SQL_PLACE_UNSAID) return SILT_OK;
+    field = *at.field;
     remove_field(at.siblings, at.field);
     return insert_field(a->c->mem, at.siblings, field, column->place, err);
 }

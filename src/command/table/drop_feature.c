@@ -106,10 +106,14 @@ static silt_status truncation_retention(const feature_drop *d, int64_t *ms, silt
 }
 
 /* The newest of the versions from `first` on that has to go before the feature can; or -1. */
-static silt_status find_version_to_go(const feature_drop *d, int64_t first, int64_t *out,
-                                      silt_error *err) {
-    if (d->feature != FEATURE_CHECKPOINT_PROTECTION)
+static silt_status find_version_to_go(const feature_drop *d, const log_listing *listing,
+                                      int64_t first, int64_t *out, silt_error *err) {
+    if (d->feature != FEATURE_CHECKPOINT_PROTECTION) {
+        /* No reader can start before the oldest checkpoint. */
+        version_ranges readable = listing_rebuildable(listing, d->c->mem);
+        while (first < current_version(d) && !version_ranges_hold(&readable, first)) first++;
         return traces_last_version(d->table.snapshot, d->feature, first, true, out, err);
+    }
     int64_t protected =
         property_int(snapshot_metadata(d->table.snapshot), PROPERTY_CHECKPOINT_PROTECTION_VERSION);
     *out = first < protected ? protected - 1 : -1;
@@ -127,7 +131,7 @@ static silt_status truncate_history(feature_drop *d, silt_error *err) {
     TRY(cleanup_plan_truncation(d->table.snapshot, &listing, retention_ms, mem, &plan, err));
     int64_t first = listing.commits.count > 0 ? listing.commits.items[0].version : 0;
     if (plan.doomed.count > 0 && plan.boundary > first) first = plan.boundary;
-    TRY(find_version_to_go(d, first, &waiting, err));
+    TRY(find_version_to_go(d, &listing, first, &waiting, err));
     if (waiting < 0) return cleanup_run(d->table.snapshot, &plan, err);
     if (plan.obstacle == CLEANUP_DISABLED)
         return error_set(err, SILT_INVALID, "Unset that property, and run this again.",
