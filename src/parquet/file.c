@@ -195,6 +195,7 @@ static void describe_remote(parquet_file *file, const parquet_source *source) {
     if (source->table_id.len)
         file->identity =
             str_format(file->mem, "%.*s %" PRId64, STR_ARG(source->table_id), source->modified_ms);
+    if (!source->memory) return;
     file->memory = *source->memory;
     file->counted_tail.memory = &file->memory;
     arena_defer(file->mem, free_tail, &file->counted_tail);
@@ -207,7 +208,7 @@ silt_status parquet_open_data(store *files, const parquet_source *source, arena 
     parquet_file *file = NEW(mem, parquet_file);
     *file = (parquet_file){files, str_copy(mem, location), mem, !location_is_local(location),
                            .bytes_read = NEW(mem, atomic_int_fast64_t)};
-    if (file->is_remote && source->memory) describe_remote(file, source);
+    if (file->is_remote) describe_remote(file, source);
     TRY(find_tail(file, source->size, err));
     silt_status status = read_footer(file, err);
     if (status != SILT_OK)

@@ -57,13 +57,13 @@ static void order_groups(const scan_run *run, open_file *file) {
     if (column) order_by_bounds(run->use, file->groups, file->group_count, group_bounds, column);
 }
 
-static silt_status open_parquet(scan_run *run, open_file *file, bool is_allowed, silt_error *err) {
+static silt_status open_parquet(scan_run *run, open_file *file, bool is_ahead, silt_error *err) {
     scan *s = run->scan;
     add_file add = scan_file_get(s, file->position, file->mem);
     str location = scan_file_location(s, file->position, file->mem);
-    if (!is_allowed) TRY(run->request.check_access(run->request.context, location, err));
+    if (!is_ahead) TRY(run->request.check_access(run->request.context, location, err));
     parquet_source source = {location, add.size, s->table.metadata->id, add.modification_time,
-                             &run->request.memory};
+                             is_ahead ? &run->request.memory : NULL};
     silt_status status = parquet_open_data(s->table.files, &source, file->mem, &file->parquet, err);
     if (status == SILT_NOT_FOUND) s->missing = file->position + 1;
     TRY(status);
@@ -80,7 +80,7 @@ static silt_status open_parquet(scan_run *run, open_file *file, bool is_allowed,
     return check_vector(file->only, file, location, err);
 }
 
-static silt_status fill(scan_run *run, open_file *file, bool is_allowed, silt_error *err) {
+static silt_status fill(scan_run *run, open_file *file, bool is_ahead, silt_error *err) {
     file->logged = NEW_ARRAY(file->mem, scalar, run->sources.count + 1);
     for (size_t i = 0; i < run->sources.count; i++) {
         const scan_column *column = run->sources.items[i].column;
@@ -89,12 +89,12 @@ static silt_status fill(scan_run *run, open_file *file, bool is_allowed, silt_er
             TRY(scan_logged_value(run->scan, column, file->position, file->mem, &file->logged[i],
                                   err));
     }
-    if (run_opens_file(run, file->position)) TRY(open_parquet(run, file, is_allowed, err));
+    if (run_opens_file(run, file->position)) TRY(open_parquet(run, file, is_ahead, err));
     order_groups(run, file);
     return SILT_OK;
 }
 
-silt_status open_file_new(scan_run *run, size_t index, bool is_allowed, open_file **out,
+silt_status open_file_new(scan_run *run, size_t index, bool is_ahead, open_file **out,
                           silt_error *err) {
     arena *mem = arena_new();
     open_file *file = NEW(mem, open_file);
@@ -105,7 +105,7 @@ silt_status open_file_new(scan_run *run, size_t index, bool is_allowed, open_fil
                         .only = run->only ? run->only[index] : NULL,
                         .group_count = 1,
                         .users = 1};
-    silt_status status = fill(run, file, is_allowed, err);
+    silt_status status = fill(run, file, is_ahead, err);
     if (status == SILT_OK) *out = file;
     else arena_free(mem);
     return status;

@@ -114,7 +114,8 @@ silt_status scan_run_start(const scan_use *use, const scan_request *request, sca
     }
     run->is_remote = run->files.count > 0 &&
                      !location_is_local(scan_file_location(run->scan, run->files.items[0], mem));
-    run->wants_more = run->condition != NULL; /* the first rows may be far in */
+    /* With a condition the first rows may be far in, and our own statements read all of them. */
+    run->wants_more = run->condition || !run->scan->table.by_name;
     *out = run;
     return SILT_OK;
 }

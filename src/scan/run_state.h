@@ -112,9 +112,10 @@ void run_drop_early(scan_run *run);
 void run_release_ahead(scan_run *run, size_t bytes);
 void run_use_ahead(scan_run *run, size_t bytes); /* releases bytes that served the query */
 
-/* open_file.c. `index` is among the run's files. `is_allowed` if check_access has passed it. */
+/* open_file.c. `index` is among the run's files. A file that `is_ahead` has passed check_access,
+ * and its bytes count against the memory limit. */
 bool run_opens_file(const scan_run *run, size_t position);
-MUST_CHECK silt_status open_file_new(scan_run *run, size_t index, bool is_allowed, open_file **out,
+MUST_CHECK silt_status open_file_new(scan_run *run, size_t index, bool is_ahead, open_file **out,
                                      silt_error *err);
 void open_file_release(open_file *file); /* accepts NULL */
 void open_file_count_bytes(open_file *file, scan *s);

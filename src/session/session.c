@@ -20,12 +20,24 @@ static size_t memory_limit(void *context) {
     return sink_means_of(context).memory_limit;
 }
 
+static void *take_memory(void *context, size_t size) {
+    parquet_memory memory = sink_means_of(context).memory;
+    void *block;
+    return memory_take(&memory, size, &block, &(silt_error){0}) == SILT_OK ? block : NULL;
+}
+
+static void give_memory_back(void *context, void *block, size_t size) {
+    parquet_memory memory = sink_means_of(context).memory;
+    memory_give_back(&memory, block, size);
+}
+
 static silt_status start(session *s, str warehouse, silt_error *err) {
     str root;
     TRY(location_parse(s->mem, warehouse, &root, err));
     s->files = store_open(&s->watch);
     TRY(engine_open(s->files, &s->watch, &s->engine, err));
-    store_allow_ahead(s->files, memory_limit, s->engine);
+    store_allow_ahead(s->files,
+                      (limited_memory){memory_limit, take_memory, give_memory_back, s->engine});
     TRY(catalogs_install(s->engine, &session_lookups, s, err));
     s->logs = log_cache_new(s->files, &s->watch);
     TRY(settings_declare(s, err));

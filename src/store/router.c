@@ -5,7 +5,7 @@
 #include "store/credentials/credentials.h"
 #include "store/local/local.h"
 #include "store/remote/http.h"
-#include "store/remote/remote.h"
+#include "store/remote/upload.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -14,8 +14,7 @@
 enum { COPY_BYTES = 16 << 20, AHEAD_SHARE = 8, MOST_BYTES_AHEAD = 256 << 20 };
 
 typedef struct {
-    size_t (*memory_limit)(void *context);
-    void *context;
+    limited_memory memory;
     atomic_size_t claimed;
 } allowance;
 
@@ -160,7 +159,7 @@ static silt_status route_remove_tree(store *s, str folder, silt_error *err) {
 static silt_status route_upload(store *s, str location, store_upload_kind kind, store_upload **out,
                                 silt_error *err) {
     if (location_is_local(location)) return local_upload(location, kind, out, err);
-    return remote_upload(router_of(s)->remote, location, kind, out, err);
+    return upload_to_remote(router_of(s)->remote, s, location, kind, out, err);
 }
 
 static void route_close(store *s) {
@@ -220,16 +219,15 @@ store *store_without_catalogs(store *s) {
     return router_of(s)->without_catalogs;
 }
 
-void store_allow_ahead(store *s, size_t (*memory_limit)(void *context), void *context) {
+void store_allow_ahead(store *s, limited_memory memory) {
     assert(s->ops == &router_ops);
-    router_of(s)->ahead->memory_limit = memory_limit;
-    router_of(s)->ahead->context = context;
+    router_of(s)->ahead->memory = memory;
 }
 
 size_t store_ahead_allowance(store *s) {
     const allowance *ahead = s->ops == &router_ops ? router_of(s)->ahead : NULL;
-    if (!ahead || !ahead->memory_limit) return 0;
-    size_t share = ahead->memory_limit(ahead->context) / AHEAD_SHARE;
+    if (!ahead || !ahead->memory.limit) return 0;
+    size_t share = ahead->memory.limit(ahead->memory.context) / AHEAD_SHARE;
     return share < MOST_BYTES_AHEAD ? share : MOST_BYTES_AHEAD;
 }
 
@@ -243,4 +241,19 @@ bool store_claim_ahead(store *s, size_t bytes) {
 
 void store_release_ahead(store *s, size_t bytes) {
     if (bytes) atomic_fetch_sub(&router_of(s)->ahead->claimed, bytes);
+}
+
+bool store_reserve_ahead(store *s, size_t bytes, ahead_room *out) {
+    *out = (ahead_room){.bytes = bytes ? bytes : 1};
+    if (!store_claim_ahead(s, out->bytes)) return false;
+    const limited_memory *memory = &router_of(s)->ahead->memory;
+    out->block = memory->take(memory->context, out->bytes);
+    if (!out->block) store_release_ahead(s, out->bytes);
+    return out->block != NULL;
+}
+
+void store_unreserve_ahead(store *s, ahead_room room) {
+    const limited_memory *memory = &router_of(s)->ahead->memory;
+    memory->give_back(memory->context, room.block, room.bytes);
+    store_release_ahead(s, room.bytes);
 }

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import deltalake
 import pytest
@@ -35,6 +36,24 @@ class Meeting:
             self.over.wait(PATIENCE)
         self.over.set()
         return forward(request)
+
+
+class Traffic:
+    """Finds the most bytes that were on their way at once."""
+
+    def __init__(self, proxy, method):
+        self.sizes, self.peaks = [], []
+        proxy.on(method, DATA, self.count, ALWAYS)
+
+    def count(self, request, forward):
+        first, last = request.headers.get("range", "bytes=0-0").removeprefix("bytes=").split("-")
+        size = len(request.body) + int(last) - int(first)
+        self.sizes.append(size)
+        self.peaks.append(sum(self.sizes))
+        time.sleep(0.05)  # so that requests would pile up if they could
+        reply = forward(request)
+        self.sizes.remove(size)
+        return reply
 
 
 @pytest.fixture
@@ -126,21 +145,19 @@ def test_what_is_fetched_ahead_stays_within_an_eighth_of_the_memory_limit(s3, la
     db = lake(s3)
     db.run(f"SET threads = 1; CREATE TABLE big AS {LARGE}")
     right = db.value(f"SELECT sum(h) FROM ({LARGE})")
-    asked, peaks = [], []
-
-    def count_bytes(request, forward):
-        first, last = map(int, request.headers["range"].removeprefix("bytes=").split("-"))
-        asked.append(last - first)
-        peaks.append(sum(asked))
-        reply = forward(request)
-        asked.remove(last - first)
-        return reply
-
-    s3.proxy.on("GET", DATA, count_bytes, ALWAYS)
+    reads = Traffic(s3.proxy, "GET")
     db.run("SET memory_limit = '20MB'")
     assert db.value("SELECT sum(h) FROM big") == right
-    assert 0 < max(peaks) <= 20e6 / 8
+    assert 0 < max(reads.peaks) <= 20e6 / 8
     used = "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag = 'ALLOCATOR'"
     idle = db.value(used)
     db.execute("FROM big").fetchmany(5000)  # and the rest is never asked for
     assert db.value(used) == idle
+
+
+def test_so_does_what_goes_up_behind(s3, lake):
+    db, uploads = lake(s3), Traffic(s3.proxy, "PUT")
+    db.run(f"""SET threads = 1; SET memory_limit = '24MB';
+        CREATE TABLE big PARTITIONED BY (p) AS SELECT *, id % 16 AS p FROM ({LARGE})""")
+    assert 0 < max(uploads.peaks) <= 24e6 / 8
+    assert db.value("SELECT sum(h) FROM big") == db.value(f"SELECT sum(h) FROM ({LARGE})")

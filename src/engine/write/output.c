@@ -167,24 +167,16 @@ static void note_file(file_series *series) {
 struct closing_file {
     closing_file *next;
     arena *mem;
-    const outputs *all;
+    store *files;
     store_upload *upload;
-    /* The upload's buffer is the store's own. This block, which is never touched, stands for it
-     * under the memory limit. */
-    void *counted;
-    size_t bytes;
+    ahead_room room;
     errand sending;
 };
-
-static void release_closing(closing_file *c) {
-    memory_give_back(&c->all->means.memory, c->counted, c->bytes);
-    store_release_ahead(c->all->writer->files, c->bytes);
-}
 
 static silt_status send_closing(void *context, silt_error *err) {
     closing_file *c = context;
     silt_status status = store_upload_finish(c->upload, NULL, err);
-    release_closing(c);
+    store_unreserve_ahead(c->files, c->room);
     return status;
 }
 
@@ -204,15 +196,16 @@ static silt_status await_oldest(outputs *o, bool *waited, silt_error *err) {
 
 /* Takes over the upload, unless it gives false. */
 static bool send_behind(outputs *o, store_upload *upload) {
-    size_t bytes = store_upload_buffered(upload) + 1;
-    if (o->closing_count >= ERRANDS_AT_ONCE || !store_claim_ahead(o->writer->files, bytes))
+    store *files = o->writer->files;
+    ahead_room room;
+    if (o->closing_count >= ERRANDS_AT_ONCE ||
+        !store_reserve_ahead(files, store_upload_buffered(upload), &room))
         return false;
     arena *mem = arena_new();
     closing_file *c = NEW(mem, closing_file);
-    *c = (closing_file){.mem = mem, .all = o, .upload = upload, .bytes = bytes};
-    if (memory_take(&o->means.memory, bytes, &c->counted, &(silt_error){0}) != SILT_OK ||
-        !errand_start(&c->sending, send_closing, c)) {
-        release_closing(c);
+    *c = (closing_file){.mem = mem, .files = files, .upload = upload, .room = room};
+    if (!errand_start(&c->sending, send_closing, c)) {
+        store_unreserve_ahead(files, room);
         arena_free(mem);
         return false;
     }

@@ -1,21 +1,18 @@
 /* An object that is written piece by piece: with one put if it stays small, and otherwise in parts,
  * which the store shows to nobody until they are joined. */
-#include "store/remote/remote.h"
+#include "store/remote/upload.h"
 
+#include "base/errand.h"
 #include "base/random.h"
+#include "store/ahead.h"
 #include "store/remote/xml.h"
-
-#include <pthread.h>
 
 enum {
     /* S3 and GCS take 10,000 parts, of 5 MB to 5 GB but for the last. Azure takes more. */
     FIRST_PART_BYTES = 8 << 20,
     MOST_PARTS = 10000,
     PARTS_OF_ONE_SIZE = 1000,
-    MOST_IN_BACKGROUND = 8, /* in the whole process, which bounds their memory */
 };
-
-static atomic_int in_background;
 
 typedef struct upload upload;
 
@@ -24,12 +21,9 @@ typedef struct {
     size_t number;
     strbuf body; /* in an arena of its own, which is freed once it is sent */
     arena *mem;
-    pthread_t thread;
-    bool has_thread;
+    errand sending;
+    ahead_room room; /* if it goes in the background */
     atomic_bool is_done;
-    /* Results */
-    silt_status status;
-    silt_error *failure;
     str etag;
 } part;
 
@@ -37,6 +31,7 @@ struct upload {
     store_upload base;
     arena *mem;
     remote *remote;
+    store *owner;
     object_name name;
     store_upload_kind kind;
     int64_t size;
@@ -70,19 +65,16 @@ static silt_status begin(upload *u, silt_error *err) {
     return u->id.len ? SILT_OK : remote_bad_reply(u->name.location, err);
 }
 
-static void send_part(part *p) {
+static silt_status send_part(void *context, silt_error *err) {
+    part *p = context;
     http_reply reply;
     object_call put = {.verb = OBJECT_PART, .part = p->number, .body = strbuf_str(&p->body)};
-    p->status = call(p->upload, put, p->body.mem, &reply, p->failure);
+    silt_status status = call(p->upload, put, p->body.mem, &reply, err);
     p->etag = str_copy(p->mem, str_pairs_get(&reply.headers, STR("etag")));
     arena_free(p->body.mem);
+    if (p->room.block) store_unreserve_ahead(p->upload->owner, p->room);
     atomic_store(&p->is_done, true);
-}
-
-static void *send_in_background(void *context) {
-    send_part(context);
-    atomic_fetch_sub(&in_background, 1);
-    return NULL;
+    return status;
 }
 
 /* Takes the results of the parts that are done, or waits for all. Stops at a failure. */
@@ -90,11 +82,8 @@ static silt_status collect(upload *u, bool wait, silt_error *err) {
     while (u->collected < u->parts.count) {
         part *p = u->parts.items[u->collected];
         if (!wait && !atomic_load(&p->is_done)) break;
-        if (p->has_thread) pthread_join(p->thread, NULL);
         u->collected++;
-        if (p->status == SILT_OK) continue;
-        *err = *p->failure;
-        return p->status;
+        TRY(errand_wait(&p->sending, err));
     }
     return SILT_OK;
 }
@@ -106,20 +95,14 @@ static silt_status send_waiting(upload *u, silt_error *err) {
                          "could not write \"%.*s\": it is too large for the store",
                          STR_ARG(u->name.location));
     part *p = NEW(u->mem, part);
-    *p = (part){.upload = u,
-                .number = u->parts.count + 1,
-                .body = u->waiting,
-                .mem = arena_child(u->mem),
-                .failure = NEW(u->mem, silt_error)};
+    *p = (part){
+        .upload = u, .number = u->parts.count + 1, .body = u->waiting, .mem = arena_child(u->mem)};
     VEC_PUSH(u->mem, &u->parts, p);
     u->waiting = (strbuf){.mem = arena_new()};
     u->base.buffered = 0;
-    p->has_thread = atomic_fetch_add(&in_background, 1) < MOST_IN_BACKGROUND &&
-                    pthread_create(&p->thread, NULL, send_in_background, p) == 0;
-    if (!p->has_thread) {
-        atomic_fetch_sub(&in_background, 1);
-        send_part(p);
-    }
+    if (!store_reserve_ahead(u->owner, p->body.len, &p->room) ||
+        !errand_start(&p->sending, send_part, p))
+        TRY(send_part(p, err));
     return collect(u, false, err);
 }
 
@@ -218,13 +201,14 @@ static void upload_close(store_upload *base, bool finished) {
     arena_free(u->mem);
 }
 
-silt_status remote_upload(remote *r, str location, store_upload_kind kind, store_upload **out,
-                          silt_error *err) {
+silt_status upload_to_remote(remote *r, store *owner, str location, store_upload_kind kind,
+                             store_upload **out, silt_error *err) {
     arena *mem = arena_new();
     upload *u = NEW(mem, upload);
     *u = (upload){.base = {upload_write, upload_park, upload_finish, upload_close, 0},
                   .mem = mem,
                   .remote = r,
+                  .owner = owner,
                   .kind = kind,
                   .waiting = {.mem = arena_new()}};
     silt_status status = object_name_parse(str_copy(mem, location), &u->name, err);

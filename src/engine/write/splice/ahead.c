@@ -23,7 +23,7 @@ struct part_fetches {
 };
 
 static silt_status fetch_small_file(part_fetch *f, silt_error *err) {
-    TRY(source_open(f->all->outputs, f->part.source, f->mem, &f->opened, err));
+    TRY(source_open(f->all->outputs, f->part.source, true, f->mem, &f->opened, err));
     for (size_t group = 0; group < parquet_group_count(f->opened.file); group++)
         TRY(parquet_hold_group(f->opened.file, group, err));
     return SILT_OK;

@@ -63,8 +63,10 @@ typedef struct {
 
 /* task.c */
 
-MUST_CHECK silt_status source_open(const outputs *o, const splice_source *source, arena *mem,
-                                   open_source *out, silt_error *err);
+/* The bytes of a file that `is_ahead` count against the memory limit, and its groups can be held.
+ */
+MUST_CHECK silt_status source_open(const outputs *o, const splice_source *source, bool is_ahead,
+                                   arena *mem, open_source *out, silt_error *err);
 /* A parallel_job, on a splice_job. */
 MUST_CHECK silt_status task_run(void *context, size_t item, size_t worker, silt_error *err);
 void worker_free(splice_worker *worker); /* accepts NULL */

@@ -47,8 +47,8 @@ static silt_status open_large(void *context, size_t item, size_t worker, silt_er
     (void)worker;
     const window *win = context;
     size_t at = win->large[item];
-    return source_open(win->job->outputs, &win->sources[at], win->memories[item], &win->opened[at],
-                       err);
+    return source_open(win->job->outputs, &win->sources[at], true, win->memories[item],
+                       &win->opened[at], err);
 }
 
 static splice_task *add_task(const window *win, new_file *target) {

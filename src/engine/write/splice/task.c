@@ -39,12 +39,12 @@ void worker_free(splice_worker *w) {
     arena_free(w->mem);
 }
 
-silt_status source_open(const outputs *o, const splice_source *source, arena *mem, open_source *out,
-                        silt_error *err) {
+silt_status source_open(const outputs *o, const splice_source *source, bool is_ahead, arena *mem,
+                        open_source *out, silt_error *err) {
     const write_target *table = &o->writer->target;
     str location = location_resolve(mem, table->root, source->file.path);
     parquet_source logged = {location, source->file.size, table->metadata->id,
-                             source->file.modification_time, &o->means.memory};
+                             source->file.modification_time, is_ahead ? &o->means.memory : NULL};
     TRY(data_file_open_logged(o->writer->engine, o->writer->files, &logged, mem, &out->file, err));
     if (source->rows && !roaring64_bitmap_is_empty(source->rows) &&
         roaring64_bitmap_maximum(source->rows) >= (uint64_t)parquet_row_count(out->file))
@@ -177,7 +177,7 @@ static silt_status take_group(splice_worker *w, splice_part part, silt_error *er
 static silt_status take_small_file(splice_worker *w, const splice_source *source,
                                    const open_source *opened, silt_error *err) {
     open_source own;
-    if (!opened) TRY(source_open(w->job->outputs, source, w->file_memory, &own, err));
+    if (!opened) TRY(source_open(w->job->outputs, source, false, w->file_memory, &own, err));
     if (!opened) opened = &own;
     for (size_t group = 0; group < parquet_group_count(opened->file); group++)
         TRY(take_group(w, (splice_part){source, opened, group}, err));
