@@ -1,6 +1,7 @@
 /* Results: running a command's answer, and handing its rows out as an Arrow stream. */
 #include "api/arrow_schema.h"
 #include "api/handles.h"
+#include "command/upkeep/auto_compact.h"
 #include "session/lifecycle.h"
 
 #include <errno.h>
@@ -34,7 +35,7 @@ static silt_status stop(silt_result *r, silt_status status, silt_error *err) {
     r->rows = NULL;
     owner->open = NULL;
     if (!r->holds_statement) return status;
-    return session_end_statement(owner->session, status, &r->shape.rows_changed, err);
+    return session_end_statement(owner->session, status, auto_compact, &r->shape.rows_changed, err);
 }
 
 void api_cut_result(silt_session *handle, const char *why) {
@@ -69,7 +70,7 @@ static silt_status run_answer(silt_result *r, const command *c, bool wanted, sil
     if (!wanted || !r->shape.has_rows) return cursor_drain(r->rows, err);
     if (streaming) return SILT_OK;
     r->holds_statement = false;
-    return session_end_statement(c->session, SILT_OK, &r->shape.rows_changed, err);
+    return session_end_statement(c->session, SILT_OK, auto_compact, &r->shape.rows_changed, err);
 }
 
 silt_status api_finish(silt_session *handle, command *c, silt_status status, silt_result **out,

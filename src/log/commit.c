@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { FRESH_MS = 5000, CLOCK_SKEW_MS = 2000 };
+enum { FRESH_MS = 5000, CLOCK_SKEW_MS = 2000, FETCHED_AT_ONCE = 32, SMALL_COMMIT_BYTES = 1 << 20 };
 
 typedef struct {
     arena *mem;
@@ -21,20 +21,56 @@ static silt_status take_actions(void *context, size_t index, size_t worker, str 
     return actions_parse(reader->mem, text, reader->out, err);
 }
 
+static str find_commit(const delta_log *log, int64_t version, arena *mem) {
+    for (size_t i = 0; log->tail && i < log->tail->commits.count; i++)
+        if (log->tail->commits.items[i].version == version)
+            return log->tail->commits.items[i].location;
+    return log_commit_location(log, version, mem);
+}
+
 silt_status log_read_commit(const snapshot *latest, int64_t version, arena *mem, action_list *out,
                             silt_error *err) {
     const delta_log *log = latest->log;
-    log_file file = {.version = version, .location = log_commit_location(log, version, mem)};
-    for (size_t i = 0; log->tail && i < log->tail->commits.count; i++)
-        if (log->tail->commits.items[i].version == version)
-            file.location = log->tail->commits.items[i].location;
+    log_file file = {.version = version, .location = find_commit(log, version, mem)};
     *out = (action_list){0};
+    const str *kept = fetched_find(log->fetched, file.location);
+    if (kept) return actions_parse(mem, *kept, out, err);
     silt_status status =
         log_visit_files(log, &file, 1, take_actions, &(commit_reader){mem, out}, err);
     if (status != SILT_NOT_FOUND) return status;
     return error_set(err, status, "DESCRIBE VERSIONS lists the versions that are left.",
                      "commit %" PRId64 " of table \"%.*s\" is no longer in its log", version,
                      STR_ARG(log->root));
+}
+
+static silt_status ignore_text(void *context, size_t index, size_t worker, str text,
+                               silt_error *err) {
+    (void)context, (void)index, (void)worker, (void)text, (void)err;
+    return SILT_OK;
+}
+
+/* Those that the snapshot did not need. What fails here fails again when it is read. */
+static void fetch_missing(const delta_log *log, int64_t first, int64_t last, arena *mem) {
+    silt_error ignored;
+    while (first <= last && fetched_has_room(log->fetched)) {
+        log_file files[FETCHED_AT_ONCE];
+        size_t count = 0;
+        for (; first <= last && count < FETCHED_AT_ONCE; first++) {
+            str location = find_commit(log, first, mem);
+            if (!fetched_find(log->fetched, location))
+                files[count++] = (log_file){.version = first, .location = location};
+        }
+        if (log_visit_files(log, files, count, ignore_text, NULL, &ignored) != SILT_OK) return;
+    }
+}
+
+silt_status log_latest_since(delta_log *log, const log_tail *tail, int64_t first, arena *mem,
+                             snapshot **out, silt_error *err) {
+    if (!location_is_local(log->root)) fetched_keep(log->fetched, mem);
+    TRY(log_latest(log, tail, out, err));
+    snapshot_keep(*out, mem);
+    fetch_missing(log, first, (*out)->version, mem);
+    return SILT_OK;
 }
 
 /* Whether the file that made `base` is still there, and no checkpoint is past the version after it.
@@ -180,8 +216,27 @@ static bool needs_check(const delta_log *log, const snapshot *base) {
            clock_steady_ms() - log->newest_seen.steady_ms > FRESH_MS;
 }
 
+/* Goes by the commits that the session has read anyway or, if it needed none, by the newest. */
+static void warn_of_careless_writer(delta_log *log, const snapshot *base, arena *mem) {
+    fetched_commits *seen = log->fetched;
+    if (!base || seen->has_warned || !str_has_prefix(uri_scheme(log->root), STR("s3"))) return;
+    action_list unused;
+    silt_error ignored;
+    if (!seen->any && !log->has_committed && base->anchor.size <= SMALL_COMMIT_BYTES &&
+        log_read_commit(base, base->version, mem, &unused, &ignored) != SILT_OK)
+        seen->any = true; /* once is enough */
+    if (!seen->careless_writer[0]) return;
+    seen->has_warned = true;
+    monitor_warn(
+        log->watch,
+        "table \"%.*s\" is also written by %s, which may commit to S3 without a conditional "
+        "put; if it does so while silt is writing, one of the two commits can be lost",
+        STR_ARG(log->root), seen->careless_writer);
+}
+
 static silt_status put_commit(delta_log *log, const snapshot *base, str lines, arena *mem,
                               silt_error *err) {
+    warn_of_careless_writer(log, base, mem);
     if (needs_check(log, base)) TRY(check_before(log, base, mem, err));
 
     int64_t version = base ? base->version + 1 : 0;

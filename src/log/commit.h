@@ -10,6 +10,11 @@
 MUST_CHECK silt_status log_read_commit(const snapshot *latest, int64_t version, arena *mem,
                                        action_list *out, silt_error *err);
 
+/* log_latest, for a caller that goes on to read each commit from `first`: until `mem` is reset or
+ * freed, that costs no further request as a rule. `mem` holds the snapshot. */
+MUST_CHECK silt_status log_latest_since(delta_log *log, const log_tail *tail, int64_t first,
+                                        arena *mem, snapshot **out, silt_error *err);
+
 /* Writes `lines` as the commit after `base`, or as version 0 if that is NULL. The outcomes are
  * store_put_new's, and SILT_CONFLICT if the table was deleted or made again since `base` was read.
  * SILT_EXISTS, a lost race, also covers a version that clean-up has since removed: it is not made
@@ -33,5 +38,6 @@ typedef struct {
 /* Call once `lines` is the commit after `base` (NULL for version 0), whoever wrote it.
  * Moves the cache on without reading, then writes the checksum and
  * any checkpoint that is due, and cleans the log. The commit stands whatever happens here, so
- * failures are warnings. */
-void log_after_commit(delta_log *log, snapshot *base, str lines, const upkeep_options *options);
+ * failures are warnings. The caller releases the new snapshot, which may be NULL after one. */
+snapshot *log_after_commit(delta_log *log, snapshot *base, str lines,
+                           const upkeep_options *options);

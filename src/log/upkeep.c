@@ -62,7 +62,8 @@ static void keep_up(snapshot *snap, const snapshot *base, const upkeep_options *
                   &err);
 }
 
-void log_after_commit(delta_log *log, snapshot *base, str lines, const upkeep_options *options) {
+snapshot *log_after_commit(delta_log *log, snapshot *base, str lines,
+                           const upkeep_options *options) {
     arena *mem = arena_new();
     snapshot *snap = NULL;
     silt_error err;
@@ -70,5 +71,7 @@ void log_after_commit(delta_log *log, snapshot *base, str lines, const upkeep_op
                   advance_cache(log, base, lines, mem, &snap, &err), &err))
         keep_up(snap, base, options);
     log->has_committed = true;
+    snapshot_retain(snap);
     arena_free(mem);
+    return snap;
 }

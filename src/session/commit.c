@@ -75,6 +75,16 @@ static silt_status commit_table(session *s, open_table *table, txn_outcome *outc
         else if (name == table->writer) keep_catalog_in_step(s, name, outcome);
     }
     if (outcome->committed) announce(s, table, outcome);
+    if (outcome->written.count)
+        VEC_PUSH(s->work.mem, &s->work.writes,
+                 (finished_write){table->writer->label, table->writer->access.forbidden, *outcome,
+                                  table->writer});
+    if (outcome->files_left && !s->work.in_aftermath)
+        monitor_warn(
+            &s->watch,
+            "%s left %zu of the files of table \"%.*s\" as they were, because other writers "
+            "changed some of those meanwhile",
+            outcome->operation, outcome->files_left, STR_ARG(table->writer->label));
     return SILT_OK;
 }
 
@@ -82,6 +92,15 @@ silt_status work_commit_table(session *s, open_table *table, silt_error *err) {
     txn_outcome outcome = {0};
     TRY(prepare_table(s, table, err));
     return commit_table(s, table, &outcome, err);
+}
+
+silt_status session_reopen(session *s, const finished_write *write, session_table *out,
+                           silt_error *err) {
+    named_table *name = write->handle;
+    *name->opened = (open_table){.log = name->opened->log, .rows = -1};
+    name->granted = ACCESS_NONE; /* so that its catalog tells of the latest commits */
+    name->access = (catalog_access){0};
+    return tables_write(s, name, false, out, err);
 }
 
 static void add_name(strbuf *list, const open_table *table) {

@@ -1,7 +1,7 @@
 /* lifecycle.h: opening a session, and the beginning and end of its statements and transactions. */
 #pragma once
 
-#include "session/session.h"
+#include "session/aftermath.h"
 
 MUST_CHECK silt_status session_open(str warehouse, bool read_only, session **out, silt_error *err);
 void session_close(session *s); /* rolls back; accepts NULL */
@@ -14,8 +14,10 @@ void session_on_notice(session *s, silt_notice_handler handler, void *context);
 /* Fails if an earlier error has aborted the transaction. */
 MUST_CHECK silt_status session_check_alive(const session *s, silt_error *err);
 /* Takes the statement's outcome, and gives the final one: outside BEGIN ... COMMIT this commits or
- * rolls back. `rows_changed` may be NULL, and is left alone if no rows were counted. */
-MUST_CHECK silt_status session_end_statement(session *s, silt_status status, int64_t *rows_changed,
+ * rolls back. `rows_changed` may be NULL, and is left alone if no rows were counted.
+ * Once all is committed, `after_write` is called for each table that gained files. */
+MUST_CHECK silt_status session_end_statement(session *s, silt_status status,
+                                             write_hook *after_write, int64_t *rows_changed,
                                              silt_error *err);
 /* Whether the current statement or transaction has opened a table for writing. */
 bool session_is_writing(const session *s);

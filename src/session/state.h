@@ -27,9 +27,11 @@ typedef struct {
     map logs;  /* open_table */
     VEC(open_table *) tables;
     VEC(named_table *) named;
+    VEC(finished_write) writes;
     enum { WORK_IMPLICIT, WORK_EXPLICIT, WORK_ABORTED } mode;
     bool read_only;
     bool rolled_back;
+    bool in_aftermath;
 } work;
 
 typedef struct {

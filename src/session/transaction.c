@@ -128,10 +128,21 @@ static void trim_logs(session *s) {
     arena_free(mem);
 }
 
-silt_status session_end_statement(session *s, silt_status status, int64_t *rows_changed,
-                                  silt_error *err) {
+static void follow_writes(session *s, write_hook *after_write) {
+    s->work.in_aftermath = true;
+    for (size_t i = 0, count = s->work.writes.count; i < count; i++) {
+        work_defer_interrupt(s);
+        if (s->interrupt_deferred) return;
+        finished_write write = s->work.writes.items[i];
+        after_write(s, &write);
+    }
+}
+
+silt_status session_end_statement(session *s, silt_status status, write_hook *after_write,
+                                  int64_t *rows_changed, silt_error *err) {
     status = settle(s, status, err);
     if (status == SILT_OK && rows_changed && s->rows_changed >= 0) *rows_changed = s->rows_changed;
+    if (status == SILT_OK && !session_in_transaction(s)) follow_writes(s, after_write);
     s->rows_changed = -1;
 
     silt_error failure;

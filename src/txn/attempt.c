@@ -102,7 +102,7 @@ static void collect_actions(draft *d) {
         if (entry->add) VEC_PUSH(d->mem, &d->actions.adds, *entry->add);
     }
     for (size_t i = 0; i < t->domains.count; i++)
-        if (!str_is(t->domains.items[i].domain, ROW_TRACKING_DOMAIN))
+        if (t->domains.items[i].removed || !str_is(t->domains.items[i].domain, ROW_TRACKING_DOMAIN))
             VEC_PUSH(d->mem, &d->actions.domains, t->domains.items[i]);
 }
 
@@ -125,6 +125,10 @@ static void describe(draft *d, str txn_id) {
         .engine_info = STR("silt/" SILT_VERSION),
         .txn_id = txn_id,
     };
+    if (t->rewrites.count) { /* some may have been given up since they were counted */
+        txn_change_rewrite_metrics(d->mem, &d->actions);
+        d->info.operation_metrics = d->actions.metrics;
+    }
     if (feature_enabled(d->protocol, d->metadata, FEATURE_ROW_TRACKING))
         VEC_PUSH(d->mem, &d->info.tags,
                  (str_pair){STR("delta.rowTracking.preserved"), STR("true")});

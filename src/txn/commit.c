@@ -4,11 +4,19 @@
 #include "base/uri.h"
 #include "protocol/feature.h"
 #include "txn/attempt.h"
-#include "txn/conflict.h"
+#include "txn/rewrites.h"
 
 #include <assert.h>
 
-enum { LONGEST_BACKOFF_MS = 2000, MOST_DOUBLINGS = 4 };
+/* A transaction on its way to a version. */
+typedef struct {
+    txn *txn;
+    str id;
+    snapshot *previous; /* the newest version that it is known to be able to follow; retained */
+    snapshot *after;
+    turn place;
+    arena *scratch;
+} race;
 
 static silt_status finish_feed(txn *t, silt_error *err) {
     if (!t->feed.write || t->change_files.count == 0) return SILT_OK;
@@ -56,114 +64,130 @@ static void delete_unused_files(const txn *t, arena *mem) {
         txn_delete_files(t, unused.items, unused.count);
 }
 
-/* SILT_EXISTS if another writer has the version after `previous`. */
-static silt_status try_version(txn *t, snapshot *previous, str txn_id, arena *mem,
-                               silt_error *err) {
+static int64_t next_version(const race *r) {
+    return r->previous ? snapshot_version(r->previous) + 1 : 0;
+}
+
+/* SILT_EXISTS if another writer has the next version. */
+static silt_status try_version(race *r, silt_error *err) {
+    txn *t = r->txn;
     TRY(monitor_check(log_monitor(t->log), err));
+    TRY(rewrites_settle(t, r->scratch, err));
     commit_attempt attempt;
-    TRY(attempt_make(t, previous, txn_id, mem, &attempt, err));
+    TRY(attempt_make(t, r->previous, r->id, r->scratch, &attempt, err));
     committer *catalog = t->options.committer;
     upkeep_options upkeep = t->options.upkeep;
+    int64_t started = clock_steady_ms();
     silt_status status = catalog ? catalog->commit(catalog, &attempt, &upkeep, err)
-                                 : log_put_commit(t->log, previous, attempt.lines, err);
+                                 : log_put_commit(t->log, r->previous, attempt.lines, err);
+    turn_note_try(&r->place, clock_steady_ms() - started);
     t->keeps_files = status == SILT_OK || status == SILT_OUTCOME_UNKNOWN;
     TRY(status);
-    delete_unused_files(t, mem);
-    log_after_commit(t->log, previous, attempt.lines, &upkeep);
+    delete_unused_files(t, r->scratch);
+    r->after = snapshot_keep(log_after_commit(t->log, r->previous, attempt.lines, &upkeep), t->mem);
     return SILT_OK;
 }
 
-static silt_status load_latest(txn *t, arena *mem, snapshot **out, silt_error *err) {
-    committer *catalog = t->options.committer;
-    const log_tail *tail = NULL;
-    if (catalog) TRY(catalog->tail(catalog, mem, &tail, err));
-    return log_latest(t->log, tail, out, err);
-}
-
-static silt_status check_winners(txn *t, const snapshot *previous, const snapshot *latest,
-                                 bool is_last_try, silt_error *err) {
-    int64_t first = previous ? snapshot_version(previous) + 1 : 0;
-    if (previous && !str_eq(snapshot_metadata(previous)->id, snapshot_metadata(latest)->id))
+static silt_status check_winners(race *r, const snapshot *latest, bool is_last_try,
+                                 silt_error *err) {
+    txn *t = r->txn;
+    if (r->previous && !str_eq(snapshot_metadata(r->previous)->id, snapshot_metadata(latest)->id))
         return error_set(err, SILT_CONFLICT, "Run the statement or transaction again.",
                          "commit conflict: another writer replaced table \"%.*s\" with a new one, "
                          "so nothing was committed",
                          STR_ARG(log_root(t->log)));
-    for (int64_t version = first; version <= snapshot_version(latest); version++)
-        TRY(conflict_check(t, latest, version, is_last_try, err));
+    for (int64_t version = next_version(r); version <= snapshot_version(latest); version++)
+        TRY(conflict_check(t, latest, version, is_last_try, &r->place, err));
     if (is_last_try) /* a catalog may refuse a version before it shows the winner */
-        return conflict_report(t, &(winner){.version = first}, "ConcurrentWrite",
+        return conflict_report(t, &(winner){.version = next_version(r)}, "ConcurrentWrite",
                                "delta_commit_retries allows no further try", err);
     return SILT_OK;
 }
 
-/* Moves `*previous` on to the newest version, if the transaction can follow it. */
-static silt_status catch_up(txn *t, snapshot **previous, bool is_last_try, arena *mem,
-                            silt_error *err) {
+/* Moves on to the newest version, if the transaction can follow it. */
+static silt_status catch_up(race *r, bool is_last_try, bool *moved, silt_error *err) {
+    arena_reset(r->scratch);
+    committer *catalog = r->txn->options.committer;
+    const log_tail *tail = NULL;
+    if (catalog) TRY(catalog->tail(catalog, r->scratch, &tail, err));
     snapshot *latest = NULL;
-    TRY(load_latest(t, mem, &latest, err));
-    snapshot_keep(latest, mem);
-    TRY(check_winners(t, *previous, latest, is_last_try, err));
-    if (*previous && snapshot_version(latest) <= snapshot_version(*previous)) return SILT_OK;
-    snapshot_release(*previous);
-    *previous = snapshot_retain(latest);
+    TRY(log_latest_since(r->txn->log, tail, next_version(r), r->scratch, &latest, err));
+    TRY(check_winners(r, latest, is_last_try, err));
+    *moved = snapshot_version(latest) >= next_version(r);
+    if (!*moved) return SILT_OK;
+    snapshot_release(r->previous);
+    r->previous = snapshot_retain(latest);
     return SILT_OK;
 }
 
 /* On a local disk a look costs far less than a try, which syncs a file before it learns its fate.
  */
-static bool is_overtaken(const txn *t, const snapshot *previous, arena *mem) {
-    if (!previous || t->options.committer || !location_is_local(log_root(t->log))) return false;
+static bool is_overtaken(const race *r) {
+    const txn *t = r->txn;
+    if (!r->previous || t->options.committer || !location_is_local(log_root(t->log))) return false;
     store_entry entry;
     silt_error ignored;
-    str next = log_commit_location(t->log, snapshot_version(previous) + 1, mem);
+    str next = log_commit_location(t->log, next_version(r), r->scratch);
     return store_stat(log_store(t->log), next, &entry, &ignored) == SILT_OK;
 }
 
-/* Waits are measured in tries, which suits a local disk and an object store alike. */
-typedef struct {
-    int doublings;    /* one for each lost try but the first, which costs no wait */
-    int64_t first_ms; /* the quickest try so far: a slow one may have been held up by chance */
-} backoff;
-
-static silt_status back_off(const txn *t, backoff *b, int64_t try_ms, silt_error *err) {
-    if (try_ms < b->first_ms) b->first_ms = try_ms + 1;
-    int doublings = b->doublings;
-    if (doublings < MOST_DOUBLINGS) b->doublings++;
-    if (doublings < 0) return SILT_OK;
-    return monitor_sleep(log_monitor(t->log),
-                         clock_backoff_ms(doublings, b->first_ms, LONGEST_BACKOFF_MS), err);
+/* After a loss. A pause in which nobody commits shows that nobody is ahead after all. */
+static silt_status await_turn(race *r, bool is_last_try, silt_error *err) {
+    const monitor *watch = log_monitor(r->txn->log);
+    bool moved = false;
+    TRY(catch_up(r, is_last_try, &moved, err));
+    if (!moved) return monitor_sleep(watch, turn_refused_ms(&r->place), err);
+    for (int64_t pause; moved && (pause = turn_pause_ms(&r->place, next_version(r))) > 0;) {
+        TRY(monitor_sleep(watch, pause, err));
+        TRY(catch_up(r, false, &moved, err));
+    }
+    return SILT_OK;
 }
 
-static silt_status race(txn *t, snapshot **previous, arena *scratch, silt_error *err) {
-    str txn_id = uuid_new(t->mem);
-    backoff waits = {.doublings = -1, .first_ms = LONGEST_BACKOFF_MS};
+static silt_status run_race(race *r, silt_error *err) {
     for (int64_t losses = 0;; losses++) {
-        arena_reset(scratch);
-        if (!is_overtaken(t, *previous, scratch)) {
-            int64_t started = clock_steady_ms();
-            silt_status status = try_version(t, *previous, txn_id, scratch, err);
-            if (status != SILT_EXISTS) return status;
-            TRY(back_off(t, &waits, clock_steady_ms() - started, err));
-        }
-        TRY(catch_up(t, previous, losses >= t->options.retries, scratch, err));
+        arena_reset(r->scratch);
+        silt_status status = is_overtaken(r) ? SILT_EXISTS : try_version(r, err);
+        if (status != SILT_EXISTS) return status;
+        TRY(await_turn(r, losses >= r->txn->options.retries, err));
     }
+}
+
+/* RESTORE, CLONE and CONVERT, which are exclusive, add files that they did not write. */
+static add_list written_files(txn *t) {
+    add_list files = {0};
+    for (size_t i = 0; !t->exclusive && i < t->files.count; i++) {
+        const file_entry *entry = t->files.items[i];
+        if (entry->add && entry->add->data_change && !entry->remove)
+            VEC_PUSH(t->mem, &files, *entry->add);
+    }
+    return files;
 }
 
 silt_status txn_commit(txn *t, txn_outcome *out, silt_error *err) {
     assert(!t->finished);
     t->finished = true;
-    *out = (txn_outcome){.version = t->base ? snapshot_version(t->base) : -1};
+    int64_t read_version = t->base ? snapshot_version(t->base) : -1;
+    *out = (txn_outcome){.version = read_version};
     if (!txn_has_changes(t)) return SILT_OK;
     TRY(txn_prepare(t, err));
 
-    snapshot *previous = snapshot_retain(t->base);
-    arena *scratch = arena_new();
-    silt_status status = race(t, &previous, scratch, err);
+    add_list written = written_files(t);
+    race r = {.txn = t,
+              .id = uuid_new(t->mem),
+              .previous = snapshot_retain(t->base),
+              .place.read_version = read_version,
+              .scratch = arena_new()};
+    silt_status status = run_race(&r, err);
     if (status == SILT_OK)
         *out = (txn_outcome){.committed = true,
-                             .version = previous ? snapshot_version(previous) + 1 : 0,
-                             .operation = txn_operation(t)};
-    arena_free(scratch);
-    snapshot_release(previous);
+                             .version = next_version(&r),
+                             .files_left = t->files_left,
+                             .had_rivals = next_version(&r) > read_version + 1,
+                             .operation = txn_operation(t),
+                             .after = r.after,
+                             .written = written};
+    arena_free(r.scratch);
+    snapshot_release(r.previous);
     return status;
 }

@@ -37,6 +37,8 @@ static void index_winner(const txn *t, winner *w) {
             file_of(t, w, &seen, entry->remove.file.path)->remove = &entry->remove;
         if (entry->kind == ACTION_COMMIT_INFO) {
             w->operation = entry->commit_info.operation;
+            if (entry->commit_info.has_read_version)
+                w->read_version = entry->commit_info.read_version;
             w->is_blind_append = entry->commit_info.is_blind_append;
         }
     }
@@ -107,9 +109,10 @@ static silt_status check_winner(txn *t, winner *w, const snapshot *latest, bool 
 }
 
 silt_status conflict_check(txn *t, const snapshot *latest, int64_t version, bool is_last_try,
-                           silt_error *err) {
-    winner w = {.mem = arena_new(), .version = version};
+                           turn *place, silt_error *err) {
+    winner w = {.mem = arena_new(), .version = version, .read_version = -1};
     silt_status status = check_winner(t, &w, latest, is_last_try, err);
+    turn_note_winner(place, version, w.read_version);
     arena_free(w.mem);
     return status;
 }

@@ -3,6 +3,9 @@
 #pragma once
 
 #include "txn/state.h"
+#include "txn/turn.h"
+
+#define DEED_CHANGED_FILE "changed or removed a file that this transaction also changes"
 
 /* One data file in the winning commit. With both actions, its deletion vector changed. */
 typedef struct {
@@ -17,14 +20,16 @@ typedef struct {
     int64_t version;
     action_list actions;
     str operation;
+    int64_t read_version; /* -1 if it does not say */
     bool is_blind_append;
     VEC(won_file *) files;
 } winner;
 
 /* Checks `version`, which `latest` includes, and moves the transaction's deletion vectors on top of
- * it. SILT_CONFLICT if it cannot follow that version; with `is_last_try`, it never can. */
+ * it. SILT_CONFLICT if it cannot follow that version; with `is_last_try`, it never can. Tells
+ * `place` of the winner. */
 MUST_CHECK silt_status conflict_check(txn *t, const snapshot *latest, int64_t version,
-                                      bool is_last_try, silt_error *err);
+                                      bool is_last_try, turn *place, silt_error *err);
 
 /* SILT_CONFLICT: `deed` is what the winner did, and `kind` is Spark's name for that. */
 MUST_CHECK silt_status conflict_report(const txn *t, const winner *w, const char *kind,

@@ -1,7 +1,7 @@
 /* Files that both a winner and the transaction changed. */
 #include "log/files/vectors.h"
 #include "protocol/stats.h"
-#include "txn/conflict.h"
+#include "txn/rewrites.h"
 
 enum { BEFORE, THEIRS, OURS, SIDES };
 
@@ -60,10 +60,12 @@ silt_status conflict_join_writes(txn *t, const winner *w, silt_error *err) {
         const won_file *theirs = w->files.items[i];
         file_entry *ours = map_get(&t->files_by_location, theirs->location);
         if (!ours || (!ours->add && !ours->remove)) continue;
+        if (ours->rewrite) {
+            rewrites_follow(t, ours, w, theirs);
+            continue;
+        }
         if (!both_marked_rows(ours, theirs))
-            return conflict_report(t, w, "ConcurrentDeleteDelete",
-                                   "changed or removed a file that this transaction also changes",
-                                   err);
+            return conflict_report(t, w, "ConcurrentDeleteDelete", DEED_CHANGED_FILE, err);
         roaring64_bitmap_t *rows = NULL;
         TRY(join_vectors(t, w->mem, ours, theirs, &rows, err));
         if (!rows)

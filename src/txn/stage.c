@@ -1,7 +1,7 @@
 /* Staging: each statement's change is kept as a step, and folded into the one commit. */
 #include "base/uri.h"
 #include "protocol/feature.h"
-#include "txn/state.h"
+#include "txn/rewrites.h"
 
 #include <assert.h>
 
@@ -23,9 +23,13 @@ static bool rearranges_rows(const txn_change *change) {
 }
 
 static silt_status check_change(txn *t, const txn_change *change, silt_error *err) {
-    assert(!t->prepared);
+    assert(!t->prepared && t->rewrites.count == 0);
+    assert(change->rewrites.count == 0 ||
+           (t->steps.count == 0 && !change->metadata && !changes_rows(change)));
     assert(txn_metadata(t) || (change->metadata && change->protocol));
-    TRY(txn_check_writable(t, removes_rows(change), err));
+    /* A change of metadata alone is judged by what it leaves, so that it can end a promise. */
+    if (!change->metadata || change->adds.count || change->removes.count)
+        TRY(txn_check_writable(t, removes_rows(change), err));
     str root = log_root(t->log);
     if (change->metadata || change->protocol) {
         silt_status status =
@@ -58,6 +62,8 @@ static txn_change change_copy(arena *mem, const txn_change *from) {
         VEC_PUSH(mem, &to.removes, remove_file_copy(mem, &from->removes.items[i]));
     for (size_t i = 0; i < from->change_files.count; i++)
         VEC_PUSH(mem, &to.change_files, cdc_file_copy(mem, &from->change_files.items[i]));
+    for (size_t i = 0; i < from->rewrites.count; i++)
+        VEC_PUSH(mem, &to.rewrites, from->rewrites.items[i]);
     for (size_t i = 0; i < from->apps.count; i++) {
         app_txn app = from->apps.items[i];
         app.app_id = str_copy(mem, app.app_id);
@@ -72,7 +78,7 @@ static txn_change change_copy(arena *mem, const txn_change *from) {
     return to;
 }
 
-static file_entry *entry_of(txn *t, str path) {
+file_entry *txn_file_entry(txn *t, str path) {
     str location = location_resolve(t->mem, log_root(t->log), path);
     file_entry *entry = map_get(&t->files_by_location, location);
     if (entry) return entry;
@@ -84,7 +90,7 @@ static file_entry *entry_of(txn *t, str path) {
 }
 
 static void fold_remove(txn *t, const remove_file *removal) {
-    file_entry *entry = entry_of(t, removal->file.path);
+    file_entry *entry = txn_file_entry(t, removal->file.path);
     /* What only this transaction added needs no tombstone: nobody has seen it. */
     if (!entry->add || entry->restated) {
         if (!entry->logged_path.ptr) entry->logged_path = removal->file.path;
@@ -98,7 +104,7 @@ static void fold_remove(txn *t, const remove_file *removal) {
 }
 
 static void fold_add(txn *t, const add_file *file, bool restates) {
-    file_entry *entry = entry_of(t, file->path);
+    file_entry *entry = txn_file_entry(t, file->path);
     if (entry->remove && dv_equal(entry->remove->file.deletion_vector, file->deletion_vector)) {
         entry->remove = NULL; /* it is back as it was, and one commit may not say both */
         restates = true;
@@ -174,6 +180,7 @@ silt_status txn_stage(txn *t, const txn_change *change, silt_error *err) {
     TRY(mention_files(t, &step.change, err));
 
     fold_change(t, &step.change);
+    rewrites_stage(t, &step.change);
     VEC_PUSH(t->mem, &t->steps, step);
     t->owned_by_steps = t->owned.count;
     t->even_if_empty |= change->even_if_empty;

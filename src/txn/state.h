@@ -11,13 +11,16 @@ typedef struct {
     row_finder finder; /* `find` may be NULL */
 } read_entry;
 
+typedef struct rewrite_group rewrite_group;
+
 /* What the commit does to one data file: the net effect of every statement. */
 typedef struct {
     str location;
     str logged_path; /* as the base spells it, once the file has been removed from there */
     const remove_file *remove;
     const add_file *add;
-    bool restated; /* `add` repeats a file that is live in the base */
+    bool restated;          /* `add` repeats a file that is live in the base */
+    rewrite_group *rewrite; /* the one that replaces this file, if any */
 } file_entry;
 
 struct txn {
@@ -44,6 +47,11 @@ struct txn {
     domain_list domains;
     bool changes_rows, rearranges_rows, even_if_empty, exclusive;
 
+    VEC(rewrite_group *) rewrites;
+    size_t files_left;
+    int64_t last_rival; /* the newest version that touched a file of theirs */
+    str last_rival_operation;
+
     str_list owned;
     size_t owned_by_steps; /* the rest belong to the statement that is running */
     map mentioned;         /* the location of every file that an action has named */
@@ -54,6 +62,9 @@ struct txn {
 /* The definition as the staged changes leave it; NULL while the table does not exist. */
 const table_metadata *txn_metadata(const txn *t);
 const table_protocol *txn_protocol(const txn *t);
+
+/* The entry for a path as the log spells it; a new one if there is none. */
+file_entry *txn_file_entry(txn *t, str path);
 
 /* Writes a step's or a commit's actions as lines; the commitInfo is not among them. */
 void change_write(strbuf *out, const txn_change *change);

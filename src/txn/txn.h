@@ -59,6 +59,13 @@ void txn_read_app(txn *t, str app_id);
 
 /* Changes. */
 
+/* A part of a change that can be left out alone: the next so many removes, whose rows are in the
+ * next so many adds. With `keeps_order` that is one file, with the rows of one after another. */
+typedef struct {
+    size_t removes, adds;
+    bool keeps_order;
+} txn_rewrite;
+
 /* One statement's work, on top of txn_snapshot. Zero means none. The caller sets `data_change` in
  * its actions, and leaves row ids unset in new files. A file gains a deletion vector by a remove
  * and an add of one path. Adds with no `data_change` and no removes beside them restate live files.
@@ -73,6 +80,9 @@ typedef struct {
     const table_protocol *protocol;
     app_txn_list apps; /* these count as read, too */
     domain_list domains;
+    /* For a transaction's only change, if that changes no row. Without them, a winner that touches
+     * any of its files stops all of it. */
+    VEC(txn_rewrite) rewrites;
     bool even_if_empty; /* makes a version though it has no action, as VACUUM START does */
     bool exclusive;     /* any newer commit is a conflict, as for RESTORE, CLONE and CONVERT */
     bool checkpoint;    /* writes a checkpoint after the commit, whatever the interval */
@@ -82,6 +92,8 @@ typedef struct {
 void txn_change_metric(arena *mem, txn_change *change, const char *name, int64_t value);
 void txn_change_list(arena *mem, txn_change *change, const char *name, const str *items,
                      size_t count);
+/* Sets the metrics of OPTIMIZE, from the adds and removes. */
+void txn_change_rewrite_metrics(arena *mem, txn_change *change);
 
 /* A new file below the table's root (base/uri.h), which need not exist yet. It is synced before the
  * commit, and deleted if there is none, or if a later statement leaves it unused. */
@@ -117,7 +129,12 @@ void txn_set_feed_writer(txn *t, feed_writer writer);
 typedef struct {
     bool committed; /* false if there was nothing to commit */
     int64_t version;
-    const char *operation; /* lives until txn_free */
+    size_t files_left; /* by rewrites that were given up */
+    bool had_rivals;   /* other commits came between the base and this one */
+    /* These live until txn_free. */
+    const char *operation;
+    snapshot *after;  /* the new version; NULL if it could not be had without reading */
+    add_list written; /* the files of new or changed rows */
 } txn_outcome;
 
 /* All that can be done before the commit point: finishes the change feed and makes the files

@@ -109,7 +109,8 @@ static void find_cubes(const rewrite *r, str columns, file_set *unclustered, cub
 }
 
 /* New files, and the cubes that have not filled one file yet; with `full`, all of them. */
-static file_set files_to_cluster(const rewrite *r, str columns, bool full) {
+static file_set files_to_cluster(const rewrite *r, bool full) {
+    str columns = column_names(r->writing.command->mem, &r->writing.target.clustering);
     file_set chosen = {0};
     cube_list cubes = {0};
     find_cubes(r, columns, &chosen, &cubes);
@@ -134,14 +135,13 @@ static const file_extras *new_cube(arena *mem, const column_list *columns) {
     return extras;
 }
 
-static silt_status cluster(rewrite *r, bool full, silt_error *err) {
+static silt_status cluster(rewrite *r, file_set chosen, silt_error *err) {
     arena *mem = r->writing.command->mem;
     if (r->writing.target.schema->partition_columns.count > 0)
         return error_set(err, SILT_CORRUPT, NULL,
                          "table \"%.*s\" is both clustered and partitioned",
                          STR_ARG(r->table.name));
     rewrite_order order = {.curve = CURVE_HILBERT, .columns = r->writing.target.clustering};
-    file_set chosen = files_to_cluster(r, column_names(mem, &order.columns), full);
     for (size_t from = 0, to = 0; from < chosen.count; from = to) {
         for (double bytes = 0; to < chosen.count && bytes < (double)MOST_CUBE_BYTES; to++)
             bytes += (double)file_list_size(r->files, chosen.items[to]);
@@ -150,6 +150,33 @@ static silt_status cluster(rewrite *r, bool full, silt_error *err) {
                  (rewrite_task){{.items = &chosen.items[from], .count = to - from}, order});
     }
     return SILT_OK;
+}
+
+static void describe(rewrite *r, const column_list *zorder_by, bool full, bool is_auto) {
+    arena *mem = r->writing.command->mem;
+    const column_list *clustering = &r->writing.target.clustering;
+    str_pairs *parameters = &r->writing.change.parameters;
+    str_pairs_set(mem, parameters, STR("zOrderBy"), column_names(mem, zorder_by));
+    str_pairs_set(mem, parameters, STR("clusterBy"), column_names(mem, clustering));
+    str_pairs_set(mem, parameters, STR("auto"), is_auto ? STR("true") : STR("false"));
+    if (clustering->count > 0)
+        str_pairs_set(mem, parameters, STR("isFull"), full ? STR("true") : STR("false"));
+}
+
+silt_status optimize_plan_auto(rewrite *r, size_t least_files, silt_error *err) {
+    arena *mem = r->writing.command->mem;
+    txn_change_list(mem, &r->writing.change, "predicate", NULL, 0);
+    describe(r, &(column_list){0}, false, true);
+    if (r->writing.target.clustering.count == 0) {
+        for (size_t p = 0; p < r->partitions.count; p++)
+            rewrite_pack(r, r->partitions.items[p], false);
+        return SILT_OK;
+    }
+    file_set all = files_to_cluster(r, false), small = {0};
+    for (size_t i = 0; i < all.count; i++)
+        if (file_list_size(r->files, all.items[i]) < r->file_bytes / 2)
+            VEC_PUSH(mem, &small, all.items[i]);
+    return small.count >= least_files ? cluster(r, small, err) : SILT_OK;
 }
 
 silt_status optimize_plan(command *c, const sql_statement *statement, rewrite *out,
@@ -170,14 +197,9 @@ silt_status optimize_plan(command *c, const sql_statement *statement, rewrite *o
     rewrite_order zorder = {.curve = CURVE_Z};
     TRY(zorder_columns(out, &optimize->zorder_by, &zorder.columns, err));
 
-    str_pairs *parameters = &out->writing.change.parameters;
-    str_pairs_set(c->mem, parameters, STR("zOrderBy"), column_names(c->mem, &zorder.columns));
-    str_pairs_set(c->mem, parameters, STR("clusterBy"), column_names(c->mem, clustering));
-    str_pairs_set(c->mem, parameters, STR("auto"), STR("false"));
+    describe(out, &zorder.columns, optimize->full, false);
     if (clustering->count > 0) {
-        str_pairs_set(c->mem, parameters, STR("isFull"),
-                      optimize->full ? STR("true") : STR("false"));
-        TRY(cluster(out, optimize->full, err));
+        TRY(cluster(out, files_to_cluster(out, optimize->full), err));
     } else if (zorder.columns.count > 0) {
         for (size_t i = 0; i < out->partitions.count; i++)
             VEC_PUSH(c->mem, &out->tasks, (rewrite_task){out->partitions.items[i], zorder});
@@ -190,5 +212,6 @@ silt_status optimize_plan(command *c, const sql_statement *statement, rewrite *o
 silt_status command_optimize(command *c, const sql_statement *statement, silt_error *err) {
     rewrite r;
     TRY(optimize_plan(c, statement, &r, err));
+    r.may_land_in_part = true;
     return rewrite_all(&r, err);
 }

@@ -36,19 +36,24 @@ static silt_status group_by_partition(rewrite *r, const scan_read *selected, sil
     return SILT_OK;
 }
 
+silt_status rewrite_open(command *c, const char *operation, rewrite *r, silt_error *err) {
+    TRY(session_check_upkeep(&r->table, UPKEEP_REORGANIZE, operation, err));
+    TRY(writing_begin(c, &r->table, NULL, &r->writing, err));
+    TRY(snapshot_files(r->table.snapshot, &r->files, err));
+    r->file_bytes = property_int(r->writing.target.metadata, PROPERTY_TARGET_FILE_SIZE);
+    if (r->file_bytes <= 0) r->file_bytes = DEFAULT_FILE_BYTES;
+    r->writing.change.operation = operation;
+    return SILT_OK;
+}
+
 silt_status rewrite_begin(command *c, const sql_statement *statement, const char *operation,
                           rewrite *out, silt_error *err) {
     *out = (rewrite){0};
     TRY(session_check_no_transaction(c->session, operation, err));
     TRY(command_write_table(c, &statement->target, &out->table, err));
-    TRY(session_check_upkeep(&out->table, UPKEEP_REORGANIZE, operation, err));
-    TRY(writing_begin(c, &out->table, NULL, &out->writing, err));
-    TRY(snapshot_files(out->table.snapshot, &out->files, err));
-    out->file_bytes = property_int(out->writing.target.metadata, PROPERTY_TARGET_FILE_SIZE);
-    if (out->file_bytes <= 0) out->file_bytes = DEFAULT_FILE_BYTES;
+    TRY(rewrite_open(c, operation, out, err));
 
     str where = statement->optimize.where, condition = STR_NULL;
-    out->writing.change.operation = operation;
     txn_change_list(c->mem, &out->writing.change, "predicate", &where, where.ptr ? 1 : 0);
     if (where.ptr) TRY(command_bind(c, where, &condition, err));
     bool exact = false;
@@ -124,6 +129,25 @@ void rewrite_pack(rewrite *r, file_set files, bool always) {
     }
 }
 
+static void note_part(rewrite *r, size_t removes, size_t adds, bool keeps_order) {
+    if (r->may_land_in_part)
+        VEC_PUSH(r->writing.command->mem, &r->writing.change.rewrites,
+                 (txn_rewrite){removes, adds, keeps_order});
+}
+
+/* As far as the log's row counts can tell. */
+static bool has_rows_of(const rewrite *r, const add_file *file, const file_set *sources) {
+    int64_t rows = 0;
+    if (!add_file_live_rows(file, &rows)) return true;
+    for (size_t i = 0; i < sources->count && rows >= 0; i++) {
+        const dv_descriptor *vector = file_list_vector(r->files, sources->items[i]);
+        int64_t records = file_list_records(r->files, sources->items[i]);
+        if (records < 0) return true;
+        rows -= records - (vector ? vector->cardinality : 0);
+    }
+    return rows == 0;
+}
+
 /* The files of each task become one, without passing through SQL. */
 static silt_status join_files(rewrite *r, const rewrite_task *tasks, size_t count,
                               silt_error *err) {
@@ -146,6 +170,12 @@ static silt_status join_files(rewrite *r, const rewrite_task *tasks, size_t coun
     TRY(writing_name_table(
         w, writer_rewrite(w->writer, sources.items, sources.count, &written, err), err));
     writing_add(w, &written, false);
+    bool paired = written.files.count == count;
+    for (size_t t = 0; paired && t < count; t++)
+        paired = has_rows_of(r, &written.files.items[t], &tasks[t].files);
+    /* After a task with no row left, and so no file, they stand or fall together. */
+    if (!paired) note_part(r, sources.count, written.files.count, false);
+    for (size_t t = 0; paired && t < count; t++) note_part(r, tasks[t].files.count, 1, true);
     return SILT_OK;
 }
 
@@ -178,8 +208,7 @@ static silt_status put_in_pieces(rewrite *r, str sorted, int64_t pieces, const p
     return engine_exec(c->engine, str_format(c->mem, "DROP TABLE %s", scratch), err);
 }
 
-silt_status rewrite_run(rewrite *r, const rewrite_task *task, silt_error *err) {
-    if (can_join(r, task)) return join_files(r, task, 1, err);
+static silt_status write_through_sql(rewrite *r, const rewrite_task *task, silt_error *err) {
     writing *w = &r->writing;
     const file_set *files = &task->files;
     const rewrite_order *order = &task->order;
@@ -204,41 +233,20 @@ silt_status rewrite_run(rewrite *r, const rewrite_task *task, silt_error *err) {
     return SILT_OK;
 }
 
-/* The history. */
-
-static int by_file_size(const void *a, const void *b) {
-    int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-    return (x > y) - (x < y);
-}
-
-static void size_metrics(arena *mem, txn_change *change) {
-    static const char *const QUARTILES[] = {"minFileSize", "p25FileSize", "p50FileSize",
-                                            "p75FileSize", "maxFileSize"};
-    size_t count = change->adds.count;
-    if (count == 0) return;
-    int64_t *sizes = NEW_ARRAY(mem, int64_t, count);
-    for (size_t i = 0; i < count; i++) sizes[i] = change->adds.items[i].size;
-    qsort(sizes, count, sizeof *sizes, by_file_size);
-    for (size_t i = 0; i < COUNT_OF(QUARTILES); i++) {
-        size_t at = count * i / (COUNT_OF(QUARTILES) - 1);
-        txn_change_metric(mem, change, QUARTILES[i], sizes[at < count ? at : count - 1]);
-    }
+silt_status rewrite_run(rewrite *r, const rewrite_task *task, silt_error *err) {
+    if (can_join(r, task)) return join_files(r, task, 1, err);
+    size_t before = r->writing.change.adds.count;
+    TRY(write_through_sql(r, task, err));
+    note_part(r, task->files.count, r->writing.change.adds.count - before,
+              task->order.columns.count == 0);
+    return SILT_OK;
 }
 
 silt_status rewrite_finish(rewrite *r, silt_error *err) {
-    writing *w = &r->writing;
-    arena *mem = w->command->mem;
-    txn_change *change = &w->change;
-    int64_t vectors = 0;
+    txn_change *change = &r->writing.change;
     for (size_t i = 0; i < change->adds.count; i++) change->adds.items[i].data_change = false;
-    for (size_t i = 0; i < change->removes.count; i++)
-        vectors += change->removes.items[i].file.deletion_vector != NULL;
-    writing_removal_metrics(w);
-    txn_change_metric(mem, change, "numAddedFiles", (int64_t)change->adds.count);
-    txn_change_metric(mem, change, "numAddedBytes", w->bytes);
-    txn_change_metric(mem, change, "numDeletionVectorsRemoved", vectors);
-    size_metrics(mem, change);
-    return writing_stage(w, err);
+    txn_change_rewrite_metrics(r->writing.command->mem, change);
+    return writing_stage(&r->writing, err);
 }
 
 silt_status rewrite_all(rewrite *r, silt_error *err) {

@@ -29,6 +29,7 @@ typedef struct {
     VEC(file_set) partitions; /* the files that the statement's WHERE selects */
     int64_t file_bytes;       /* the size to aim for */
     VEC(rewrite_task) tasks;
+    bool may_land_in_part; /* a task whose files another writer changes is mended or left out */
 } rewrite;
 
 /* Past this share of deleted rows, a file is worth writing again for that alone. */
@@ -37,6 +38,8 @@ typedef struct {
 /* `operation` is the statement's name, as the history shows it. */
 MUST_CHECK silt_status rewrite_begin(command *c, const sql_statement *statement,
                                      const char *operation, rewrite *out, silt_error *err);
+/* The same, once `r->table` is open, for a caller that chooses the files itself. */
+MUST_CHECK silt_status rewrite_open(command *c, const char *operation, rewrite *r, silt_error *err);
 /* The part of a file that its deletion vector removes, from 0 to 1; 1 if that is unknown. */
 double rewrite_deleted_share(const rewrite *r, size_t file);
 /* Adds tasks that join files of one partition into as few as the size allows. One that would stand
@@ -53,3 +56,6 @@ MUST_CHECK silt_status rewrite_all(rewrite *r, silt_error *err);
 /* optimize.c: begins an OPTIMIZE, and chooses its tasks. */
 MUST_CHECK silt_status optimize_plan(command *c, const sql_statement *statement, rewrite *out,
                                      silt_error *err);
+/* Chooses the tasks of an automatic one, for the small files in `r->partitions`. A clustered table
+ * has them clustered, if `least_files` of them are due for that. */
+MUST_CHECK silt_status optimize_plan_auto(rewrite *r, size_t least_files, silt_error *err);

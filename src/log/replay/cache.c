@@ -71,6 +71,7 @@ delta_log *log_open(log_cache *cache, str root) {
                        .cache = cache,
                        .files = cache->files,
                        .watch = cache->watch,
+                       .fetched = NEW(mem, fetched_commits),
                        .root = str_copy(mem, root),
                        .folder = location_join(mem, root, STR("_delta_log"))};
     map_put(&cache->logs, log->root, log);

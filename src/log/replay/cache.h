@@ -2,6 +2,7 @@
 #pragma once
 
 #include "log/listing.h"
+#include "log/replay/fetched.h"
 
 enum { CACHED_SNAPSHOTS = 4 };
 
@@ -26,6 +27,7 @@ struct delta_log {
     snapshot *snapshots[CACHED_SNAPSHOTS]; /* the most recently used first, then NULLs */
     log_file written; /* the commit that log_put_commit last made; it has no location */
 
+    fetched_commits *fetched;
     bool was_reused, has_committed; /* in this session */
 
     /* The last time that storage was asked for the latest version. */

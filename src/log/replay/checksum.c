@@ -1,5 +1,6 @@
 #include "log/replay/checksum.h"
 
+#include "base/uri.h"
 #include "log/replay/cache.h"
 #include "protocol/feature.h"
 
@@ -7,6 +8,16 @@
 
 /* Past this, repeating them after every commit would cost more than it saves. */
 enum { MOST_LISTED_BYTES = 256 << 10 };
+
+/* A local folder with many files is listed in pieces, so a listing can show N.crc and miss the
+ * N.json that was made just before it. delta-kernel-rs then fails to open the table. So once a
+ * local log is that long, its newest checksum goes under one name that other engines pass by. */
+enum { LISTED_AT_ONCE_VERSIONS = 128 };
+#define NEWEST_CHECKSUM "_silt_checksum"
+
+static bool keeps_newest_only(const delta_log *log, int64_t version) {
+    return version >= LISTED_AT_ONCE_VERSIONS && location_is_local(log->root);
+}
 
 static bool take_action(arena *mem, action_kind kind, yyjson_val *body, action_list *out) {
     action entry;
@@ -39,16 +50,32 @@ static bool parse_checksum(arena *mem, str text, version_checksum *out) {
          !needs_domains);
     out->totals = (file_totals){true, json_get_int(root, "numFiles", -1),
                                 json_get_int(root, "tableSizeBytes", -1)};
+    out->version = json_get_int(root, "version", -1);
+    out->commit_tag = (uint64_t)json_get_int(root, "commitTag", 0);
     out->in_commit_timestamp = json_get_int(root, "inCommitTimestampOpt", 0);
     return out->totals.files >= 0 && out->totals.bytes >= 0;
 }
 
-silt_status checksum_read(const delta_log *log, const log_file *file, arena *mem,
-                          version_checksum *out, silt_error *err) {
-    store_read read = {.location = file->location, .optional = true};
+static silt_status read_file(const delta_log *log, str location, arena *mem, version_checksum *out,
+                             silt_error *err) {
+    monitor_trace(log->watch, "Reading %.*s", STR_ARG(location));
+    store_read read = {.location = location, .optional = true};
     TRY(store_get_many(log->files, &read, 1, mem, err));
-    *out = (version_checksum){0};
     if (read.body.ptr && !parse_checksum(mem, read.body, out)) *out = (version_checksum){0};
+    return SILT_OK;
+}
+
+silt_status checksum_read(const delta_log *log, const log_listing *listing, int64_t version,
+                          arena *mem, version_checksum *out, silt_error *err) {
+    *out = (version_checksum){0};
+    const log_file *own = log_files_find(&listing->checksums, version);
+    if (own) return read_file(log, own->location, mem, out, err);
+    const log_file *commit = log_files_find(&listing->commits, version);
+    if (!commit || !keeps_newest_only(log, version)) return SILT_OK;
+    TRY(read_file(log, log_path(log, NEWEST_CHECKSUM, mem), mem, out, err));
+    if (out->version != version) *out = (version_checksum){0};
+    /* Other engines do not remove this file with the log, so it may be of an earlier table. */
+    if (out->commit_tag != commit->tag) out->is_whole = false;
     return SILT_OK;
 }
 
@@ -88,10 +115,14 @@ silt_status checksum_write(snapshot *snap, silt_error *err) {
     action_write_body(&out, &(action){.kind = ACTION_METADATA, .metadata = *head->metadata});
     strbuf_text(&out, ",\"protocol\":");
     action_write_body(&out, &(action){.kind = ACTION_PROTOCOL, .protocol = *head->protocol});
+    str location = log_version_path(snap->log, snap->version, ".crc", mem);
+    if (keeps_newest_only(snap->log, snap->version)) {
+        location = log_path(snap->log, NEWEST_CHECKSUM, mem);
+        strbuf_format(&out, ",\"version\":%" PRId64 ",\"commitTag\":%" PRId64, snap->version,
+                      (int64_t)snap->anchor.tag);
+    }
     strbuf_text(&out, "}\n");
-    silt_status status =
-        store_put(snap->log->files, log_version_path(snap->log, snap->version, ".crc", mem),
-                  strbuf_str(&out), err);
+    silt_status status = store_put(snap->log->files, location, strbuf_str(&out), err);
     arena_free(mem);
     return status;
 }

@@ -91,11 +91,8 @@ static silt_status build(delta_log *log, const log_listing *listing, const log_s
         log_files_bytes(segment->commits.items, segment->commits.count) <= SMALL_SEGMENT_BYTES;
 
     version_checksum checksum = {0};
-    const log_file *checksum_file = log_files_find(&listing->checksums, segment->version);
-    if (checksum_file && (local || !with_files)) {
-        monitor_trace(log->watch, "Reading %.*s", STR_ARG(checksum_file->location));
-        TRY(checksum_read(log, checksum_file, mem, &checksum, err));
-    }
+    if (local || !with_files)
+        TRY(checksum_read(log, listing, segment->version, mem, &checksum, err));
     silt_error ignored;
     if (checksum.is_whole && !with_files && !is_small &&
         from_checksum(log, segment, &checksum, out, &ignored) == SILT_OK)

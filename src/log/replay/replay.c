@@ -76,6 +76,8 @@ static silt_status visit_remote(file_batch *batch, size_t count, arena *mem, sil
         }
         TRY(store_get_many(batch->log->files, batch->fetched, size, mem, err));
         TRY(parallel_for(size, workers_for(files, size), visit_file, batch, err));
+        for (size_t i = size; i-- > 0;)
+            fetched_note(batch->log->fetched, files[i].location, batch->fetched[i].body);
         batch->first += size;
     }
     return SILT_OK;

@@ -196,11 +196,21 @@ silt_status local_put_new(str location, str body, store_entry *out, silt_error *
     return SILT_OK;
 }
 
+/* Hadoop keeps a checksum of NAME in .NAME.crc, and takes new content for corruption. It goes
+ * first, since a file without one is fine. Where it cannot be removed, nothing is worse for it. */
+static void remove_hadoop_checksum(str location) {
+    local_path path;
+    int length = snprintf(path.text, sizeof path.text, "%.*s/.%.*s.crc",
+                          STR_ARG(location_parent(location)), STR_ARG(location_name(location)));
+    if ((size_t)length < sizeof path.text) unlink(path.text);
+}
+
 silt_status local_put(str location, str body, silt_error *err) {
     draft d = {0};
     TRY(draft_open(location, &d, err));
     int code = local_write_all(d.fd, body);
     if (close(d.fd) != 0 && !code) code = errno;
+    if (!code) remove_hadoop_checksum(location);
     if (!code && rename(d.path.text, d.target.text) != 0) code = errno;
     if (!code) return SILT_OK;
     unlink(d.path.text);
@@ -222,6 +232,8 @@ silt_status local_rename(str from, str to, silt_error *err) {
     local_path source, target;
     TRY(local_path_from(from, &source, err));
     TRY(local_path_from(to, &target, err));
+    struct stat replaced;
+    if (lstat(target.text, &replaced) == 0 && S_ISREG(replaced.st_mode)) remove_hadoop_checksum(to);
     if (rename(source.text, target.text) != 0) {
         int code = errno;
         bool moved = access(source.text, F_OK) != 0 && errno == ENOENT && code != ENOENT &&
