@@ -49,8 +49,13 @@ static silt_status ignore_text(void *context, size_t index, size_t worker, str t
     return SILT_OK;
 }
 
-/* Those that the snapshot did not need. What fails here fails again when it is read. */
-static void fetch_missing(const delta_log *log, int64_t first, int64_t last, arena *mem) {
+void log_keep_commits(delta_log *log, arena *mem) {
+    if (!location_is_local(log->root)) fetched_keep(log->fetched, mem);
+}
+
+void log_fetch_commits(const snapshot *latest, int64_t first, arena *mem) {
+    const delta_log *log = latest->log;
+    int64_t last = latest->version;
     silt_error ignored;
     while (first <= last && fetched_has_room(log->fetched)) {
         log_file files[FETCHED_AT_ONCE];
@@ -62,15 +67,6 @@ static void fetch_missing(const delta_log *log, int64_t first, int64_t last, are
         }
         if (log_visit_files(log, files, count, ignore_text, NULL, &ignored) != SILT_OK) return;
     }
-}
-
-silt_status log_latest_since(delta_log *log, const log_tail *tail, int64_t first, arena *mem,
-                             snapshot **out, silt_error *err) {
-    if (!location_is_local(log->root)) fetched_keep(log->fetched, mem);
-    TRY(log_latest(log, tail, out, err));
-    snapshot_keep(*out, mem);
-    fetch_missing(log, first, (*out)->version, mem);
-    return SILT_OK;
 }
 
 /* Whether the file that made `base` is still there, and no checkpoint is past the version after it.

@@ -10,10 +10,12 @@
 MUST_CHECK silt_status log_read_commit(const snapshot *latest, int64_t version, arena *mem,
                                        action_list *out, silt_error *err);
 
-/* log_latest, for a caller that goes on to read each commit from `first`: until `mem` is reset or
- * freed, that costs no further request as a rule. `mem` holds the snapshot. */
-MUST_CHECK silt_status log_latest_since(delta_log *log, const log_tail *tail, int64_t first,
-                                        arena *mem, snapshot **out, silt_error *err);
+/* Until `mem` is reset or freed, log_read_commit makes no request for a commit that has come from
+ * an object store since this call, as it does while a snapshot is loaded. */
+void log_keep_commits(delta_log *log, arena *mem);
+/* Fetches, side by side, the commits from `first` on that are not kept yet. A failure shows when
+ * they are read. */
+void log_fetch_commits(const snapshot *latest, int64_t first, arena *mem);
 
 /* Writes `lines` as the commit after `base`, or as version 0 if that is NULL. The outcomes are
  * store_put_new's, and SILT_CONFLICT if the table was deleted or made again since `base` was read.

@@ -106,12 +106,13 @@ static silt_status check_winners(race *r, const snapshot *latest, bool is_last_t
 
 /* Moves on to the newest version, if the transaction can follow it. */
 static silt_status catch_up(race *r, bool is_last_try, bool *moved, silt_error *err) {
-    arena_reset(r->scratch);
     committer *catalog = r->txn->options.committer;
     const log_tail *tail = NULL;
     if (catalog) TRY(catalog->tail(catalog, r->scratch, &tail, err));
     snapshot *latest = NULL;
-    TRY(log_latest_since(r->txn->log, tail, next_version(r), r->scratch, &latest, err));
+    TRY(log_latest(r->txn->log, tail, &latest, err));
+    snapshot_keep(latest, r->scratch);
+    log_fetch_commits(latest, next_version(r), r->scratch);
     TRY(check_winners(r, latest, is_last_try, err));
     *moved = snapshot_version(latest) >= next_version(r);
     if (!*moved) return SILT_OK;
@@ -131,6 +132,13 @@ static bool is_overtaken(const race *r) {
     return store_stat(log_store(t->log), next, &entry, &ignored) == SILT_OK;
 }
 
+/* Each request between seeing the newest version and trying the next is a chance for others, so
+ * the winners are fetched once, for the snapshot and the check alike. */
+static void begin_round(race *r) {
+    arena_reset(r->scratch);
+    log_keep_commits(r->txn->log, r->scratch);
+}
+
 /* After a loss. A pause in which nobody commits shows that nobody is ahead after all. */
 static silt_status await_turn(race *r, bool is_last_try, silt_error *err) {
     const monitor *watch = log_monitor(r->txn->log);
@@ -139,6 +147,7 @@ static silt_status await_turn(race *r, bool is_last_try, silt_error *err) {
     if (!moved) return monitor_sleep(watch, turn_refused_ms(&r->place), err);
     for (int64_t pause; moved && (pause = turn_pause_ms(&r->place, next_version(r))) > 0;) {
         TRY(monitor_sleep(watch, pause, err));
+        begin_round(r);
         TRY(catch_up(r, false, &moved, err));
     }
     return SILT_OK;
@@ -146,7 +155,7 @@ static silt_status await_turn(race *r, bool is_last_try, silt_error *err) {
 
 static silt_status run_race(race *r, silt_error *err) {
     for (int64_t losses = 0;; losses++) {
-        arena_reset(r->scratch);
+        begin_round(r);
         silt_status status = is_overtaken(r) ? SILT_EXISTS : try_version(r, err);
         if (status != SILT_EXISTS) return status;
         TRY(await_turn(r, losses >= r->txn->options.retries, err));

@@ -1,0 +1,27 @@
+"""A managed table is compacted after a write only with its catalog's leave."""
+
+import json
+
+import pytest
+
+from harness.proxy import ALWAYS
+
+pytestmark = [pytest.mark.unity, pytest.mark.xdist_group("unity")]
+
+
+def test_automatic_compaction_needs_the_catalogs_leave(unity, uc):
+    inserts = "".join(f"INSERT INTO c.t VALUES ({n});" for n in range(50))
+    uc.run(f"""CREATE TABLE c.t (id INT) TBLPROPERTIES ('delta.autoOptimize.autoCompact' = 'true');
+               BEGIN; {inserts} COMMIT""")
+    assert uc.dicts("DESCRIBE DETAIL c.t")[0]["numFiles"] == 50
+
+    def permit(request, forward):
+        reply = forward(request)
+        leave = {"allowed-maintenance-operations": ["DATA_REORGANIZATION"]}
+        reply.body = json.dumps(json.loads(reply.body) | leave).encode()
+        return reply
+
+    unity.proxy.on("GET", "/tables/t$", permit, times=ALWAYS)
+    uc.run("INSERT INTO c.t VALUES (50)")
+    assert uc.dicts("DESCRIBE DETAIL c.t")[0]["numFiles"] == 1
+    assert uc.column("FROM c.t ORDER BY id") == list(range(51))
