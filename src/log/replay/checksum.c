@@ -58,10 +58,11 @@ static bool parse_checksum(arena *mem, str text, version_checksum *out) {
 
 static silt_status read_file(const delta_log *log, str location, arena *mem, version_checksum *out,
                              silt_error *err) {
-    monitor_trace(log->watch, "Reading %.*s", STR_ARG(location));
     store_read read = {.location = location, .optional = true};
     TRY(store_get_many(log->files, &read, 1, mem, err));
-    if (read.body.ptr && !parse_checksum(mem, read.body, out)) *out = (version_checksum){0};
+    if (!read.body.ptr) return SILT_OK;
+    monitor_trace(log->watch, "Reading %.*s", STR_ARG(location));
+    if (!parse_checksum(mem, read.body, out)) *out = (version_checksum){0};
     return SILT_OK;
 }
 
