@@ -186,7 +186,12 @@ SILT_API void silt_result_free(silt_result *result); /* accepts NULL */
 /* Cuts a statement into pieces, one to each row of the single column of `*out`. A query over one
  * Delta table gives pieces that each run it over a group of files: `least` or more, if there are so
  * many files. OPTIMIZE gives one for each rewrite. INSERT gives one piece, to be run once for each
- * part of the source. */
+ * part of the source.
+ *
+ * DELETE, UPDATE and MERGE give pieces for groups of files, and need the outcome of each. Plan and
+ * commit them within one transaction: otherwise any commit in between is a conflict. A MERGE whose
+ * source is not just a Delta table starts as INSERT does, and goes on with silt_plan_next_pieces.
+ */
 SILT_API silt_status silt_plan_pieces(silt_session *session, const char *sql, size_t least,
                                       silt_result **out, silt_error *error);
 /* Runs a piece in any session that reaches the table's files; it reads no log and commits nothing.
@@ -194,6 +199,11 @@ SILT_API silt_status silt_plan_pieces(silt_session *session, const char *sql, si
  * harmless. */
 SILT_API silt_status silt_run_piece(silt_session *session, const char *piece, silt_result **out,
                                     silt_error *error);
+/* Gives the pieces that follow from the outcomes of a plan, and whose outcomes take their place.
+ * There are none if these are ready to commit. */
+SILT_API silt_status silt_plan_next_pieces(silt_session *session, const char *const *outcomes,
+                                           size_t count, size_t least, silt_result **out,
+                                           silt_error *error);
 /* Makes the outcomes of one plan a single commit, or a part of the open transaction. The files of
  * outcomes that are left out are never read, and VACUUM removes them. */
 SILT_API silt_status silt_commit_pieces(silt_session *session, const char *const *outcomes,

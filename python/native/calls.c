@@ -130,18 +130,44 @@ PyObject *session_run_piece(session *self, PyObject *args) {
     return leave_with_result(self, &call, status, result, SILT_VALUES_NATIVE);
 }
 
+/* The list's strings, borrowed, in an array for the caller to free. NULL with an exception set. */
+static const char **texts_of(PyObject *list, size_t *count) {
+    *count = (size_t)PyList_Size(list);
+    const char **texts = calloc(*count + 1, sizeof *texts);
+    if (!texts) PyErr_NoMemory();
+    for (size_t i = 0; texts && i < *count; i++) {
+        if (PyArg_Parse(PyList_GetItem(list, (Py_ssize_t)i), "s", &texts[i])) continue;
+        free(texts);
+        texts = NULL;
+    }
+    return texts;
+}
+
+PyObject *session_plan_next_pieces(session *self, PyObject *args) {
+    PyObject *list, *pieces = NULL;
+    Py_ssize_t least;
+    if (!PyArg_ParseTuple(args, "O!n", &PyList_Type, &list, &least)) return NULL;
+    size_t count;
+    const char **outcomes = texts_of(list, &count);
+    session_call call;
+    if (outcomes && session_enter(self, &call)) {
+        silt_result *result = NULL;
+        silt_status status = silt_plan_next_pieces(self->handle, outcomes, count, (size_t)least,
+                                                   &result, &call.error);
+        pieces = leave_with_result(self, &call, status, result, SILT_VALUES_NATIVE);
+    }
+    free(outcomes);
+    return pieces;
+}
+
 PyObject *session_commit_pieces(session *self, PyObject *args) {
     PyObject *list;
     if (!PyArg_ParseTuple(args, "O!", &PyList_Type, &list)) return NULL;
-    size_t count = (size_t)PyList_Size(list), read = 0;
-    const char **outcomes = calloc(count + 1, sizeof *outcomes);
-    if (!outcomes) return PyErr_NoMemory();
-    while (read < count &&
-           PyArg_Parse(PyList_GetItem(list, (Py_ssize_t)read), "s", &outcomes[read]))
-        read++;
+    size_t count;
+    const char **outcomes = texts_of(list, &count);
     session_call call;
     bool done =
-        read == count && session_enter(self, &call) &&
+        outcomes && session_enter(self, &call) &&
         session_leave(self, &call, silt_commit_pieces(self->handle, outcomes, count, &call.error));
     free(outcomes);
     return done ? Py_NewRef(Py_None) : NULL;

@@ -7,5 +7,6 @@ PyObject *session_run(session *self, PyObject *args);
 PyObject *session_register(session *self, PyObject *args);
 PyObject *session_timeline(session *self, PyObject *args);
 PyObject *session_plan_pieces(session *self, PyObject *args);
+PyObject *session_plan_next_pieces(session *self, PyObject *args);
 PyObject *session_run_piece(session *self, PyObject *args);
 PyObject *session_commit_pieces(session *self, PyObject *args);

@@ -135,6 +135,7 @@ static PyMethodDef methods[] = {
     {"register", (PyCFunction)session_register, METH_VARARGS, NULL},
     {"timeline", (PyCFunction)session_timeline, METH_VARARGS, NULL},
     {"plan_pieces", (PyCFunction)session_plan_pieces, METH_VARARGS, NULL},
+    {"plan_next_pieces", (PyCFunction)session_plan_next_pieces, METH_VARARGS, NULL},
     {"run_piece", (PyCFunction)session_run_piece, METH_VARARGS, NULL},
     {"commit_pieces", (PyCFunction)session_commit_pieces, METH_VARARGS, NULL},
     {"interrupt", (PyCFunction)session_interrupt, METH_NOARGS, NULL},

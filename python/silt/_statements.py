@@ -57,10 +57,15 @@ def select_sql(
     return sql + where_sql(where)
 
 
-def where_sql(where: str | None) -> str:
+def last_where_sql(where: str | None) -> str:
+    """A WHERE clause that ends its statement, so that the history shows it as it was written."""
     if isinstance(where, list | tuple):
         raise misuse("where is a SQL condition, not a list of filters", 'Write where="a > 1".')
-    return "" if where is None else f" WHERE ({where}\n)"  # it may end in a comment
+    return "" if where is None else f" WHERE {where}"
+
+
+def where_sql(where: str | None) -> str:
+    return last_where_sql(where) and f" WHERE ({where}\n)"  # it may end in a comment
 
 
 def optimize_sql(table: str, where: str | None, zorder_by: Columns | None) -> str:

@@ -20,6 +20,15 @@ silt_status silt_plan_pieces(silt_session *session, const char *sql, size_t leas
     return api_finish(session, &c, plan(&c, sql, least, error), out, error);
 }
 
+silt_status silt_plan_next_pieces(silt_session *session, const char *const *outcomes, size_t count,
+                                  size_t least, silt_result **out, silt_error *error) {
+    command c;
+    TRY(api_begin(session, &c, error));
+    silt_status status = session_check_alive(c.session, error);
+    if (status == SILT_OK) status = pieces_plan_next(&c, outcomes, count, least, error);
+    return api_finish(session, &c, status, out, error);
+}
+
 silt_status silt_run_piece(silt_session *session, const char *piece, silt_result **out,
                            silt_error *error) {
     command c;

@@ -129,7 +129,7 @@ def test_clustering_marks_its_files_and_keeps_row_ids(db, worker):
     [
         f"FROM {T} JOIN {T} u USING (i)",
         "SELECT 1",
-        f"DELETE FROM {T}",
+        f"TRUNCATE {T}",
         f"INSERT INTO {T} WITH (mergeSchema = true) SELECT 1",
         f"FROM {T}; FROM {T}",
     ],

@@ -1,55 +1,12 @@
 /* Stages the outcomes of pieces as one change. No state is kept from the plan: what the outcomes
  * assume of the table is checked against the table as this session sees it now. */
-#include "base/map.h"
-#include "base/uri.h"
-#include "command/pieces/piece.h"
+#include "command/pieces/piece_change.h"
+#include "command/pieces/piece_outcomes.h"
+#include "command/pieces/piece_source.h"
+#include "command/rows/change_feed.h"
 #include "command/upkeep/rewrite.h"
 
 #include <stdio.h>
-
-typedef struct {
-    piece first;
-    add_list adds;
-    map removes; /* by path, to their add_file */
-    int64_t rows;
-} gathered;
-
-static silt_status gather_actions(arena *mem, str text, map *added, gathered *all,
-                                  silt_error *err) {
-    action_list actions = {0};
-    TRY(actions_parse(mem, text, &actions, err));
-    for (size_t i = 0; i < actions.count; i++) {
-        action *entry = &actions.items[i];
-        if (entry->kind != ACTION_ADD && entry->kind != ACTION_REMOVE) continue;
-        add_file *file = entry->kind == ACTION_ADD ? &entry->add : &entry->remove.file;
-        map *seen = entry->kind == ACTION_ADD ? added : &all->removes;
-        if (map_get(seen, file->path))
-            return error_set(err, SILT_INVALID, "Pass one outcome for each piece.",
-                             "two outcomes have the file \"%.*s\"", STR_ARG(file->path));
-        map_put(seen, file->path, file);
-        if (entry->kind == ACTION_ADD) VEC_PUSH(mem, &all->adds, *file);
-    }
-    return SILT_OK;
-}
-
-static silt_status gather(arena *mem, const char *const *outcomes, size_t count, gathered *out,
-                          silt_error *err) {
-    *out = (gathered){.removes.mem = mem};
-    map added = {.mem = mem};
-    for (size_t i = 0; i < count; i++) {
-        piece one;
-        TRY(piece_parse(mem, str_from(outcomes[i]), &one, err));
-        if (i == 0) out->first = one;
-        if (one.kind != PIECE_OUTCOME || !str_eq(one.statement, out->first.statement) ||
-            !str_eq(one.location, out->first.location) ||
-            one.base_version != out->first.base_version ||
-            !str_eq(one.definition, out->first.definition))
-            return error_set(err, SILT_INVALID, NULL, "these are not the outcomes of one plan");
-        TRY(gather_actions(mem, one.actions, &added, out, err));
-        out->rows += one.rows;
-    }
-    return SILT_OK;
-}
 
 static silt_status conflict(const writing *w, const char *what, silt_error *err) {
     return error_set(err, SILT_CONFLICT, "Nothing was committed. Run the job again.",
@@ -66,17 +23,13 @@ static silt_status take_adds(writing *w, const gathered *all, silt_error *err) {
 
     /* The transaction does not own these files, or a failed commit would delete them: the same
      * outcomes may be passed again, or be in the table already. VACUUM takes those that are not. */
-    str *locations = NEW_ARRAY(c->mem, str, all->adds.count + 1);
-    for (size_t i = 0; i < all->adds.count; i++) {
-        locations[i] = location_resolve(c->mem, w->table->location, all->adds.items[i].path);
-        w->bytes += all->adds.items[i].size;
-    }
+    for (size_t i = 0; i < all->adds.count; i++) w->bytes += all->adds.items[i].size;
     w->change.adds = all->adds;
     w->rows = all->rows;
 
     /* A worker that wrote to a disk of its own would leave the table with files that are missing.
      */
-    silt_status status = store_sync(c->files, w->table->location, locations, all->adds.count, err);
+    silt_status status = piece_sync_files(w, err);
     if (status == SILT_NOT_FOUND)
         snprintf(err->hint, sizeof err->hint,
                  "Every worker must see the table's folder at the same path.");
@@ -116,12 +69,60 @@ static silt_status commit_optimize(command *c, const sql_statement *statement, c
     return rewrite_finish(&r, err);
 }
 
+/* Each piece decided its rows by the table as the plan saw it, and the read set guards only what
+ * happens after the transaction's start. So the two must be one state. */
+static silt_status check_same_rows(command *c, const session_table *table, const piece *plan,
+                                   silt_error *err) {
+    const snapshot *base = txn_base(table->txn);
+    const file_list *files = NULL;
+    TRY(snapshot_files(table->snapshot, &files, err));
+    if ((base ? snapshot_version(base) : -1) == plan->base_version &&
+        piece_files_digest(c->mem, files) == plan->files_digest)
+        return SILT_OK;
+    return error_set(
+        err, SILT_CONFLICT, "Nothing was committed. Plan and commit within one transaction.",
+        "table \"%.*s\" is not as it was when the pieces were planned", STR_ARG(table->name));
+}
+
+static void take_change(writing *w, const gathered *all, const row_share *survey, bool is_merge) {
+    arena *mem = w->command->mem;
+    txn_change *change = &w->change;
+    change->removes = all->removals;
+    change->metrics = all->metrics;
+    /* Inserts alone need no change files: the new data files say it all. */
+    if (all->removals.count) change->change_files = all->change_files;
+    if (change->change_files.count) change_feed_watch(w);
+    if (!is_merge) return;
+    txn_change_metric(mem, change, "numSourceRows", survey->source_rows);
+    txn_change_metric(mem, change, "numTargetChangeFilesAdded",
+                      (int64_t)change->change_files.count);
+}
+
+static silt_status commit_change(command *c, const sql_statement *statement, const gathered *all,
+                                 silt_error *err) {
+    session_table table;
+    row_share survey = {.role = SHARE_SURVEY};
+    writing w;
+    TRY(command_write_table(c, &statement->target, &table, err));
+    TRY(check_same_rows(c, &table, &all->first, err));
+    TRY(piece_source_finish(c, statement, &table, &all->first.source, err));
+    TRY(piece_change(c, statement, &all->first, &table, &survey, &w, err));
+    take_change(&w, all, &survey, statement->kind == SQL_MERGE);
+    TRY(take_adds(&w, all, err));
+    session_count_rows(c->session, &table, all->rows);
+    return writing_stage(&w, err);
+}
+
 silt_status pieces_commit(command *c, const char *const *outcomes, size_t count, silt_error *err) {
     if (count == 0) return SILT_OK;
     gathered all;
     sql_statement *statement = NULL;
-    TRY(gather(c->mem, outcomes, count, &all, err));
+    TRY(outcomes_gather(c->mem, outcomes, count, &all, err));
+    if (all.first.kind == PIECE_STAGED)
+        return error_set(err, SILT_INVALID, "Plan the next pieces with them.",
+                         "these outcomes are only the source of a MERGE");
     TRY(sql_parse(c->mem, all.first.statement, &statement, err));
+    if (piece_is_change(statement)) return commit_change(c, statement, &all, err);
     if (statement->kind == SQL_INSERT) return commit_insert(c, statement, &all, err);
     if (statement->kind == SQL_OPTIMIZE) return commit_optimize(c, statement, &all, err);
     return error_set(err, SILT_INVALID, NULL,

@@ -1,11 +1,10 @@
 /* Runs one piece, on a snapshot made of the piece's own actions. */
-#include "base/uri.h"
-#include "command/pieces/piece.h"
+#include "command/pieces/piece_change.h"
 #include "command/pieces/piece_credential.h"
+#include "command/pieces/piece_source.h"
 #include "command/upkeep/rewrite.h"
 #include "engine/results/report.h"
 #include "engine/scan.h"
-#include "log/log.h"
 
 static silt_status run_query(command *c, const piece *p, const session_table *table,
                              silt_error *err) {
@@ -20,29 +19,40 @@ static silt_status run_query(command *c, const piece *p, const session_table *ta
 }
 
 /* Makes the new files durable, which only this machine can do, and answers with the outcome. */
-static silt_status answer_outcome(const piece *p, const writing *w, silt_error *err) {
+static silt_status answer_outcome(const piece *p, const writing *w, int64_t rows, silt_error *err) {
     static const report_column column = {"outcome", "VARCHAR"};
     command *c = w->command;
+    const txn_change *change = &w->change;
+    if (writer_drew_identities(w->writer))
+        return error_set(
+            err, SILT_UNSUPPORTED, "Give the values, or write from one process.",
+            "pieces cannot draw identity values for table \"%.*s\": they would collide",
+            STR_ARG(p->table));
+    TRY(piece_sync_files(w, err));
     strbuf actions = {.mem = c->mem};
-    str_list written = {0};
-    for (size_t i = 0; i < w->change.adds.count; i++) {
-        const add_file *file = &w->change.adds.items[i];
-        VEC_PUSH(c->mem, &written, location_resolve(c->mem, p->location, file->path));
-        action_write(&actions, &(action){ACTION_ADD, .add = *file});
-    }
-    for (size_t i = 0; i < w->change.removes.count; i++)
-        action_write(&actions, &(action){ACTION_REMOVE, .remove = w->change.removes.items[i]});
-    TRY(store_sync(c->files, p->location, written.items, written.count, err));
+    for (size_t i = 0; i < change->adds.count; i++)
+        action_write(&actions, &(action){ACTION_ADD, .add = change->adds.items[i]});
+    for (size_t i = 0; i < change->removes.count; i++)
+        action_write(&actions, &(action){ACTION_REMOVE, .remove = change->removes.items[i]});
+    for (size_t i = 0; i < change->change_files.count; i++)
+        action_write(&actions, &(action){ACTION_CDC, .cdc = change->change_files.items[i]});
 
-    piece outcome = {.kind = PIECE_OUTCOME,
+    piece outcome = {.kind = p->kind == PIECE_STAGE ? PIECE_STAGED : PIECE_OUTCOME,
                      .statement = p->statement,
                      .table = p->table,
                      .location = p->location,
                      .base_version = p->base_version,
                      .definition = piece_definition(c->mem, w->table->snapshot),
-                     .rows = w->rows,
+                     .rows = rows,
                      .parameters = p->parameters,
+                     .number = p->number,
+                     .count = p->count,
+                     .now = p->now,
+                     .files_digest = p->files_digest,
+                     .metrics = change->metrics,
                      .actions = strbuf_str(&actions)};
+    if (p->number == 0) outcome.source = p->source;
+    outcome.source.credential = (str_pairs){0};
     report *r = report_new(c->engine, &column, 1);
     report_text(r, piece_write(c->mem, &outcome));
     c->answer = report_sql(r);
@@ -63,12 +73,24 @@ static silt_status run_insert(command *c, const piece *p, session_table *table, 
     TRY(writing_begin(c, table, NULL, &w, err));
     TRY(writer_rows(w.writer, &source, &mapping, &rows, err));
     TRY(writing_put(&w, rows, NULL, err));
-    if (writer_drew_identities(w.writer))
-        return error_set(
-            err, SILT_UNSUPPORTED, "Give the values, or write from one process.",
-            "pieces cannot draw identity values for table \"%.*s\": they would collide",
-            STR_ARG(table->name));
-    return answer_outcome(p, &w, err);
+    return answer_outcome(p, &w, w.rows, err);
+}
+
+static silt_status run_stage(command *c, const piece *p, session_table *table, silt_error *err) {
+    writing w;
+    TRY(writing_begin(c, table, NULL, &w, err));
+    TRY(piece_source_stage(&w, p, err));
+    return answer_outcome(p, &w, w.rows, err);
+}
+
+static silt_status run_change(command *c, const piece *p, session_table *table, silt_error *err) {
+    sql_statement *statement = NULL;
+    row_share share = {.role = p->kind == PIECE_SOURCE ? SHARE_SOURCE : SHARE_TARGET};
+    writing w;
+    TRY(sql_parse(c->mem, p->statement, &statement, err));
+    piece_credential_borrow(c, p->source.location, &p->source.credential);
+    TRY(piece_change(c, statement, p, table, &share, &w, err));
+    return answer_outcome(p, &w, share.rows, err);
 }
 
 static silt_status read_order(arena *mem, const piece *p, const table_schema *schema,
@@ -105,27 +127,27 @@ static silt_status run_optimize(command *c, const piece *p, const session_table 
     if (task.files.count == 0 || r.file_bytes <= 0)
         return error_set(err, SILT_INVALID, NULL, "the piece has nothing to rewrite");
     TRY(rewrite_run(&r, &task, err));
-    return answer_outcome(p, &r.writing, err);
+    return answer_outcome(p, &r.writing, r.writing.rows, err);
 }
 
 silt_status piece_run(command *c, str text, silt_error *err) {
     piece p;
     TRY(piece_parse(c->mem, text, &p, err));
-    if (p.kind == PIECE_OUTCOME)
+    if (p.kind == PIECE_OUTCOME || p.kind == PIECE_STAGED)
         return error_set(err, SILT_INVALID, NULL,
                          "this is an outcome to commit, not a piece to run");
     if (p.kind != PIECE_QUERY && session_is_read_only(c->session))
         return error_set(err, SILT_DENIED, NULL,
                          "cannot write to table \"%.*s\": the session is read-only",
                          STR_ARG(p.table));
-    session_table table = {.name = p.table};
-    TRY(location_parse(c->mem, p.location, &table.location, err));
+    session_table table;
+    TRY(piece_open_table(c, p.table, p.location, p.actions, &table, err));
     piece_credential_borrow(c, table.location, &p.credential);
-    table.log = log_open(session_logs(c->session), table.location);
-    TRY(snapshot_with_actions(table.log, NULL, p.actions, &table.snapshot, err));
-    snapshot_keep(table.snapshot, c->mem);
-
-    if (p.kind == PIECE_QUERY) return run_query(c, &p, &table, err);
-    return p.kind == PIECE_INSERT ? run_insert(c, &p, &table, err)
-                                  : run_optimize(c, &p, &table, err);
+    switch (p.kind) {
+    case PIECE_QUERY: return run_query(c, &p, &table, err);
+    case PIECE_INSERT: return run_insert(c, &p, &table, err);
+    case PIECE_OPTIMIZE: return run_optimize(c, &p, &table, err);
+    case PIECE_STAGE: return run_stage(c, &p, &table, err);
+    default: return run_change(c, &p, &table, err);
+    }
 }

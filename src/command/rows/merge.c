@@ -12,8 +12,11 @@
 #include "sql/expression_text.h"
 #include "sql/quote.h"
 
+enum { ROW_BITS = 36 }; /* enough to number the rows of any file */
+
 typedef struct {
     command *command;
+    row_share *share; /* may be NULL */
     str label;
     const field_list *target_columns;
     sql_merge bound;
@@ -28,8 +31,8 @@ static silt_status bind_merge(merge_run *m, const sql_statement *statement, silt
     const sql_merge *merge = &statement->merge;
     m->bound = *merge;
     m->bound.clauses.items = NEW_ARRAY(mem, sql_merge_clause, merge->clauses.count);
-    m->spans = (statement_spans){
-        .target = &statement->target, .with = statement->with, .from = merge->source};
+    m->spans = (statement_spans){.target = &statement->target, .with = statement->with};
+    if (!m->share) m->spans.from = merge->source;
     VEC_PUSH(mem, &m->spans.expressions, &m->bound.on);
     for (size_t i = 0; i < merge->clauses.count; i++) {
         sql_merge_clause *clause = &m->bound.clauses.items[i];
@@ -98,17 +101,38 @@ static silt_status keep_source(command *c, str query, str *table, int64_t *count
     return SILT_OK;
 }
 
-static silt_status read_source(merge_run *m, silt_error *err) {
+/* `rows` can follow FROM, and has just the source's columns. */
+static silt_status describe_source(merge_run *m, const char *rows, silt_error *err) {
     command *c = m->command;
     merge_source *source = &m->source;
+    source->label = m->bound.source_label.ptr ? m->bound.source_label : STR("unnamed_source");
+    source->scope = str_format(c->mem, "(FROM %s) AS %s", rows, sql_name(c->mem, source->label));
+    return source_describe(c->engine, str_format(c->mem, "FROM %s", rows), &source->rows, err);
+}
+
+static silt_status read_source(merge_run *m, silt_error *err) {
+    command *c = m->command;
     str table, query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(m->spans.with),
                                   STR_ARG(m->spans.from));
-    TRY(keep_source(c, query, &table, &source->count, err));
-    TRY(source_describe(c->engine, str_format(c->mem, "FROM %s", table.ptr), &source->rows, err));
-    source->label = m->bound.source_label.ptr ? m->bound.source_label : STR("unnamed_source");
-    source->from = labelled_source(m, numbered_rows(c->mem, table, source));
-    source->scope =
-        str_format(c->mem, "(FROM %s) AS %s", table.ptr, sql_name(c->mem, source->label));
+    TRY(keep_source(c, query, &table, &m->source.count, err));
+    TRY(describe_source(m, table.ptr, err));
+    m->source.from = labelled_source(m, numbered_rows(c->mem, table, &m->source));
+    return SILT_OK;
+}
+
+/* Files give the same rows every time, so they are joined where they are. */
+static silt_status open_shared_source(merge_run *m, silt_error *err) {
+    command *c = m->command;
+    const char *files = scan_sql(m->share->source);
+    str rest = str_format(c->mem, "%.*s FROM %s", STR_ARG(m->share->source_columns), files);
+    TRY(describe_source(m, str_format(c->mem, "(SELECT %s)", rest.ptr).ptr, err));
+    str numbered =
+        str_format(c->mem, "(SELECT (" SCAN_FILE " << %d) + " SCAN_ROW " AS " SOURCE_ROW ", %s)",
+                   ROW_BITS, rest.ptr);
+    m->source.from = labelled_source(m, numbered.ptr);
+    TRY(engine_query_int(c->engine, str_format(c->mem, "SELECT count(*) FROM %s", files),
+                         &m->source.count, err));
+    m->share->source_rows = m->source.count;
     return SILT_OK;
 }
 
@@ -143,7 +167,7 @@ static silt_status can_repeat(const merge_run *m, sql_merge_case when, const str
     return SILT_OK;
 }
 
-/* An anti join with the matched pairs, of which a dry EXPLAIN has none. */
+/* An anti join with the matched pairs, of which a dry EXPLAIN or a survey has none. */
 static str unpaired(const merge_run *m, const char *columns) {
     const char *pairs = m->matched.table.ptr;
     if (!pairs)
@@ -170,9 +194,11 @@ static silt_status declare_join(const merge_run *m, const row_target *target, st
 /* The two passes that the source drives. */
 static silt_status merge_source_rows(merge_run *m, silt_error *err) {
     command *c = m->command;
-    merge_keys keys;
+    merge_keys keys = {0};
     row_target target;
-    TRY(merge_find_keys(&m->edit, m->label, &m->bound, &m->source, &keys, err));
+    /* The survey chose a share's files by the same keys. */
+    if (!share_is(m->share, SHARE_TARGET))
+        TRY(merge_find_keys(&m->edit, m->label, &m->bound, &m->source, &keys, err));
     TRY(row_target_open(&m->edit, &m->spans, m->label, keys.filter, &target, err));
     str join = join_sql(m, m->source.from, m->bound.on);
     m->matched.from = row_target_from(&target, join);
@@ -254,12 +280,28 @@ static void record_metrics(const merge_run *m, int64_t source_ms) {
     row_edit_metrics(&m->edit, true);
 }
 
+/* Shares would not agree on which rows are matched. */
+static silt_status check_join_repeats(const merge_run *m, silt_error *err) {
+    bool repeats = true;
+    if (m->bound.on.ptr) {
+        expression_facts facts;
+        TRY(expression_survey(m->command->engine, scope_of(m, SQL_MATCHED), &m->bound.on, 1,
+                              m->command->mem, &facts, err));
+        repeats = facts.is_plain ? !facts.is_volatile : m->matched.repeatable;
+    }
+    if (repeats) return SILT_OK;
+    return error_set(err, SILT_UNSUPPORTED, "Compute such values in the source.",
+                     "a MERGE cannot be cut into pieces if its ON clause has a volatile function, "
+                     "such as random()");
+}
+
 static silt_status merge_rows(merge_run *m, writing *w, silt_error *err) {
     row_pass *passes[] = {[SQL_MATCHED] = &m->matched,
                           [SQL_NOT_MATCHED] = &m->not_matched,
                           [SQL_NOT_MATCHED_BY_SOURCE] = &m->not_matched_by_source};
-    TRY(row_edit_begin(w, &m->edit, err));
+    TRY(row_edit_begin(w, m->share, &m->edit, err));
     for (sql_merge_case when = 0; when < COUNT_OF(passes); when++) {
+        if (share_is(m->share, when == SQL_NOT_MATCHED ? SHARE_TARGET : SHARE_SOURCE)) continue;
         TRY(merge_add_clauses(&m->edit, m->label, &m->bound, &m->source, when, passes[when], err));
         TRY(clauses_group(w, scope_of(m, when), passes[when], err));
     }
@@ -268,31 +310,34 @@ static silt_status merge_rows(merge_run *m, writing *w, silt_error *err) {
         deletes |= m->bound.clauses.items[i].action == SQL_MERGE_DELETE;
     patch_plan(&m->edit, deletes ? UPDATES_AND_DELETES : UPDATES_SOME_ROWS);
     TRY(merge_source_rows(m, err));
+    if (share_is(m->share, SHARE_SURVEY)) TRY(check_join_repeats(m, err));
     TRY(merge_unmatched_targets(m, err));
     return row_edit_apply(&m->edit, err);
 }
 
-silt_status command_merge(command *c, const sql_statement *statement, silt_error *err) {
-    session_table table;
-    merge_run m = {.command = c, .label = sql_table_label(&statement->target)};
-    TRY(command_write_table(c, &statement->target, &table, err));
-    m.target_columns = &snapshot_schema(table.snapshot)->fields;
+silt_status merge_change(command *c, const sql_statement *statement, session_table *table,
+                         row_share *share, writing *w, silt_error *err) {
+    merge_run m = {.command = c, .share = share, .label = sql_table_label(&statement->target)};
+    m.target_columns = &snapshot_schema(table->snapshot)->fields;
     TRY(bind_merge(&m, statement, err));
     int64_t started = clock_steady_ms();
-    TRY(read_source(&m, err));
+    TRY(share ? open_shared_source(&m, err) : read_source(&m, err));
     int64_t source_ms = clock_steady_ms() - started;
 
     table_definition *evolved = NULL;
     if (m.bound.evolve_schema)
-        TRY(merge_evolve(c, &table, m.label, &m.bound, &m.source, &evolved, err));
-    writing w;
-    TRY(writing_begin(c, &table, evolved, &w, err));
-    TRY(returning_begin(c, statement, w.target.schema, &w.returned, err));
-    TRY(merge_rows(&m, &w, err));
+        TRY(merge_evolve(c, table, m.label, &m.bound, &m.source, &evolved, err));
+    TRY(writing_begin(c, table, evolved, w, err));
+    TRY(returning_begin(c, statement, w->target.schema, &w->returned, err));
+    TRY(merge_rows(&m, w, err));
     if (explain_is_dry(c)) return SILT_OK;
     TRY(row_edit_return(&m.edit, err));
-    w.change.operation = "MERGE";
-    merge_describe(c->mem, &statement->merge, &w.change);
+    w->change.operation = "MERGE";
+    merge_describe(c->mem, &statement->merge, &w->change);
     record_metrics(&m, source_ms);
-    return writing_stage(&w, err);
+    return SILT_OK;
+}
+
+silt_status command_merge(command *c, const sql_statement *statement, silt_error *err) {
+    return row_statement_run(c, statement, merge_change, err);
 }

@@ -3,7 +3,7 @@
 
 #include "command/rows/row_pass.h"
 
-/* The source, read once into a scratch table. */
+/* The source: read once into a scratch table, or a share's files. */
 typedef struct {
     str label;
     row_source rows;

@@ -1,6 +1,7 @@
 #include "command/rows/row_edit.h"
 
 #include "base/clock.h"
+#include "base/uri.h"
 #include "command/query/explain.h"
 #include "command/rows/change_feed.h"
 #include "command/rows/row_patch.h"
@@ -32,9 +33,10 @@ bool row_edit_splices(const row_edit *edit, const add_file *file) {
     return !edit->tracks_rows && !w->change.metadata && writer_should_splice(w->writer, file);
 }
 
-silt_status row_edit_begin(writing *w, row_edit *out, silt_error *err) {
+silt_status row_edit_begin(writing *w, row_share *share, row_edit *out, silt_error *err) {
     *out = (row_edit){
         .writing = w,
+        .share = share,
         .tracks_rows =
             feature_enabled(w->target.protocol, w->target.metadata, FEATURE_ROW_TRACKING),
         .uses_vectors =
@@ -44,7 +46,14 @@ silt_status row_edit_begin(writing *w, row_edit *out, silt_error *err) {
     };
     TRY(snapshot_files(w->table->snapshot, &out->files, err));
     out->marks = NEW_ARRAY(w->command->mem, file_marks, file_list_count(out->files));
+    if (share_is(share, SHARE_SURVEY))
+        share->reached = NEW_ARRAY(w->command->mem, bool, file_list_count(out->files));
     return SILT_OK;
+}
+
+silt_status row_edit_check_removable(const row_edit *edit, silt_error *err) {
+    txn *t = edit->writing->table->txn;
+    return t ? txn_check_writable(t, true, err) : SILT_OK;
 }
 
 silt_status row_edit_mark(row_edit *edit, int64_t file, int64_t row, mark_kind kind,
@@ -115,8 +124,16 @@ static silt_status add_deleted_before(const row_edit *edit, const row_sets *gone
     return SILT_OK;
 }
 
+static silt_status put_vectors(const writing *w, const dv_file *vectors, silt_error *err) {
+    if (w->table->txn) return txn_put_vectors(w->table->txn, vectors, err);
+    str location = location_join(w->command->mem, w->target.root, vectors->name);
+    silt_status status =
+        store_put_new(w->command->files, location, strbuf_str(&vectors->content), NULL, err);
+    return status == SILT_OUTCOME_UNKNOWN ? SILT_IO : status; /* no commit was tried */
+}
+
 static silt_status flush_vectors(const row_edit *edit, dv_file *vectors, silt_error *err) {
-    if (vectors->name.ptr) TRY(txn_put_vectors(edit->writing->table->txn, vectors, err));
+    if (vectors->name.ptr) TRY(put_vectors(edit->writing, vectors, err));
     *vectors = (dv_file){0};
     return SILT_OK;
 }
@@ -295,7 +312,7 @@ static silt_status write_changes(const row_edit *edit, silt_error *err) {
     TRY(union_add_files(&u, edit, &updated, true, CHANGE_LABEL("update_preimage"), err));
     union_add_queries(&u, &edit->updated_rows, CHANGE_LABEL("update_postimage"));
     union_add_queries(&u, &edit->inserted_rows, CHANGE_LABEL("insert"));
-    change_feed_watch(edit->writing);
+    if (!edit->share) change_feed_watch(edit->writing);
     bool small = edit->updated + edit->deleted + edit->inserted <= FEW_ROWS;
     return union_put(&u, edit->writing, (put_options){.change_data = true, .small = small}, err);
 }
@@ -321,14 +338,15 @@ silt_status row_edit_return(const row_edit *edit, silt_error *err) {
 
 silt_status row_edit_apply(row_edit *edit, silt_error *err) {
     writing *w = edit->writing;
-    if (explain_is_dry(w->command)) return SILT_OK;
+    if (explain_is_dry(w->command) || share_is(edit->share, SHARE_SURVEY)) return SILT_OK;
     edit->scanned_ms = clock_steady_ms();
     for (size_t i = 0; i < edit->dropped.count; i++) remove_whole(edit, &edit->dropped.items[i]);
     bool has_marks = edit->dropped.count == 0 && edit->updated + edit->deleted > 0;
-    if (has_marks) TRY(txn_check_writable(w->table->txn, true, err));
-    /* Whole files that come or go tell the change feed enough. */
-    bool has_feed = has_marks && feature_enabled(w->target.protocol, w->target.metadata,
-                                                 FEATURE_CHANGE_DATA_FEED);
+    if (has_marks) TRY(row_edit_check_removable(edit, err));
+    /* Whole files that come or go tell the change feed enough, unless another share marks rows. */
+    bool needs_feed = has_marks || (edit->share && edit->share->others_may_mark);
+    bool has_feed = needs_feed && feature_enabled(w->target.protocol, w->target.metadata,
+                                                  FEATURE_CHANGE_DATA_FEED);
     if (has_feed || w->returned.list.ptr) TRY(row_edit_keep_rows(edit, err));
     TRY(write_files(edit, has_marks, err));
     return has_feed ? write_changes(edit, err) : SILT_OK;
@@ -357,6 +375,7 @@ void row_edit_metrics(const row_edit *edit, bool is_merge) {
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
         txn_change_metric(w->command->mem, &w->change,
                           is_merge ? metrics[i].merge_name : metrics[i].name, metrics[i].value);
-    session_count_rows(w->command->session, w->table,
-                       edit->updated + edit->deleted + edit->inserted);
+    int64_t rows = edit->updated + edit->deleted + edit->inserted;
+    if (edit->share) edit->share->rows = rows;
+    else session_count_rows(w->command->session, w->table, rows);
 }

@@ -5,7 +5,7 @@
  * Ownership: all of it lives until the statement ends. */
 #pragma once
 
-#include "command/insert/new_rows.h"
+#include "command/rows/row_share.h"
 #include "engine/write/splice.h"
 
 typedef enum { MARK_UPDATED, MARK_DELETED, MARK_KINDS } mark_kind;
@@ -27,6 +27,7 @@ typedef struct row_patch row_patch;
 
 typedef struct {
     writing *writing;
+    row_share *share;       /* may be NULL */
     const file_list *files; /* the snapshot's */
     file_marks *marks;      /* one for each of `files` */
     add_list dropped;       /* files that go whole */
@@ -49,7 +50,9 @@ typedef struct {
     int64_t started_ms, scanned_ms;
 } row_edit;
 
-MUST_CHECK silt_status row_edit_begin(writing *w, row_edit *out, silt_error *err);
+MUST_CHECK silt_status row_edit_begin(writing *w, row_share *share, row_edit *out, silt_error *err);
+/* Refuses an append-only table. A share leaves that to whoever commits it. */
+MUST_CHECK silt_status row_edit_check_removable(const row_edit *edit, silt_error *err);
 /* Deleting a row twice deletes it once. Any other second mark on a row is an error. */
 MUST_CHECK silt_status row_edit_mark(row_edit *edit, int64_t file, int64_t row, mark_kind kind,
                                      silt_error *err);

@@ -61,6 +61,10 @@ static silt_status fill_table(const row_target *target, row_pass *pass, silt_err
     row_source bound;
     TRY(source_bind(c->engine, strbuf_str(&sql), &bound, err));
     pass->repeatable = bound.repeatable;
+    /* Planning a query is what chooses its files. */
+    if (share_is(target->edit->share, SHARE_SURVEY))
+        return engine_exec(c->engine, str_format(c->mem, "EXPLAIN %.*s", STR_ARG(bound.query)),
+                           err);
     return writing_name_table(w, explain_keep_rows(c, bound.query, &pass->table, err), err);
 }
 

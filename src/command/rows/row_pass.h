@@ -23,7 +23,7 @@ typedef struct {
     bool has_target, has_source;
     VEC(row_clause) clauses;
     /* A result: every candidate, with SCAN_FILE and SCAN_ROW or SOURCE_ROW as it has them.
-     * Absent under a dry EXPLAIN. */
+     * Absent under a dry EXPLAIN and in a survey. */
     str table;
     bool repeatable; /* a result: its SQL would give the same rows again */
 } row_pass;

@@ -108,14 +108,25 @@ static kept_search *keep_search(const row_target *target) {
     return search;
 }
 
+static void note_reached(const row_edit *edit, const predicate *condition) {
+    arena *scratch = arena_child(edit->writing->command->mem);
+    for (size_t i = 0; i < file_list_count(edit->files); i++) {
+        add_file file = file_list_get(edit->files, i, scratch);
+        edit->share->reached[i] |= predicate_may_match(condition, &file, scratch);
+        arena_reset(scratch);
+    }
+}
+
 static void declare(const row_target *target, kept_search *search) {
-    txn_read_rows(target->edit->writing->table->txn, scan_condition(target->scan),
+    const predicate *condition = scan_condition(target->scan);
+    if (share_is(target->edit->share, SHARE_SURVEY)) note_reached(target->edit, condition);
+    txn_read_rows(target->edit->writing->table->txn, condition,
                   (row_finder){search ? search_again : NULL, search});
 }
 
 void row_target_declare(const row_target *target, str rest) {
     const writing *w = target->edit->writing;
-    if (explain_is_dry(w->command)) return;
+    if (explain_is_dry(w->command) || !w->table->txn) return;
     kept_search *search = rest.ptr ? keep_search(target) : NULL;
     if (search) {
         arena *mem = txn_arena(w->table->txn);
@@ -130,6 +141,7 @@ silt_status row_target_declare_where(const row_target *target, str condition, bo
                                      silt_error *err) {
     const writing *w = target->edit->writing;
     command *c = w->command;
+    if (!w->table->txn) return SILT_OK;
     /* A statement that commits by itself does so before anything that it read can change. */
     bool lasts = repeatable && !session_in_transaction(c->session);
     if (lasts || target->spans->from.ptr || explain_is_dry(c)) {

@@ -16,10 +16,9 @@ static silt_status update_rows(row_edit *edit, const statement_spans *spans, str
     return row_edit_apply(edit, err);
 }
 
-silt_status command_update(command *c, const sql_statement *statement, silt_error *err) {
-    session_table table;
-    TRY(command_write_table(c, &statement->target, &table, err));
-    TRY(txn_check_writable(table.txn, true, err));
+silt_status update_change(command *c, const sql_statement *statement, session_table *table,
+                          row_share *share, writing *w, silt_error *err) {
+    if (table->txn) TRY(txn_check_writable(table->txn, true, err));
     sql_change bound = statement->change;
     statement_spans spans = {
         .target = &statement->target, .with = statement->with, .from = bound.from};
@@ -27,18 +26,21 @@ silt_status command_update(command *c, const sql_statement *statement, silt_erro
     spans_add_assignments(c->mem, &spans, &bound.assignments);
     TRY(spans_bind(c, &spans, err));
 
-    writing w;
     row_edit edit;
-    TRY(writing_begin(c, &table, NULL, &w, err));
-    TRY(returning_begin(c, statement, w.target.schema, &w.returned, err));
-    TRY(row_edit_begin(&w, &edit, err));
+    TRY(writing_begin(c, table, NULL, w, err));
+    TRY(returning_begin(c, statement, w->target.schema, &w->returned, err));
+    TRY(row_edit_begin(w, share, &edit, err));
     TRY(update_rows(&edit, &spans, sql_table_label(&statement->target), &bound, err));
     if (explain_is_dry(c)) return SILT_OK;
     TRY(row_edit_return(&edit, err));
-    w.change.operation = "UPDATE";
+    w->change.operation = "UPDATE";
     const str *written = &statement->change.where;
-    txn_change_list(c->mem, &w.change, "predicate", written, written->ptr ? 1 : 0);
-    txn_change_metric(c->mem, &w.change, "numUpdatedRows", edit.updated);
+    txn_change_list(c->mem, &w->change, "predicate", written, written->ptr ? 1 : 0);
+    txn_change_metric(c->mem, &w->change, "numUpdatedRows", edit.updated);
     row_edit_metrics(&edit, false);
-    return writing_stage(&w, err);
+    return SILT_OK;
+}
+
+silt_status command_update(command *c, const sql_statement *statement, silt_error *err) {
+    return row_statement_run(c, statement, update_change, err);
 }
