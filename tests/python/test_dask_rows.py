@@ -2,9 +2,10 @@
 
 import contextlib
 import os
-import resource
+import re
 import shutil
 import signal
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -105,6 +106,18 @@ def test_a_job_conflicts_only_with_writers_of_what_it_read(cluster, db, monkeypa
     assert db.column(f"SELECT k FROM {T} WHERE s <> 'old' OR k = 1 ORDER BY k") == [2, 3, 200]
 
 
+@pytest.mark.unity
+def test_a_managed_table_is_merged_through_its_catalog(cluster, uc, attach):
+    uc.run("CREATE TABLE c.s.t AS SELECT i AS k, 'old' AS s FROM range(3) r(i)")
+    silt.dask.merge(frame_of([2, 3]), "c.s.t", ON, UPSERT, connection=uc)
+    assert attach().rows("FROM c.s.t ORDER BY k") == [
+        (0, "old"),
+        (1, "old"),
+        (2, "New 2"),
+        (3, "New 3"),
+    ]
+
+
 def die_after_writing(client, folder, kinds):
     """The first worker to write the files of each kind of piece is killed before it answers. Each
     worker notes its peak memory after every piece."""
@@ -114,7 +127,8 @@ def die_after_writing(client, folder, kinds):
 
         def running(piece, *source):
             with run(piece, *source) as rows:
-                peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+                # getrusage would count the peak of the process that started this one.
+                [peak] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
                 (folder / f"peak-{peak}").touch()
                 for kind in kinds:
                     if f'"kind":{kind},' in piece.text:
