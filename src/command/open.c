@@ -32,6 +32,13 @@ silt_status command_read_table(command *c, const sql_table_ref *ref, session_tab
     return command_read_table_at(c, ref, at, out, err);
 }
 
+silt_status command_read_source(command *c, const sql_table_ref *ref, session_table *out,
+                                silt_error *err) {
+    sql_table_ref split = *ref;
+    TRY(command_split_path(c, &split, err));
+    return command_read_table(c, &split, out, err);
+}
+
 silt_status command_parse_table(command *c, str name_or_path, sql_table_ref *out, silt_error *err) {
     name_meaning meaning = {.kind = NAME_FREE};
     bool is_name = sql_parse_table_name(c->mem, name_or_path, out, err) == SILT_OK;

@@ -63,6 +63,19 @@ def kept_by(feature):
     return ["appendOnly", "invariants", *(implied if feature == "columnMapping" else [])]
 
 
+def test_an_older_writer_gets_back_in(db):
+    make(db, "t", "rowTracking", FEATURES["inCommitTimestamp"][0])
+    db.fails(drop("domainMetadata"), "rowTracking depends on it", "INVALID")
+    db.run(drop("rowTracking"))
+    [removed] = delta.actions("t", delta.versions("t")[-1], "domainMetadata")
+    assert (removed["domain"], removed["removed"]) == ("delta.rowTracking", True)
+    db.run(f"{drop('inCommitTimestamp')}; {drop('DOMAINMETADATA')}")
+    assert features.protocol("t") == {"minReaderVersion": 1, "minWriterVersion": 2}
+    assert features.properties("t") == {"delta.enableInCommitTimestamps": "false"}
+    deltalake.DeltaTable("t").delete("id = 1")
+    assert db.rows(f"FROM {T} ORDER BY 1") == ROWS[1:]
+
+
 def test_domains_are_removed_with_their_feature(db):
     make(db, "t", "domainMetadata")
     domain = {"domain": "app", "configuration": "{}", "removed": False}
@@ -98,6 +111,15 @@ def test_only_narrow_files_are_rewritten(db):
     assert wide["path"] not in removed
     assert "typeChanges" not in json.dumps(features.fields("t"))
     assert plain_rows("t") == rows
+
+
+def test_a_widened_partition_value_is_spelled_anew(db):
+    db.run(f"""CREATE TABLE {T} (id INT, p INT) PARTITIONED BY (p)
+                   TBLPROPERTIES ('delta.enableTypeWidening' = 'true');
+               INSERT INTO {T} VALUES (1, 3), (2, NULL); ALTER TABLE {T} ALTER p TYPE DECIMAL(20, 2);
+               {drop("typeWidening")}""")
+    assert [add["partitionValues"] for add in delta.actions("t", 4, "add")] == [{"p": "3.00"}]
+    assert plain_rows("t") == [(1, 3), (2, None)]
 
 
 def test_clustering_and_row_ids_outlast_column_mapping(db):
@@ -148,6 +170,21 @@ def test_restore_brings_row_ids_back_and_none_is_given_twice(db):
         for row in range(json.loads(add["stats"])["numRecords"])
     ]
     assert len(set(ids)) == len(ids) == 6
+
+
+def test_geospatial_goes_once_its_columns_have(db):
+    make(db, "t", "columnMapping")
+    db.run(f"ALTER TABLE {T} ADD place BINARY")
+    metadata = features.latest("t", "metaData")
+    metadata["schemaString"] = metadata["schemaString"].replace("binary", "geometry(OGC:CRS84)")
+    both = ["columnMapping", "geospatial"]
+    protocol = {"minReaderVersion": 3, "minWriterVersion": 7}
+    protocol |= {"readerFeatures": both, "writerFeatures": both}
+    delta.write_commit("t", 5, [{"protocol": protocol}, {"metaData": metadata}])
+    db.fails(drop("geospatial"), "still has geospatial columns", "INVALID")
+    db.fails(drop("columnMapping"), "geometry", "UNSUPPORTED")
+    db.run(f"ALTER TABLE {T} DROP place; {drop('geospatial')}")
+    assert features.protocol("t")["minReaderVersion"] == 2
 
 
 def test_refusals_commit_nothing(db, connect):
@@ -337,7 +374,7 @@ def drop_until_killed(folder, feature, nth):
 @pytest.mark.parametrize("feature", ["deletionVectors", "columnMapping", "rowTracking"])
 def test_it_goes_on_after_a_kill(db, tmp_path, feature):
     make(db, "t", feature)
-    for kills, nth in enumerate(range(1, 10_000, 11)):
+    for kills, nth in enumerate(range(1, 10_000, 3)):
         folder = shutil.copytree("t", tmp_path / f"killed at {nth}")
         with faults.start(drop_until_killed, folder, feature, nth) as child:
             status = child.wait()

@@ -29,6 +29,9 @@ def test_a_version_after_a_name_or_a_path(db):
     db.run("""CREATE TABLE c SHALLOW CLONE t@v0; CREATE TABLE e CLONE delta.`t@v1`;
               MERGE INTO c USING t@v1 ON c.id = t.id WHEN NOT MATCHED THEN INSERT *""")
     assert db.rows("FROM c ORDER BY 1") == db.rows("FROM e ORDER BY 1") != []
+    db.run("ALTER TABLE t ADD later INT; CREATE TABLE l LIKE delta.`t@v2`")
+    for sql in ("DESCRIBE delta.`t@v2`", "DESCRIBE t@v2", "DESCRIBE l"):
+        assert [row[0] for row in db.rows(sql)] == ["id", "p", "d"]
     db.fails("FROM t@v9", "version 9", "NOT_FOUND")
     db.fails("DELETE FROM t@v1", "cannot change an earlier version")
     for table in ("t @v1", "t@ v1", "t@1", "t@v", "t@v1x", "t@v1 VERSION AS OF 2"):
@@ -217,6 +220,10 @@ def test_keys_are_kept_but_not_enforced(db):
     assert "silt.key" not in shown
     db.run(shown.replace("TABLE t", "TABLE delta.`again`"))
     assert features.properties("again") == features.properties("t")
+
+    db.run(f"{shown.replace('TABLE t', 'TABLE named')} LOCATION 'again'")
+    db.run("CREATE TABLE delta.`keyless` (id INT)")
+    db.fails("CREATE TABLE k (id INT UNIQUE NOT ENFORCED) LOCATION 'keyless'", "do not match")
 
     for words, message in [
         ("ADD UNIQUE (b)", "UNIQUE is not supported.*Add NOT ENFORCED"),

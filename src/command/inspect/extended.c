@@ -1,6 +1,7 @@
 /* DESCRIBE EXTENDED: a table's columns and facts, laid out as Spark does. */
 #include "base/uri.h"
 #include "command/commands.h"
+#include "command/open.h"
 #include "command/table/columns.h"
 #include "engine/results/report.h"
 #include "log/snapshot.h"
@@ -77,7 +78,7 @@ silt_status command_describe_extended(command *c, const sql_statement *s, silt_e
         {"col_name", "VARCHAR"}, {"data_type", "VARCHAR"}, {"comment", "VARCHAR"}};
     session_table table;
     str properties;
-    TRY(command_read_table(c, &s->target, &table, err));
+    TRY(command_read_source(c, &s->target, &table, err));
     TRY(properties_text(c->mem, table.snapshot, &properties, err));
     const table_schema *schema = snapshot_schema(table.snapshot);
     str comment = snapshot_metadata(table.snapshot)->description;

@@ -1,5 +1,6 @@
 /* SHOW PARTITIONS: the values of the partition columns that have rows. */
 #include "command/commands.h"
+#include "command/open.h"
 #include "engine/scan.h"
 #include "protocol/partition_key.h"
 #include "sql/quote.h"
@@ -43,7 +44,7 @@ static silt_status add_condition(command *c, const session_table *table, const s
 silt_status command_show_partitions(command *c, const sql_statement *s, silt_error *err) {
     static const add_file no_file;
     session_table table;
-    TRY(command_read_table(c, &s->target, &table, err));
+    TRY(command_read_source(c, &s->target, &table, err));
     const str_list *columns = &snapshot_schema(table.snapshot)->partition_columns;
     if (columns->count == 0)
         return error_set(err, SILT_INVALID, NULL, "table \"%.*s\" is not partitioned",

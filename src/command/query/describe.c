@@ -1,5 +1,6 @@
 #include "command/query/describe.h"
 
+#include "command/open.h"
 #include "engine/results/report.h"
 #include "session/names.h"
 #include "sql/references.h"
@@ -28,7 +29,7 @@ silt_status describe_add_extras(command *c, const sql_statement *statement, silt
 
     session_table table;
     engine_rows described;
-    TRY(command_read_table(c, &ref->table, &table, err));
+    TRY(command_read_source(c, &ref->table, &table, err));
     TRY(engine_query(c->engine, c->answer, c->mem, &described, err));
     const field_list *fields = &snapshot_schema(table.snapshot)->fields;
     if (fields->count != described.row_count) return SILT_OK;

@@ -1,6 +1,6 @@
 /* CREATE TABLE ... SHALLOW | DEEP CLONE. */
-#include "command/bind.h"
 #include "command/commands.h"
+#include "command/open.h"
 #include "command/table/defining.h"
 
 #include "base/parallel.h"
@@ -167,9 +167,7 @@ silt_status command_clone(command *c, const sql_statement *s, silt_error *err) {
     TRY(session_check_no_transaction(c->session, "CLONE", err));
     TRY(defining_open(c, s, &table, &skip, err));
     if (skip) return SILT_OK;
-    sql_table_ref from = s->create.source;
-    TRY(command_split_path(c, &from, err));
-    TRY(command_read_table(c, &from, &source, err));
+    TRY(command_read_source(c, &s->create.source, &source, err));
     silt_status status = clone_table(c, &s->create, &table, &source, err);
     if (status == SILT_OK) return SILT_OK;
     return error_prefix(err, status, "could not clone \"%.*s\" as \"%.*s\"", STR_ARG(source.name),

@@ -1,5 +1,6 @@
 /* CREATE TABLE and [CREATE OR] REPLACE TABLE, with columns, AS query or LIKE. */
 #include "command/commands.h"
+#include "command/open.h"
 #include "command/table/defining.h"
 #include "command/table/keys.h"
 
@@ -135,7 +136,7 @@ static silt_status define_like(creation *n, silt_error *err) {
     command *c = n->c;
     const sql_create_table *create = &n->statement->create;
     session_table source;
-    TRY(command_read_table(c, &create->source, &source, err));
+    TRY(command_read_source(c, &create->source, &source, err));
     n->definition = defining_start_as(c, &n->table, source.snapshot);
     n->definition.metadata->description =
         create->comment.ptr ? create->comment : snapshot_metadata(source.snapshot)->description;
@@ -258,10 +259,10 @@ static silt_status check_same_properties(creation *n, silt_error *err) {
         if (!str_eq_nocase(str_pairs_get(&found, given.key), given.value))
             return differs(&n->table, "properties", err);
     }
-    size_t checks = 0;
-    for (size_t i = 0; i < create->checks.count; i++) checks += !create->checks.items[i].key;
-    if (checks > property_constraints(n->c->mem, metadata).count)
-        return differs(&n->table, "constraints", err);
+    size_t constraints = property_constraints(n->c->mem, metadata).count;
+    for (size_t i = 0; i < found.count; i++)
+        constraints += str_has_prefix(found.items[i].key, STR(KEY_PROPERTY_PREFIX));
+    if (create->checks.count > constraints) return differs(&n->table, "constraints", err);
     return SILT_OK;
 }
 

@@ -10,6 +10,7 @@
 #include "log/retention/feature_traces.h"
 #include "parquet/reader.h"
 #include "protocol/feature_drop.h"
+#include "protocol/partition.h"
 #include "protocol/property.h"
 
 enum { REMOTE_OPENS_AT_ONCE = 16 };
@@ -254,14 +255,31 @@ static silt_status survey_file(void *context, size_t item, size_t worker, silt_e
     return status;
 }
 
+/* The log spells a partition value as it was written: a date, say, in a column of timestamps. */
+static silt_status has_narrow_partition(const feature_drop *d, const add_file *file, bool *out,
+                                        silt_error *err) {
+    const field_list *fields = &snapshot_schema(d->table.snapshot)->fields;
+    for (const schema_field *f = fields->items; f < fields->items + fields->count; f++) {
+        if (!f->is_partition || !field_has(f, FIELD_TYPE_CHANGES)) continue;
+        str logged = partition_text(&file->partition_values, f->physical_name), wide;
+        scalar value;
+        TRY(partition_parse(f->type, logged, &value, err));
+        TRY(partition_format(d->c->mem, &value, &wide, err));
+        *out |= !str_eq(logged, wide);
+    }
+    return SILT_OK;
+}
+
 static silt_status find_narrow_files(const feature_drop *d, add_list *out, silt_error *err) {
     survey s = {.drop = d};
     TRY(list_all_files(d, &s.files, err));
     s.is_narrow = NEW_ARRAY(d->c->mem, bool, s.files.count);
     size_t workers = location_is_local(d->table.location) ? parallel_cores() : REMOTE_OPENS_AT_ONCE;
     TRY(parallel_for(s.files.count, workers, survey_file, &s, err));
-    for (size_t i = 0; i < s.files.count; i++)
+    for (size_t i = 0; i < s.files.count; i++) {
+        TRY(has_narrow_partition(d, &s.files.items[i], &s.is_narrow[i], err));
         if (s.is_narrow[i]) VEC_PUSH(d->c->mem, out, s.files.items[i]);
+    }
     return SILT_OK;
 }
 

@@ -118,7 +118,8 @@ silt_status parser_as_of(parser *p, sql_as_of *out) {
 static bool read_moment(arena *mem, str text, sql_as_of *out) {
     bool is_version = str_has_prefix_nocase(text, STR("v"));
     str digits = str_skip(text, is_version);
-    if (is_version ? digits.len == 0 : digits.len != strlen("yyyyMMddHHmmssSSS")) return false;
+    if (!digits.ptr || digits.len == 0) return false;
+    if (!is_version && digits.len != strlen("yyyyMMddHHmmssSSS")) return false;
     for (size_t i = 0; i < digits.len; i++)
         if (digits.ptr[i] < '0' || digits.ptr[i] > '9') return false;
     const char *d = digits.ptr;
