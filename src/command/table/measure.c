@@ -127,7 +127,11 @@ static void choose_fields(measuring *m, arena *mem) {
 silt_status measure_files(command *c, const write_target *table, add_file *files, size_t count,
                           silt_error *err) {
     arena *mem = arena_new();
-    size_t workers = count < parallel_cores() ? count : parallel_cores();
+    /* An object store is waited for, whatever the cores. Each worker may hold a 32 MB window. */
+    enum { REMOTE_WORKERS = 8 };
+    size_t workers = parallel_cores();
+    if (!location_is_local(table->root) && workers < REMOTE_WORKERS) workers = REMOTE_WORKERS;
+    if (workers > count) workers = count;
     measuring m = {.c = c,
                    .table = table,
                    .files = files,
