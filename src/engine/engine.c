@@ -1,5 +1,6 @@
 /* The DuckDB instance and its transactions. */
 #include "engine/duck.h"
+#include "engine/spark_functions.h"
 
 #include "base/random.h"
 #include "engine/adapter/statement.h"
@@ -42,6 +43,7 @@ static silt_status start(engine *e, silt_error *err) {
     TRY(buckets_install(e, err));
     TRY(scan_install(e, err));
     TRY(write_install(e, err));
+    TRY(spark_functions_install(e, err));
     TRY(report_install(e, err));
     TRY(convert_install(e, err));
     TRY(arrow_source_install(e, err));

@@ -250,11 +250,11 @@ def test_sparks_expressions_give_sparks_values(db, spark):
 @pytest.mark.usefixtures("base")
 def test_what_could_differ_or_reach_out_stops_writes_by_name_and_not_reads(db, tmp_path):
     cases = {
-        "hash(s) > 0": "hash",
+        "soundex(s) <> ''": "soundex",
         "CAST(d AS STRING) <> ''": "CAST from double to string",
         "s RLIKE '(?=a)'": r"\(\?=",
         "date_format(day, 'YYYY') <> ''": "YYYY",
-        "l[0] = 1": "subscript",
+        "l[i] = 1": "subscript",
         "s > i": "string and int",
         "current_setting('home_directory') <> ''": "current_setting",
         "(SELECT count(*) FROM read_text('secret')) > 0": "subquery",

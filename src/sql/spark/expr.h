@@ -30,7 +30,8 @@ typedef struct {
     interval_kind interval;
     const char *unit; /* of an interval, which is `count` of them */
     int64_t count;
-    str literal; /* the value, if it is a string or a whole number written out */
+    bool is_foreign; /* it is just one of the translator's `foreign_uses` */
+    str literal;     /* the value, if it is a string or a whole number written out */
 } expr;
 typedef VEC(expr) expr_list;
 
@@ -41,6 +42,10 @@ typedef struct {
     sql_stored *out;
     bool generates; /* Spark allows a generated column fewer functions than a constraint */
     int depth;
+    /* Mentions of columns whose types mean more to Spark than they would here, less the harmless.
+     */
+    size_t foreign_uses;
+    column_ref last_foreign;
     size_t written; /* bytes of text made so far; see expr_check_size */
 } translator;
 
@@ -81,5 +86,15 @@ MUST_CHECK silt_status expr_arithmetic(translator *t, const char *op, expr *left
 MUST_CHECK silt_status expr_call(translator *t, str name, expr_list *arguments, expr *out);
 
 /* expr_patterns.c: each rewrites a string literal into the other dialect's notation. */
-MUST_CHECK silt_status expr_regex(translator *t, expr *pattern);
+#define JAVA_LINE_BREAKS "\\n\\r\\x{85}\\x{2028}\\x{2029}"
+/* With `dollar_is_end`, the caller sees to it that the text does not end in a line break. */
+MUST_CHECK silt_status expr_regex(translator *t, bool dollar_is_end, expr *pattern);
 MUST_CHECK silt_status expr_date_pattern(translator *t, bool is_java, expr *pattern);
+
+/* A step that checks and rewrites a call's arguments before its template is filled. */
+typedef silt_status expr_fit(translator *t, expr_list *arguments);
+/* For from_utc_timestamp. From Spark, the first argument becomes the wall-clock time in the zone.
+ */
+expr_fit expr_fit_zone;
+/* expr_matches.c. The last is for DuckDB's split(), whose separator is no pattern. */
+expr_fit expr_fit_extract, expr_fit_replace, expr_fit_split, expr_fit_plain_split;

@@ -1,16 +1,19 @@
 /* The functions that a stored expression may call. What is not listed here cannot run. */
 #include "sql/spark/expr.h"
 
+#include "sql/spark/json_path.h"
+
 /* Arguments, a letter each; a final + allows more of the last:
  *   s string   b binary   n number   i integer   x decimal   f FLOAT or DOUBLE   ? boolean
  *   d DATE   t DATE or a timestamp   z TIMESTAMPTZ   T TIMESTAMP   l list   m map   * anything
- *   = anything, and all such are brought to one type
+ *   h what Spark can hash   = anything, and all such are brought to one type
  * and for those that must be written out:
  *   p a number from 1   w one from 0   N a negative one   k a string   e one that is not empty
  *   r a regular expression   W one for the whole string   c one character   2 the number 256
- *   j Java's date format   % strftime's   u a unit   U a unit of days
+ *   j Java's date format   % strftime's   u a unit   U a unit of days   J a JSON path
  * Results: S string, I INT, L BIGINT, F DOUBLE, ? boolean, D DATE, Z TIMESTAMPTZ, T TIMESTAMP,
- * B binary, 1 the first argument's type, = the common one, [ a list of that, R a rounded decimal.
+ * B binary, 1 the first argument's type, = the common one, [ a list of that, R a rounded decimal,
+ * A a list of strings.
  *
  * In the templates $0 is the function's name, $1 to $3 are arguments, #1 to #3 the same as
  * operands, !1 a bare unit, $* all of them, and $| all of them joined by ||. `to_duckdb` says what
@@ -24,6 +27,8 @@ typedef struct {
 
 #define SAME "$0($*)"
 #define ADD_TIME "(#3 + CAST(#2 || ' ' || $1 AS INTERVAL))"
+#define SPLIT_BY_PATTERN "string_split_regex str_split_regex regexp_split_to_array"
+#define SPLIT_BY_TEXT "split string_split str_split"
 #define AS_INT "CAST($0($*) AS INTEGER)"
 
 static const function_rule rules[] = {
@@ -87,6 +92,23 @@ static const function_rule rules[] = {
     {"regexp_like regexp_matches rlike regexp", "sr", '?', "regexp_matches($*)", "(#1 RLIKE $2)"},
     {"regexp_full_match", "sW", '?', NULL, "(#1 RLIKE $2)"},
     {"unhex", "k", 'B', SAME, SAME},
+    {"regexp_extract", "sk", 'S', SAME, SAME},
+    {"regexp_extract", "skw", 'S', SAME, SAME},
+    {"regexp_replace", "skk", 'S', "regexp_replace($*, 'g')", SAME},
+    {"regexp_replace", "skkk", 'S', NULL, "regexp_replace($1, $2, $3)"},
+    {"split", "se", 'A', "string_split_regex($*)", NULL},
+    {"split", "seN", 'A', "string_split_regex($1, $2)", SAME},
+    {SPLIT_BY_TEXT, "se", 'A', NULL, "split($*)"},
+    {SPLIT_BY_PATTERN, "se", 'A', NULL, "split($*)"},
+    {"get_json_object", "sJ", 'S', "silt_spark_json($*)", SAME},
+
+    /* DuckDB's own hash() may change with its release, so a typed one is Spark's too. */
+    {"hash", "h+", 'I', "silt_spark_hash($*)", SAME},
+    {"xxhash64", "h+", 'L', "silt_spark_xxhash64($*)", SAME},
+    {"crc32", "s", 'L', "silt_spark_crc32(encode($1))", SAME},
+    {"crc32", "b", 'L', "silt_spark_crc32($1)", SAME},
+    {"current_user session_user user", "", 'S', "silt_spark_user()", "current_user()"},
+    {"uuid", "", 'S', "CAST(uuid() AS VARCHAR)", NULL}, /* Spark takes it in no DEFAULT */
 
     {"year quarter month day dayofmonth dayofyear weekofyear", "t", 'I', AS_INT, SAME},
     {"hour minute second", "t", 'I', AS_INT, SAME},
@@ -118,6 +140,7 @@ static const function_rule rules[] = {
     {"timestampadd", "uiz", 'Z', ADD_TIME, "timestampadd(!1, $2, $3)"},
     {"timestampadd", "uiT", 'T', ADD_TIME, "timestampadd(!1, $2, $3)"},
     {"trunc", "tU", 'D', "CAST(date_trunc($2, CAST($1 AS DATE)) AS DATE)", SAME},
+    {"from_utc_timestamp", "te", 'Z', "timezone('UTC', $1)", SAME},
     {"current_date today", "", 'D', "current_date()", "current_date()"},
     {"current_timestamp now get_current_timestamp", "", 'Z', "now()", "current_timestamp()"},
     {"localtimestamp", "", 'T', "CAST(now() AS TIMESTAMP)", SAME},
@@ -141,6 +164,19 @@ static const function_rule generating_rules[] = {
      "CASE WHEN #1 IS NOT NULL THEN size($1) END"},
 };
 
+/* What more some rules' arguments need, by the rule's `names`. */
+static const struct {
+    const char *names;
+    expr_fit *fit;
+} fittings[] = {
+    {"regexp_extract", expr_fit_extract},
+    {"regexp_replace", expr_fit_replace},
+    {SPLIT_BY_PATTERN, expr_fit_split},
+    {SPLIT_BY_TEXT, expr_fit_plain_split},
+    {"split", expr_fit_split},
+    {"from_utc_timestamp", expr_fit_zone},
+};
+
 static const char *const units[][2] = {
     {"year", "year years yyyy yy"}, {"quarter", "quarter"},      {"month", "month months mm mon"},
     {"week", "week weeks"},         {"day", "day days dd"},      {"hour", "hour hours"},
@@ -162,6 +198,7 @@ static bool literal_fits(expr e, char letter) {
             return false;
         return letter == 'N' ? number < 0 : number >= (letter == 'p');
     }
+    if (letter == 'J') return e.type->kind == TYPE_STRING && spark_json_path_is_plain(e.literal);
     if (letter == 'u') return unit_of(e, COUNT_OF(units));
     if (letter == 'U') return unit_of(e, UNITS_OF_DAYS);
     if (letter == 'c' && e.literal.len != 1) return false;
@@ -184,6 +221,7 @@ static bool argument_fits(expr e, char letter) {
     case 'T': return e.type->kind == TYPE_TIMESTAMP_NTZ;
     case 'l': return e.type->kind == TYPE_ARRAY;
     case 'm': return e.type->kind == TYPE_MAP;
+    case 'h': return !type_contains(e.type, TYPE_MAP) && !type_contains(e.type, TYPE_VARIANT);
     case '*':
     case '=': return true;
     default: return literal_fits(e, letter);
@@ -204,12 +242,20 @@ static bool rule_fits(const function_rule *rule, const expr_list *arguments) {
     return true;
 }
 
+/* A hash goes by the width of a type, which DuckDB may work out otherwise. */
+static void give_spark_type(translator *t, expr *e) {
+    const data_type *type = e->type->kind == TYPE_VOID ? expr_type(t, TYPE_INTEGER) : e->type;
+    if (!type_contains(type, TYPE_VOID))
+        *e = expr_make(t, type, BINDS_ATOM, "CAST(%s AS %s)", e->text.ptr, expr_type_text(t, type));
+}
+
 static silt_status respell_arguments(translator *t, const char *letters, expr_list *arguments) {
     for (size_t i = 0; i < arguments->count; i++) {
         expr *e = &arguments->items[i];
         char letter = letter_at(letters, i);
         if (letter == 'W') e->literal = str_format(t->p.mem, "^(?:%s)$", e->literal.ptr);
-        if (letter == 'r' || letter == 'W') TRY(expr_regex(t, e));
+        if (letter == 'r' || letter == 'W') TRY(expr_regex(t, false, e));
+        if (letter == 'h' && t->from == SQL_SPARK) give_spark_type(t, e);
         if (letter == 'j' || letter == '%') TRY(expr_date_pattern(t, letter == 'j', e));
         if (letter == 'u' || letter == 'U')
             *e = expr_string(t, str_from(unit_of(*e, COUNT_OF(units))));
@@ -237,7 +283,8 @@ static const data_type *result_type(translator *t, char result, const expr_list 
     if (result == '=') return common;
     if (result == '1') return arguments->items[0].type;
     if (result == 'R') return rounded_decimal(t, arguments);
-    if (result != '[') return expr_type(t, kinds[strchr(letters, result) - letters]);
+    if (result == 'A') common = expr_type(t, TYPE_STRING);
+    else if (result != '[') return expr_type(t, kinds[strchr(letters, result) - letters]);
     data_type *list = type_new(t->p.mem, TYPE_ARRAY);
     list->element = (data_type *)common; /* shared, as it may be large; nothing changes it */
     return list;
@@ -270,12 +317,17 @@ static str fill_template(translator *t, const char *template, str name,
 
 static silt_status apply_rule(translator *t, const function_rule *rule, const char *template,
                               str name, expr_list *arguments, expr *out) {
+    if (sql_word_in(name,
+                    "length len char_length character_length octet_length isnull isnotnull size"))
+        t->foreign_uses -= arguments->items[0].is_foreign && !arguments->items[0].type->lacking.ptr;
     TRY(respell_arguments(t, rule->arguments, arguments));
+    for (size_t i = 0; i < COUNT_OF(fittings); i++)
+        if (strcmp(rule->names, fittings[i].names) == 0) TRY(fittings[i].fit(t, arguments));
     const data_type *common = expr_type(t, TYPE_VOID);
     size_t first = strcspn(rule->arguments, "=");
     if (rule->arguments[first])
         TRY(expr_unify(t, name.ptr, arguments->items + first, arguments->count - first, &common));
-    /* Only the clock's functions take no argument and give a time. */
+    /* But for an empty list, what takes no argument reads the clock, the user or chance. */
     t->out->varies |= arguments->count == 0 && rule->result != '[';
     *out = expr_make(t, result_type(t, rule->result, arguments, common), BINDS_ATOM, "%s",
                      fill_template(t, template, name, arguments).ptr);

@@ -219,13 +219,26 @@ static silt_status parse_primary(translator *t, expr *out) {
     return expr_column(t, &path, out);
 }
 
+/* Spark counts from 0 and DuckDB from 1. Only a number in a list of Spark's is taken. */
+static silt_status parse_subscript(translator *t, expr *list) {
+    parser *p = &t->p;
+    parser_advance(p);
+    int64_t position = 0;
+    if (t->from != SQL_SPARK || list->type->kind != TYPE_ARRAY || p->token.kind != TOKEN_NUMBER ||
+        !str_to_int64(p->token.text, &position) || position > INT32_MAX)
+        return expr_refuse(t, NULL, "a [subscript] cannot be stored" DIFFERS);
+    parser_advance(p);
+    *list = expr_make(t, list->type->element, BINDS_ATOM, "list_extract(%s, %lld)", list->text.ptr,
+                      (long long)position + 1);
+    return parser_expect(p, "]");
+}
+
 static silt_status parse_signed(translator *t, expr *out) {
     parser *p = &t->p;
     if (!parser_accept_any(p, "- +")) {
         TRY(parse_primary(t, out));
         while (parser_accept(p, "::")) TRY(cast_to(t, take_short_type(p), false, out));
-        if (!sql_token_is(p->token, "[")) return SILT_OK;
-        return expr_refuse(t, NULL, "a [subscript] cannot be stored" DIFFERS);
+        return sql_token_is(p->token, "[") ? parse_subscript(t, out) : SILT_OK;
     }
     bool negative = sql_token_is(p->previous, "-");
     TRY(parse_value(t, BINDS_SIGN, out));
@@ -395,6 +408,7 @@ static silt_status parse_test(translator *t, expr *out) {
         return parse_comparison(t, negated ? "IS NOT DISTINCT FROM" : "IS DISTINCT FROM", out);
     if (sql_token_in(p->token, "TRUE FALSE")) TRY(check_boolean(t, *out));
     if (!parser_accept_any(p, "NULL TRUE FALSE")) return parser_fail(p, "NULL, TRUE or FALSE");
+    t->foreign_uses -= out->is_foreign;
     *out = make_test(t, "%s IS %s%.*s", operand(t, *out), negated ? "NOT " : "",
                      STR_ARG(p->previous.text));
     return SILT_OK;

@@ -1,7 +1,7 @@
-/* Regular expressions (Java's and RE2's) and date formats (Java's and strftime's). */
+/* Regular expressions (Java's and RE2's), date formats (Java's and strftime's) and time zones. */
 #include "sql/spark/expr.h"
 
-#define JAVA_LINE_BREAKS "\\n\\r\\x{85}\\x{2028}\\x{2029}"
+enum { MOST_OFFSET_MINUTES = 18 * 60 };
 
 static bool is_alphanumeric(char c) {
     return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9');
@@ -30,7 +30,7 @@ static bool regex_differs(str rest, bool in_class) {
     return next == '+' && strchr("*+?}", rest.ptr[0]);
 }
 
-silt_status expr_regex(translator *t, expr *pattern) {
+silt_status expr_regex(translator *t, bool dollar_is_end, expr *pattern) {
     bool from_java = t->from == SQL_SPARK;
     strbuf out = {.mem = t->p.mem};
     bool in_class = false;
@@ -46,7 +46,8 @@ silt_status expr_regex(translator *t, expr *pattern) {
         } else if (c == '.' && !in_class) {
             strbuf_text(&out, from_java ? "[^" JAVA_LINE_BREAKS "]" : "[^\\n]");
         } else if (c == '$' && !in_class) { /* Java's also matches before a final line break */
-            strbuf_text(&out, from_java ? "(?:\\r\\n|[" JAVA_LINE_BREAKS "])?$" : "\\z");
+            strbuf_text(&out, from_java && !dollar_is_end ? "(?:\\r\\n|[" JAVA_LINE_BREAKS "])?$"
+                                                          : "\\z");
         } else {
             strbuf_char(&out, c);
             in_class = c == '[' || (in_class && c != ']');
@@ -89,5 +90,44 @@ silt_status expr_date_pattern(translator *t, bool is_java, expr *pattern) {
         rest = str_skip(rest, field < 0 ? 1 : strlen(date_fields[field][from]));
     }
     *pattern = expr_string(t, strbuf_str(&out));
+    return SILT_OK;
+}
+
+/* An offset such as +08:00 or UTC-5, in minutes. */
+static bool parse_offset(str zone, int64_t *minutes) {
+    if (str_has_prefix(zone, STR("UTC")) || str_has_prefix(zone, STR("GMT")))
+        zone = str_skip(zone, 3);
+    *minutes = 0;
+    if (zone.len == 0) return true;
+    str hours = str_skip(zone, 1), rest = STR("00");
+    const char *colon = memchr(hours.ptr, ':', hours.len);
+    if (colon) {
+        rest = str_skip(hours, (size_t)(colon - hours.ptr) + 1);
+        hours.len -= rest.len + 1;
+    }
+    int64_t whole, part;
+    if (!strchr("+-", zone.ptr[0]) || hours.len == 0 || hours.len > 2 || rest.len != 2 ||
+        hours.ptr[0] < '0' || rest.ptr[0] < '0' || !str_to_int64(hours, &whole) ||
+        !str_to_int64(rest, &part) || part >= 60)
+        return false;
+    *minutes = (zone.ptr[0] == '-' ? -1 : 1) * (whole * 60 + part);
+    return whole * 60 + part <= MOST_OFFSET_MINUTES;
+}
+
+silt_status expr_fit_zone(translator *t, expr_list *arguments) {
+    expr *time = &arguments->items[0], zone = arguments->items[1];
+    int64_t minutes = 0;
+    bool is_offset = str_is(zone.literal, "Z") || parse_offset(zone.literal, &minutes);
+    /* Short names, such as IST, stand for different places in different libraries. */
+    if (!is_offset && (str_find(zone.literal, STR("/")) < 0 || zone.literal.ptr[0] > 'Z'))
+        return expr_refuse(t, "Name a place, such as 'Asia/Tokyo', or an offset, such as '+09:00'.",
+                           "the time zone \"%.*s\" cannot be stored" DIFFERS,
+                           STR_ARG(str_clip(zone.literal, 100)));
+    if (t->from != SQL_SPARK) return SILT_OK;
+    const char *instant = str_format(t->p.mem, "CAST(%s AS TIMESTAMPTZ)", time->text.ptr).ptr;
+    *time = is_offset
+                ? expr_make(t, time->type, BINDS_ATOM, "(timezone('UTC', %s) + to_minutes(%d))",
+                            instant, (int)minutes)
+                : expr_make(t, time->type, BINDS_ATOM, "timezone(%s, %s)", zone.text.ptr, instant);
     return SILT_OK;
 }

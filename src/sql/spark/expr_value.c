@@ -132,6 +132,14 @@ silt_status expr_interval(translator *t, str amount, str unit, expr *out) {
                        "this INTERVAL cannot be stored" DIFFERS);
 }
 
+static bool is_foreign(const data_type *type) {
+    if (!type) return false;
+    for (size_t i = 0; i < type->fields.count; i++)
+        if (is_foreign(type->fields.items[i].type)) return true;
+    return type->collation.ptr || type->interval.first || type->lacking.ptr ||
+           is_foreign(type->key) || is_foreign(type->element);
+}
+
 silt_status expr_column(translator *t, const str_list *path, expr *out) {
     arena *mem = t->p.mem;
     column_ref column;
@@ -150,5 +158,8 @@ silt_status expr_column(translator *t, const str_list *path, expr *out) {
     for (size_t i = 1; t->from == SQL_SPARK && i < names.count; i++)
         text = str_format(mem, "struct_extract(%s, %s)", text, sql_text(mem, column.names[i])).ptr;
     *out = expr_make(t, column.type, BINDS_ATOM, "%s", text);
+    out->is_foreign = is_foreign(column.type);
+    t->foreign_uses += out->is_foreign;
+    if (out->is_foreign) t->last_foreign = column;
     return SILT_OK;
 }

@@ -65,6 +65,11 @@ static silt_status translate(translator *t, expr *out) {
     TRY(parser_check_shape(t->p));
     TRY(expr_parse(t, out));
     if (t->p.token.kind != TOKEN_END) return parser_fail(&t->p, "the end of the expression");
+    if (t->foreign_uses > 0)
+        return expr_refuse(t, "Only IS NULL and length() can be stored for such a column.",
+                           "this use of \"%.*s\", which has a collation, an interval or a type "
+                           "that silt lacks, cannot be stored" DIFFERS,
+                           STR_ARG(t->last_foreign.names[0]));
     if (out->interval) return expr_refuse(t, NULL, "Delta has no type for INTERVAL");
     if (out->text.len <= TRANSLATION_FREE_BYTES + TRANSLATION_GROWTH * t->p.text.len)
         return SILT_OK;

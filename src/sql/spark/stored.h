@@ -12,7 +12,7 @@ typedef struct {
     str spark;  /* as the log stores it */
     str duckdb; /* in brackets; columns are quoted logical names, with no table before them */
     sql_paths columns;     /* the columns and fields that it reads, spelled as in the schema */
-    bool varies;           /* it reads the clock, which a generated column may not */
+    bool varies;           /* it reads more than the row, as a generated column may not */
     const data_type *type; /* of its value, as Spark works it out */
 } sql_stored;
 
