@@ -94,6 +94,23 @@ scan_use *scan_use_by_number(engine *e, uint64_t number, uint64_t choice) {
     return use;
 }
 
+bool scan_any_collates(engine *e) {
+    struct scan_state *state = e->scan;
+    pthread_mutex_lock(&state->lock);
+    bool collates = false;
+    for (size_t i = 0; i < state->scans.count; i++) {
+        const scan *s = state->scans.items[i].scan;
+        for (size_t column = 0; column < scan_shown_count(s); column++)
+            collates |= type_ignores_case(scan_column_field(s, column)->type);
+    }
+    pthread_mutex_unlock(&state->lock);
+    return collates;
+}
+
+void scan_warn_by_bytes(engine *e, const char *function) {
+    monitor_warn(e->watch, "%s() takes collated text by its bytes, so case counts in it", function);
+}
+
 const char *scan_sql(const scan *s) {
     return str_format(scan_memory(s), "system.main.silt_scan(%zu)", scan_number(s)).ptr;
 }

@@ -9,7 +9,8 @@
 table_definition definition_new(arena *mem) {
     table_definition definition = {.metadata = NEW(mem, table_metadata),
                                    .protocol = NEW(mem, table_protocol),
-                                   .schema = NEW(mem, table_schema)};
+                                   .schema = NEW(mem, table_schema),
+                                   .is_first = true};
     definition.metadata->id = uuid_new(mem);
     definition.metadata->created_time = clock_now_ms();
     *definition.protocol = (table_protocol){.min_reader_version = 1, .min_writer_version = 2};
@@ -33,6 +34,7 @@ table_definition definition_replace(arena *mem, const table_metadata *metadata,
         PROPERTY_CATALOG_TABLE_ID, PROPERTY_CHECKPOINT_POLICY, PROPERTY_DELETION_VECTORS,
         PROPERTY_STATS_AS_JSON, PROPERTY_STATS_AS_STRUCT};
     table_definition definition = definition_new(mem);
+    definition.is_first = false;
     definition.metadata->id = str_copy(mem, metadata->id);
     definition.protocol = protocol_copy(mem, protocol);
     carry_over(mem, metadata, of_history, COUNT_OF(of_history), definition.metadata);
@@ -43,8 +45,12 @@ table_definition definition_replace(arena *mem, const table_metadata *metadata,
 
 table_definition definition_edit(arena *mem, const table_metadata *metadata,
                                  const table_protocol *protocol, const table_schema *schema) {
-    return (table_definition){metadata_copy(mem, metadata), protocol_copy(mem, protocol),
-                              schema_copy(mem, schema), metadata, schema};
+    return (table_definition){metadata_copy(mem, metadata),
+                              protocol_copy(mem, protocol),
+                              schema_copy(mem, schema),
+                              metadata,
+                              schema,
+                              false};
 }
 
 silt_status definition_set_property(arena *mem, table_definition *definition, str key, str value,
@@ -110,7 +116,11 @@ static void raise_protocol(arena *mem, table_definition *definition) {
         .min_writer_version = (int32_t)property_int(metadata, PROPERTY_MIN_WRITER_VERSION)};
     property_set(mem, metadata, PROPERTY_MIN_READER_VERSION, STR_NULL);
     property_set(mem, metadata, PROPERTY_MIN_WRITER_VERSION, STR_NULL);
-    property_set(mem, metadata, PROPERTY_IGNORE_PROTOCOL_DEFAULTS, STR_NULL); /* silt has none */
+    /* The one default that silt has is writer version 2. */
+    if (property_bool(metadata, PROPERTY_IGNORE_PROTOCOL_DEFAULTS) && definition->is_first &&
+        definition->protocol->min_writer_version == 2)
+        definition->protocol->min_writer_version = 1;
+    property_set(mem, metadata, PROPERTY_IGNORE_PROTOCOL_DEFAULTS, STR_NULL);
     protocol_merge(mem, definition->protocol, &asked);
 
     bool needed[FEATURE_COUNT] = {false};

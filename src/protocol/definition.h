@@ -17,6 +17,7 @@ typedef struct {
     /* What is being altered; NULL for CREATE and REPLACE. */
     const table_metadata *previous;
     const table_schema *previous_schema;
+    bool is_first; /* it is for CREATE */
 } table_definition;
 
 /* CREATE: a fresh id, no columns, no properties, the lowest protocol. */

@@ -109,7 +109,10 @@ static silt_status compare_fields(const comparer *c, const field_list *old, cons
 
 /* `path` leads from `field` through arrays and maps to the types compared. */
 static silt_status compare_types(const comparer *c, schema_field *field, str path,
-                                 const data_type *old, const data_type *now) {
+                                 const data_type *old, data_type *now) {
+    if (now->kind == TYPE_STRING)
+        now->collation = old->collation; /* no statement here changes it */
+    if (old->interval.first && type_equal(old, now)) now->interval = old->interval;
     if (old->kind == now->kind && type_is_nested(now)) {
         if (now->kind == TYPE_STRUCT) return compare_fields(c, &old->fields, &now->fields);
         bool is_map = now->kind == TYPE_MAP;

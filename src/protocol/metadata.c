@@ -59,7 +59,7 @@ static bool is_early_widening(const data_type *from, const data_type *to) {
 
 static silt_status check_type_changes(arena *mem, const schema_field *field, silt_error *err) {
     str text = str_pairs_get(&field->metadata, STR(FIELD_TYPE_CHANGES));
-    if (!text.ptr) return SILT_OK;
+    if (!text.ptr || type_find_lacking(field->type)) return SILT_OK;
     yyjson_val *changes;
     TRY(json_parse(mem, text, 0, &changes, err));
     yyjson_arr_iter items = yyjson_arr_iter_with(changes);

@@ -17,6 +17,8 @@ static predicate *leaf_new(arena *mem, const column_ref *column, predicate_op op
 
 static bool is_of_type(const scalar *value, const data_type *type) {
     if (type->kind == TYPE_VOID || type->kind == TYPE_VARIANT || type_is_nested(type)) return false;
+    /* Bounds are in the order of bytes, and the protocol forbids skipping by intervals. */
+    if (type->collation.ptr || type->interval.first || type->lacking.ptr) return false;
     return value->kind == type->kind && (type->kind != TYPE_DECIMAL || value->scale == type->scale);
 }
 

@@ -85,7 +85,7 @@ static const property_rule rules[] = {
     [PROPERTY_ROW_COMMIT_VERSION_COLUMN] =
         {"delta.rowTracking.materializedRowCommitVersionColumnName", VALUE_TEXT,
          .engine_only = true},
-    /* Hints for other engines: checked and stored, with no effect here. */
+    /* Checked and stored. The first is the old name of autoCompact; the rest are for others. */
     [PROPERTY_COUNT] = BOOLEAN("delta.autoOptimize", NULL),
     BOOLEAN("delta.autoOptimize.optimizeWrite", NULL),
     BOOLEAN("delta.tuneFileSizesForRewrites", NULL),

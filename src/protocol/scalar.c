@@ -1,6 +1,7 @@
 #include "protocol/scalar.h"
 
 #include "base/clock.h"
+#include "protocol/interval_type.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -153,8 +154,9 @@ static bool parse_integer(str text, int64_t most, int64_t *out) {
 }
 
 bool scalar_parse(const data_type *type, str text, scalar *out) {
-    *out = (scalar){.kind = type->kind, .scale = type->scale};
+    *out = (scalar){.kind = type->kind, .interval = type->interval, .scale = type->scale};
     if (!text.ptr) return false;
+    if (type->interval.first) return interval_literal_parse(type->interval, text, &out->integer);
     switch (type->kind) {
     case TYPE_BOOLEAN: return str_to_bool(text, &out->boolean);
     case TYPE_BYTE: return parse_integer(text, INT8_MAX, &out->integer);
@@ -177,6 +179,7 @@ bool scalar_parse(const data_type *type, str text, scalar *out) {
 
 str scalar_format(arena *mem, const scalar *value) {
     if (value->is_null) return STR_NULL;
+    if (value->interval.first) return interval_literal(mem, value->interval, value->integer);
     switch (value->kind) {
     case TYPE_BOOLEAN: return value->boolean ? STR("true") : STR("false");
     case TYPE_FLOAT:

@@ -6,6 +6,8 @@
 
 /* The log calls CHAR(n) and VARCHAR(n) "string". Spark spells the column's true type here. */
 #define DECLARED_TYPE_KEY "__CHAR_VARCHAR_TYPE_STRING"
+/* The collations of a field's strings, by paths such as "name.element.key". */
+#define COLLATIONS_KEY "__COLLATIONS"
 
 typedef struct {
     arena *mem;
@@ -53,6 +55,36 @@ static bool apply_lengths(data_type *type, str *text) {
     return (!type->element || apply_lengths(type->element, text)) && skip_past(text, '>');
 }
 
+/* The string that `path` leads to from `type`, through arrays and maps; or NULL. */
+static data_type *string_at(data_type *type, str path) {
+    while (type && path.len > 0) {
+        str step = STR(".key");
+        bool is_key = str_has_prefix(path, step);
+        if (!is_key) step = type->kind == TYPE_MAP ? STR(".value") : STR(".element");
+        if (!str_has_prefix(path, step)) return NULL;
+        path = str_skip(path, step.len);
+        type = is_key ? type->key : type->element;
+    }
+    return type && type->kind == TYPE_STRING ? type : NULL;
+}
+
+/* Moves them from the metadata to the types, so that they follow a field that is renamed. */
+static void take_collations(yyjson_val *metadata, schema_field *field) {
+    yyjson_obj_iter entries = yyjson_obj_iter_with(yyjson_obj_get(metadata, COLLATIONS_KEY));
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&entries));) {
+        str path = json_str(key), collation = json_str(yyjson_obj_iter_get_val(key));
+        data_type *type = NULL;
+        if (str_has_prefix_nocase(path, field->name))
+            type = string_at(field->type, str_skip(path, field->name.len));
+        /* A writer that knows no collations leaves the old name when it renames a column. */
+        for (size_t at = 1; !type && at <= path.len; at++)
+            if (at == path.len || path.ptr[at] == '.')
+                type = string_at(field->type, str_skip(path, at));
+        if (type && !str_is_nocase(collation, "spark.UTF8_BINARY")) type->collation = collation;
+    }
+    str_pairs_remove(&field->metadata, STR(COLLATIONS_KEY));
+}
+
 static silt_status parse_type(parser *p, yyjson_val *json, int depth, data_type **out);
 
 static silt_status parse_field(parser *p, yyjson_val *json, int depth, schema_field *out) {
@@ -73,6 +105,7 @@ static silt_status parse_field(parser *p, yyjson_val *json, int depth, schema_fi
         if (yyjson_equals_str(key, DECLARED_TYPE_KEY)) apply_lengths(out->type, &declared);
         else VEC_PUSH(p->mem, &out->metadata, (str_pair){json_str(key), json_write(p->mem, value)});
     }
+    take_collations(yyjson_obj_get(json, "metadata"), out);
     return SILT_OK;
 }
 
@@ -111,6 +144,11 @@ static silt_status parse_type(parser *p, yyjson_val *json, int depth, data_type 
         return parse_type(p, yyjson_obj_get(json, "valueType"), depth + 1, &type->element);
     }
     if (type_from_log_name(name, type)) return SILT_OK;
+    /* A name is all that is kept of such a type. The protocol has a misspelled interval refused. */
+    if (yyjson_is_str(json) && name.len > 0 && !str_has_prefix_nocase(name, STR("interval "))) {
+        *type = (data_type){TYPE_BINARY, .lacking = name};
+        return SILT_OK;
+    }
     return error_set(p->err, SILT_UNSUPPORTED, NULL, "silt does not support the type \"%.*s\"",
                      STR_ARG(str_clip(name, 100)));
 }
@@ -139,6 +177,20 @@ static const char *bool_text(bool value) {
     return value ? "true" : "false";
 }
 
+static void list_collations(strbuf *out, str path, const data_type *type) {
+    if (type->collation.ptr) {
+        if (out->len) strbuf_char(out, ',');
+        json_quote(out, path);
+        strbuf_char(out, ':');
+        json_quote(out, type->collation);
+    }
+    if (type->key) list_collations(out, str_format(out->mem, "%.*s.key", STR_ARG(path)), type->key);
+    if (type->element)
+        list_collations(
+            out, str_format(out->mem, "%.*s.%s", STR_ARG(path), type->key ? "value" : "element"),
+            type->element);
+}
+
 static void write_type(strbuf *out, const data_type *type);
 
 static void write_field(strbuf *out, const schema_field *field, bool is_column) {
@@ -153,8 +205,15 @@ static void write_field(strbuf *out, const schema_field *field, bool is_column) 
         strbuf_char(out, ':');
         strbuf_add(out, field->metadata.items[i].value);
     }
+    const char *comma = field->metadata.count ? "," : "";
+    strbuf collations = {.mem = out->mem};
+    list_collations(&collations, field->name, field->type);
+    if (collations.len) {
+        strbuf_format(out, "%s\"" COLLATIONS_KEY "\":{%s}", comma, strbuf_str(&collations).ptr);
+        comma = ",";
+    }
     if (is_column && has_lengths(field->type)) {
-        strbuf_format(out, "%s\"" DECLARED_TYPE_KEY "\":", field->metadata.count ? "," : "");
+        strbuf_format(out, "%s\"" DECLARED_TYPE_KEY "\":", comma);
         json_quote(out, type_name(out->mem, field->type));
     }
     strbuf_text(out, "}}");

@@ -12,7 +12,8 @@
 enum { STRING_PREFIX_CHARACTERS = 32, LAST_PORTABLE_YEAR = 9999 };
 
 bool stats_has_bounds(const data_type *type) {
-    return type->kind >= TYPE_BYTE && type->kind <= TYPE_TIMESTAMP_NTZ && type->kind != TYPE_BINARY;
+    return type->kind >= TYPE_BYTE && type->kind <= TYPE_TIMESTAMP_NTZ &&
+           type->kind != TYPE_BINARY && !type->interval.first;
 }
 
 bool stats_json_has_bounds(const data_type *type) {
@@ -46,11 +47,16 @@ column_list stats_columns(arena *mem, const table_schema *schema, const table_me
     int64_t limit = property_int(metadata, PROPERTY_INDEXED_COLUMNS), position = 0;
 
     column_list leaves = schema_leaves(mem, schema), chosen = {0};
+    map left_out = {.mem = mem};
+    for (size_t i = 0; i < schema->fields.count; i++)
+        if (type_find_lacking(schema->fields.items[i].type))
+            map_put(&left_out, schema->fields.items[i].name, &schema->fields.items[i]);
     for (size_t i = 0; i < leaves.count; i++) {
         const column_ref *column = &leaves.items[i];
         if (column->is_partition || column->type->kind == TYPE_VOID) continue;
         bool is_wanted = by_name ? is_named(column, &paths) : limit < 0 || position < limit;
         position++;
+        if (map_get(&left_out, column->names[0])) continue;
         if (is_wanted || is_required(column, required)) VEC_PUSH(mem, &chosen, *column);
     }
     return chosen;

@@ -1,6 +1,8 @@
 /* type.c: making, comparing and naming types. */
 #include "protocol/schema.h"
 
+#include "protocol/interval_type.h"
+
 #include <ctype.h>
 
 static const struct {
@@ -105,7 +107,9 @@ static bool fields_equal(const field_list *a, const field_list *b) {
 
 bool type_equal(const data_type *a, const data_type *b) {
     if (a == b) return true;
-    if (a->kind != b->kind) return false;
+    if (a->kind != b->kind || !a->interval.first != !b->interval.first ||
+        !str_eq(a->lacking, b->lacking))
+        return false;
     switch (a->kind) {
     case TYPE_DECIMAL: return a->precision == b->precision && a->scale == b->scale;
     case TYPE_STRUCT: return fields_equal(&a->fields, &b->fields);
@@ -121,6 +125,7 @@ static bool decimal_holds(const data_type *type, int whole_digits, int scale) {
 }
 
 bool type_can_widen(const data_type *from, const data_type *to) {
+    if (from->interval.first || to->interval.first) return false;
     switch (from->kind) {
     case TYPE_BYTE:
     case TYPE_SHORT:
@@ -169,7 +174,7 @@ static void write_name(strbuf *out, const data_type *type) {
         }
         write_name(out, type->element);
         strbuf_char(out, '>');
-    } else if (type->kind == TYPE_DECIMAL) {
+    } else if (type->kind == TYPE_DECIMAL || type->interval.first || type->lacking.ptr) {
         strbuf_add(out, type_log_name(out->mem, type));
     } else if (type->max_length > 0) {
         strbuf_format(out, "%s(%d)", type->is_char ? "char" : "varchar", type->max_length);
@@ -186,6 +191,8 @@ str type_name(arena *mem, const data_type *type) {
 
 str type_log_name(arena *mem, const data_type *type) {
     if (type_is_nested(type)) return type_name(mem, type);
+    if (type->lacking.ptr) return str_copy(mem, type->lacking);
+    if (type->interval.first) return interval_type_name(mem, type->interval);
     if (type->kind == TYPE_DECIMAL)
         return str_format(mem, "decimal(%d,%d)", type->precision, type->scale);
     return str_from(primitive_names[type->kind].log_name);
@@ -204,6 +211,7 @@ static bool parse_decimal_arguments(str text, data_type *out) {
 }
 
 bool type_from_log_name(str name, data_type *out) {
+    if (interval_type_parse(name, out)) return true;
     str head, rest;
     if (str_cut(name, '(', &head, &rest)) {
         if (!str_has_suffix(rest, STR(")"))) return false;

@@ -127,6 +127,41 @@ const schema_field *scan_column_field(const scan *s, size_t column) {
     return s->columns.items[column].field;
 }
 
+silt_status scan_check_column(const scan *s, size_t column, silt_error *err) {
+    const schema_field *field = scan_column_field(s, column);
+    const data_type *lacking = type_find_lacking(field->type);
+    if (!lacking) return SILT_OK;
+    return error_set(
+        err, SILT_UNSUPPORTED,
+        "Leave the column out, as with SELECT * EXCLUDE. Rows that have it can be rewritten only "
+        "by another engine.",
+        "cannot read column \"%.*s\" of table \"%.*s\": silt does not support the type \"%.*s\"",
+        STR_ARG(field->name), STR_ARG(s->table.name), STR_ARG(str_clip(lacking->lacking, 100)));
+}
+
+/* A collation in it that DuckDB does not always apply; or absent. */
+static str unapplied_collation(const data_type *type, bool is_column) {
+    if (!type || (is_column && type_ignores_case(type))) return STR_NULL;
+    str found = type->collation;
+    if (!found.ptr) found = unapplied_collation(type->key, false);
+    if (!found.ptr) found = unapplied_collation(type->element, false);
+    for (size_t i = 0; !found.ptr && i < type->fields.count; i++)
+        found = unapplied_collation(type->fields.items[i].type, false);
+    return found;
+}
+
+void scan_warn_of_collation(scan *s, size_t column) {
+    scan_column *used = &s->columns.items[column];
+    str collation = unapplied_collation(used->field->type, true);
+    if (!collation.ptr || used->was_warned_of) return;
+    used->was_warned_of = true;
+    monitor_warn(
+        s->table.watch,
+        "column \"%.*s\" of table \"%.*s\" has the collation %.*s, but silt %s its text by bytes",
+        STR_ARG(used->field->name), STR_ARG(s->table.name), STR_ARG(str_clip(collation, 100)),
+        type_is_nested(used->field->type) ? "may compare" : "compares");
+}
+
 str scan_name(const scan *s) {
     return s->table.name;
 }

@@ -25,6 +25,8 @@ size_t scan_column_count(const scan *s);
 bool scan_shows_origin(const scan *s);
 size_t scan_shown_count(const scan *s);
 const schema_field *scan_column_field(const scan *s, size_t column);
+/* Fails if the column holds a type that silt lacks. */
+MUST_CHECK silt_status scan_check_column(const scan *s, size_t column, silt_error *err);
 str scan_name(const scan *s);
 arena *scan_memory(const scan *s);
 /* The scan's place among those of its statement. */

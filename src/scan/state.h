@@ -32,6 +32,7 @@ struct scan_column {
     column_origin origin;
     const schema_field *field; /* one of ours has a physical name only if files may hold it */
     scan_columns fields;
+    bool was_warned_of;
 };
 
 struct scan_choice {
@@ -80,6 +81,8 @@ MUST_CHECK silt_status scan_logged_value(const scan *s, const scan_column *colum
                                          arena *scratch, scalar *out, silt_error *err);
 
 /* scan.c: the table's column at that position, and a field of a struct. */
+/* Once for a column, if its collation is not the one that DuckDB will use. */
+void scan_warn_of_collation(scan *s, size_t column);
 column_ref scan_column_ref(const scan *s, size_t column);
 column_ref scan_field_ref(arena *mem, const column_ref *parent, size_t field);
 

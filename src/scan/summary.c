@@ -19,6 +19,7 @@ int64_t scan_estimate_rows(const scan_use *use) {
 }
 
 static bool is_whole_number(const data_type *type) {
+    if (type->interval.first) return false;
     return (type->kind >= TYPE_BYTE && type->kind <= TYPE_LONG) || type->kind == TYPE_DATE;
 }
 
@@ -158,6 +159,9 @@ silt_status scan_use_aggregate(scan_use *use, scan_aggregate *aggregates, size_t
         scan_aggregate *a = &aggregates[i];
         bool is_count = a->kind == AGGREGATE_ROWS || a->kind == AGGREGATE_COUNT;
         bool is_logged = a->kind == AGGREGATE_ROWS || a->column < s->table.schema->fields.count;
+        /* The log orders text by its bytes. */
+        if (is_logged && !is_count)
+            is_logged = !scan_column_field(s, a->column)->type->collation.ptr;
         if (is_logged && is_count) count_values(use, a, scratch);
         else if (is_logged) find_extreme(use, a, needed, scratch);
         needs_all |= !is_logged || (is_count && !a->is_known);
@@ -174,6 +178,8 @@ silt_status scan_use_aggregate(scan_use *use, scan_aggregate *aggregates, size_t
 
 void scan_use_columns(scan_use *use, const size_t *columns, size_t count) {
     const scan *s = use->scan;
+    for (size_t i = 0; i < count; i++)
+        if (columns[i] != SCAN_NO_COLUMN) scan_warn_of_collation(use->scan, columns[i]);
     bool from_log = s->table.skipping;
     for (size_t i = 0; i < count; i++)
         from_log =

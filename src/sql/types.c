@@ -4,6 +4,7 @@
 #include "sql/parse/parser.h"
 #include "sql/quote.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum { FLOAT_BITS = 24 };
@@ -65,6 +66,7 @@ typedef struct {
     parser p;
     sql_dialect dialect;
     size_t fields;
+    bool takes_intervals;
 } type_parser;
 
 static silt_status parse_type(type_parser *t, int depth, data_type **out);
@@ -192,6 +194,10 @@ static silt_status parse_named(type_parser *t, int depth, data_type *type) {
         type->kind = bits > FLOAT_BITS ? TYPE_DOUBLE : TYPE_FLOAT;
         return SILT_OK;
     }
+    if (t->takes_intervals && sql_token_is(name, "INTERVAL")) {
+        *type = (data_type){TYPE_LONG, .interval = {UNIT_OF_DAYS, UNIT_OF_SECONDS}};
+        return SILT_OK;
+    }
     if (sql_token_is(name, "ENUM") && sql_token_is(p->token, "(")) {
         parser_skip(p);
         type->kind = TYPE_STRING;
@@ -249,6 +255,14 @@ silt_status sql_parse_type(arena *mem, str text, sql_dialect dialect, data_type 
     return t.p.token.kind == TOKEN_END ? SILT_OK : parser_fail(&t.p, "the end of the type");
 }
 
+data_type *sql_type_with_intervals(arena *mem, str text) {
+    silt_error unused;
+    type_parser t = {
+        .p = parser_start(mem, text, &unused), .dialect = SQL_DUCKDB, .takes_intervals = true};
+    data_type *type = NULL;
+    return parse_type(&t, 0, &type) == SILT_OK && t.p.token.kind == TOKEN_END ? type : NULL;
+}
+
 silt_status sql_take_type(arena *mem, str *rest, sql_dialect dialect, data_type **out,
                           silt_error *err) {
     type_parser t = {.p = parser_start(mem, *rest, err), .dialect = dialect};
@@ -303,8 +317,20 @@ static void write_nested(const type_writer *w, const data_type *type) {
     strbuf_char(w->out, spark ? '>' : ')');
 }
 
+/* No definition here takes these types. The name of one that silt lacks could be any text. */
+static void write_foreign(strbuf *out, const data_type *type) {
+    str name = type_log_name(out->mem, type);
+    if (type->lacking.ptr) sql_quote_name(out, name);
+    else
+        for (size_t i = 0; i < name.len; i++)
+            strbuf_char(out, (char)toupper((unsigned char)name.ptr[i]));
+}
+
 static void write_type(const type_writer *w, const data_type *type) {
     if (type_is_nested(type)) write_nested(w, type);
+    else if (w->declared && (type->interval.first || type->lacking.ptr))
+        write_foreign(w->out, type);
+    else if (type->interval.first) strbuf_text(w->out, "INTERVAL");
     else if (type->kind == TYPE_DECIMAL)
         strbuf_format(w->out, "DECIMAL(%d,%d)", type->precision, type->scale);
     else if (w->declared && type->max_length > 0)

@@ -15,6 +15,9 @@ MUST_CHECK silt_status sql_parse_type(arena *mem, str text, sql_dialect dialect,
 /* The same for a type at the front of `*rest`, which is taken off it. */
 MUST_CHECK silt_status sql_take_type(arena *mem, str *rest, sql_dialect dialect, data_type **out,
                                      silt_error *err);
+/* For a value that goes into an existing column: DuckDB's type, which may hold INTERVALs, all taken
+ * for DAY TO SECOND. NULL if it cannot be read. */
+data_type *sql_type_with_intervals(arena *mem, str text);
 /* The type as a column's definition gives it, with lengths, and fields' NOT NULL and comments.
  * sql_parse_type reads it back. */
 void sql_declare_type(strbuf *out, const data_type *type, sql_dialect dialect);

@@ -99,8 +99,9 @@ static void a_schema_past_the_limits_or_of_an_unknown_type_is_refused(void **sta
     (void)state;
     table_schema *schema;
     assert_refused(
-        schema_parse(mem, json("{'fields':[{'name':'g','type':'geometry'}]}"), &schema, &err),
-        SILT_UNSUPPORTED, "column \"g\": silt does not support the type \"geometry\"");
+        schema_parse(mem, json("{'fields':[{'name':'g','type':'interval day to year'}]}"), &schema,
+                     &err),
+        SILT_UNSUPPORTED, "column \"g\": silt does not support the type \"interval day to year\"");
     for (int depth = LIMIT_TYPE_DEPTH; depth <= LIMIT_TYPE_DEPTH + 1; depth++) {
         table_definition d = definition_new(mem);
         add_column(&d.schema->fields, "a", TYPE_LONG);

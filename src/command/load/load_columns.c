@@ -85,6 +85,7 @@ const schema_field *load_field(const load *l, str name) {
 }
 
 tidy_kind load_tidy_kind(const data_type *type) {
+    if (type->interval.first) return TIDY_OTHER;
     if (type->kind >= TYPE_BYTE && type->kind <= TYPE_LONG) return TIDY_INTEGER;
     if (type->kind >= TYPE_FLOAT && type->kind <= TYPE_DECIMAL) return TIDY_NUMBER;
     if (type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMP_NTZ) return TIDY_TIMESTAMP;

@@ -1,5 +1,6 @@
 #include "engine/adapter/scan_function.hpp"
 
+#include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 #include <duckdb/common/serializer/deserializer.hpp>
 #include <duckdb/common/serializer/serializer.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
@@ -142,6 +143,12 @@ TableFunction ScanFunction(engine *e) {
 }
 
 } // namespace
+
+engine *EngineOf(ClientContext &context) {
+    auto &entry = Catalog::GetEntry<TableFunctionCatalogEntry>(context, SYSTEM_CATALOG,
+                                                               DEFAULT_SCHEMA, "silt_scan");
+    return entry.functions.functions[0].function_info->Cast<ScanInfo>().e;
+}
 
 TableFunction TableScan(engine *e, scan *s, optional_ptr<TableCatalogEntry> entry,
                         unique_ptr<FunctionData> &bind_data) {

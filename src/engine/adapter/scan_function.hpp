@@ -52,4 +52,11 @@ void InstallScanOptimizer(DatabaseInstance &instance);
 /* scan_rows.cpp */
 void SetRowCallbacks(TableFunction &function);
 
+engine *EngineOf(ClientContext &context);
+/* Whether a table of this statement has a column that ignores case. */
+inline bool ReadsCollatedText(ClientContext &context) {
+    return scan_any_collates(EngineOf(context));
+}
+void CompleteCollations(ClientContext &context, LogicalOperator &plan);
+
 } // namespace silt

@@ -181,6 +181,7 @@ void InstallScanOptimizer(DatabaseInstance &instance) {
         const scan *asked = nullptr;
         string pipe;
         RefusePipe(*plan, asked, pipe);
+        CompleteCollations(input.context, *plan);
         FollowFilters(input, plan);
     };
     extension.optimize_function = [](OptimizerExtensionInput &input,

@@ -47,6 +47,7 @@ struct Shared : GlobalTableFunctionState {
     const ScanData &data;
     vector<size_t> columns;
     vector<LogicalType> types;
+    vector<const data_type *> log_types;
     vector<Filter> filters;
     std::shared_ptr<scan_run> run;
 
@@ -102,27 +103,41 @@ void CopyValidity(const column_vector &from, Vector &to) {
     memcpy(mask.GetData(), from.validity, ValidityMask::EntryCount(from.count) * sizeof(uint64_t));
 }
 
-/* `to` is flat, and has room. Text stays where it is. */
-void CopyVector(const column_vector &given, Vector &to, arena *mem) {
+void CopyIntervals(const column_vector &from, type_kind kind, Vector &to) {
+    auto intervals = FlatVector::GetData<interval_t>(to);
+    for (idx_t i = 0; i < from.count; i++)
+        intervals[i] =
+            ToInterval(kind, kind == TYPE_INTEGER ? static_cast<const int32_t *>(from.values)[i]
+                                                  : static_cast<const int64_t *>(from.values)[i]);
+}
+
+/* `to` is flat, and has room. Text stays where it is. `of` is the type of `given`, but for the
+ * parts of a variant, which have none. */
+void CopyVector(const column_vector &given, const data_type *of, Vector &to, arena *mem) {
     bool is_variant = to.GetType().id() == LogicalTypeId::VARIANT;
     const column_vector &from = is_variant ? *variant_layout(&given, mem) : given;
+    if (is_variant) of = nullptr;
     CopyValidity(from, to);
     PhysicalType type = to.GetType().InternalType();
     if (type == PhysicalType::STRUCT) {
         auto &fields = StructVector::GetEntries(to);
-        for (idx_t i = 0; i < fields.size(); i++) CopyVector(from.children[i], *fields[i], mem);
+        for (idx_t i = 0; i < fields.size(); i++)
+            CopyVector(from.children[i], of ? of->fields.items[i].type : nullptr, *fields[i], mem);
         return;
     }
     if (from.count == 0) return;
     if (!from.values) return FlatVector::Validity(to).SetAllInvalid(from.count);
+    if (of && of->interval.first) return CopyIntervals(from, of->kind, to);
     memcpy(FlatVector::GetData(to), from.values, from.count * GetTypeIdSize(type));
     if (type != PhysicalType::LIST) return;
     ListVector::Reserve(to, from.children->count);
     ListVector::SetListSize(to, from.children->count);
     Vector &items = ListVector::GetEntry(to);
-    if (to.GetType().id() != LogicalTypeId::MAP) return CopyVector(*from.children, items, mem);
-    CopyVector(column_vector{from.children->count, nullptr, nullptr, from.children, {}, {}, 0},
-               items, mem);
+    if (to.GetType().id() != LogicalTypeId::MAP)
+        return CopyVector(*from.children, of ? of->element : nullptr, items, mem);
+    auto &parts = StructVector::GetEntries(items);
+    CopyVector(from.children[0], of ? of->key : nullptr, *parts[0], mem);
+    CopyVector(from.children[1], of ? of->element : nullptr, *parts[1], mem);
 }
 
 struct LoadedColumn {
@@ -153,13 +168,14 @@ struct Worker : LocalTableFunctionState {
     vector<FilterState> states;
     vector<idx_t> output;
 
-    void UseDictionary(const column_vector &from, LoadedColumn &column, Vector &to) {
+    void UseDictionary(const column_vector &from, const data_type *of, LoadedColumn &column,
+                       Vector &to) {
         if (!column.dictionary || column.dictionary_id != from.dictionary_id) {
             idx_t size = column.dictionary_size = from.dictionary->count;
             column.dictionary_id = from.dictionary_id;
             column.dictionary = DictionaryVector::CreateReusableDictionary(to.GetType(), size);
             Vector &entries = column.dictionary->data;
-            CopyVector(*from.dictionary, entries, scratch.get());
+            CopyVector(*from.dictionary, of, entries, scratch.get());
             if (to.GetType().InternalType() == PhysicalType::VARCHAR) { /* operators may keep it */
                 auto texts = FlatVector::GetData<string_t>(entries);
                 for (idx_t i = 0; i + 1 < size; i++)
@@ -170,21 +186,21 @@ struct Worker : LocalTableFunctionState {
         to.Dictionary(column.dictionary, SelectionVector(const_cast<sel_t *>(from.indexes)));
     }
 
-    void Fill(const scan_values &from, LoadedColumn &column, Vector &to) {
+    void Fill(const scan_values &from, const data_type *of, LoadedColumn &column, Vector &to) {
         if (from.constant) return to.Reference(ToValue(*from.constant, to.GetType()));
         if (from.fields) {
             auto &fields = StructVector::GetEntries(to);
             for (idx_t i = 0; i < fields.size(); i++) {
-                Fill(from.fields[i], column, *fields[i]);
+                Fill(from.fields[i], of->fields.items[i].type, column, *fields[i]);
                 fields[i]->Flatten(batch.rows);
             }
         } else if (from.vector->dictionary) {
-            UseDictionary(*from.vector, column, to);
-        } else if (from.vector->values && !to.GetType().IsNested()) {
+            UseDictionary(*from.vector, of, column, to);
+        } else if (from.vector->values && !to.GetType().IsNested() && !of->interval.first) {
             FlatVector::SetData(to, data_ptr_cast(const_cast<void *>(from.vector->values)));
             CopyValidity(*from.vector, to);
         } else {
-            CopyVector(*from.vector, to, scratch.get());
+            CopyVector(*from.vector, of, to, scratch.get());
         }
     }
 
@@ -196,7 +212,7 @@ struct Worker : LocalTableFunctionState {
                 return scan_get_values(rows.get(), position, &values, err);
             });
             column.indexes = nullptr;
-            Fill(values, column, chunk.data[position]);
+            Fill(values, shared.log_types[position], column, chunk.data[position]);
         }
         return chunk.data[position];
     }
@@ -267,8 +283,19 @@ unique_ptr<GlobalTableFunctionState> StartRun(ClientContext &context,
     auto &data = input.bind_data->Cast<ScanData>();
     auto shared = make_uniq<Shared>(context, data);
     for (column_t id : input.column_ids) {
-        shared->columns.push_back(ScanColumn(id));
-        shared->types.push_back(data.TypeOf(ScanColumn(id)));
+        static const data_type NO_COLUMN = [] {
+            data_type type{};
+            type.kind = TYPE_BOOLEAN;
+            return type;
+        }();
+        size_t column = ScanColumn(id);
+        if (column != SCAN_NO_COLUMN)
+            Check(data.e,
+                  [&](silt_error *err) { return scan_check_column(data.Scan(), column, err); });
+        shared->log_types.push_back(
+            column == SCAN_NO_COLUMN ? &NO_COLUMN : scan_column_field(data.Scan(), column)->type);
+        shared->columns.push_back(column);
+        shared->types.push_back(data.TypeOf(column));
     }
     if (input.filters)
         for (auto &[position, filter] : input.filters->filters)

@@ -1,5 +1,7 @@
 #include "engine/adapter/seal.hpp"
 
+#include "engine/adapter/scan_function.hpp"
+
 #include <duckdb/catalog/catalog_entry/macro_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/function/scalar_macro_function.hpp>
@@ -24,6 +26,10 @@ constexpr const char *BY_BYTES = "silt_by_bytes", *UNCOLLATED = "silt_uncollated
 
 bool HasDefaultCollation(ClientContext &context) {
     return !Settings::Get<DefaultCollationSetting>(context).empty();
+}
+
+bool MayCollate(ClientContext &context) {
+    return HasDefaultCollation(context) || ReadsCollatedText(context);
 }
 
 template <bool BYTES> unique_ptr<Expression> Collate(FunctionBindExpressionInput &input) {
@@ -163,8 +169,7 @@ struct Sealer {
             if (order.type == OrderType::ORDER_DEFAULT) order.type = OrderType::ASCENDING;
             if (order.null_order == OrderByNullType::ORDER_DEFAULT)
                 order.null_order = OrderByNullType::NULLS_LAST;
-            if (HasDefaultCollation(context) && can_wrap(order.expression))
-                Wrap(BY_BYTES, order.expression);
+            if (MayCollate(context) && can_wrap(order.expression)) Wrap(BY_BYTES, order.expression);
         }
     }
 
@@ -277,7 +282,7 @@ struct Sealer {
                 if (*clause) Visit(*clause);
             compared |=
                 !keys.empty() || select->aggregate_handling == AggregateHandling::FORCE_AGGREGATES;
-            if (compared && HasDefaultCollation(context)) {
+            if (compared && MayCollate(context)) {
                 SealGroups(*select);
                 SealItems(*select);
             }

@@ -149,7 +149,7 @@ void AddSink(PlannerExtensionInput &input, BoundStatement &statement) {
     for (idx_t i = 0; i < request->columns->count; i++)
         columns.push_back(BoundCastExpression::AddCastToType(
             input.context, make_uniq<BoundColumnRefExpression>(statement.types[i], bindings[i]),
-            ToType(*request->columns->items[i].type)));
+            ToStoredType(*request->columns->items[i].type)));
     auto cast = make_uniq<LogicalProjection>(input.binder.GenerateTableIndex(), std::move(columns));
     cast->AddChild(std::move(statement.plan));
     statement.plan = make_uniq<LogicalSink>(*request, input.binder.GenerateTableIndex());

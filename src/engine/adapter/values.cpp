@@ -4,7 +4,9 @@
 
 namespace silt {
 
-LogicalType ToType(const data_type &type) {
+static LogicalType Convert(const data_type &type, bool stored) {
+    if (!stored && type.interval.first) return LogicalType::INTERVAL;
+    if (!stored && type_ignores_case(&type)) return LogicalType::VARCHAR_COLLATION("nocase");
     switch (type.kind) {
     case TYPE_VOID: return LogicalType::INTEGER;
     case TYPE_BOOLEAN: return LogicalType::BOOLEAN;
@@ -21,16 +23,31 @@ LogicalType ToType(const data_type &type) {
     case TYPE_TIMESTAMP: return LogicalType::TIMESTAMP_TZ;
     case TYPE_TIMESTAMP_NTZ: return LogicalType::TIMESTAMP;
     case TYPE_VARIANT: return LogicalType::VARIANT();
-    case TYPE_ARRAY: return LogicalType::LIST(ToType(*type.element));
-    case TYPE_MAP: return LogicalType::MAP(ToType(*type.key), ToType(*type.element));
+    case TYPE_ARRAY: return LogicalType::LIST(Convert(*type.element, stored));
+    case TYPE_MAP:
+        return LogicalType::MAP(Convert(*type.key, stored), Convert(*type.element, stored));
     case TYPE_STRUCT: break;
     }
     if (type.fields.count == 0) return LogicalType::INTEGER; /* DuckDB has no empty struct */
     child_list_t<LogicalType> fields;
     for (size_t i = 0; i < type.fields.count; i++)
         fields.emplace_back(ToString(type.fields.items[i].name),
-                            ToType(*type.fields.items[i].type));
+                            Convert(*type.fields.items[i].type, stored));
     return LogicalType::STRUCT(std::move(fields));
+}
+
+LogicalType ToType(const data_type &type) {
+    return Convert(type, false);
+}
+
+LogicalType ToStoredType(const data_type &type) {
+    return Convert(type, true);
+}
+
+interval_t ToInterval(type_kind kind, int64_t count) {
+    if (kind == TYPE_INTEGER) return {static_cast<int32_t>(count), 0, 0};
+    return {0, static_cast<int32_t>(count / Interval::MICROS_PER_DAY),
+            count % Interval::MICROS_PER_DAY};
 }
 
 static Value ToDecimal(int128 unscaled, const LogicalType &type) {
@@ -44,6 +61,8 @@ static Value ToDecimal(int128 unscaled, const LogicalType &type) {
 
 Value ToValue(const scalar &value, const LogicalType &type) {
     if (value.is_null) return Value(type);
+    if (type.id() == LogicalTypeId::INTERVAL)
+        return Value::INTERVAL(ToInterval(value.kind, value.integer));
     switch (value.kind) {
     case TYPE_BOOLEAN: return Value::BOOLEAN(value.boolean);
     case TYPE_FLOAT: return Value::FLOAT(static_cast<float>(value.real));

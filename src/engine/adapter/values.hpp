@@ -11,6 +11,10 @@ extern "C" {
 namespace silt {
 
 LogicalType ToType(const data_type &type);
+/* As a file holds it: an interval is its count, and text has no collation. */
+LogicalType ToStoredType(const data_type &type);
+/* `count` is of months for TYPE_INTEGER, and else of microseconds. */
+interval_t ToInterval(type_kind kind, int64_t count);
 /* `value` is NULL or of `type`. */
 Value ToValue(const scalar &value, const LogicalType &type);
 /* False if Delta has no type that holds and orders it as DuckDB does. Text is copied to `mem`. */

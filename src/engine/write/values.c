@@ -1,8 +1,10 @@
 #include "engine/write/state.h"
+#include "protocol/interval_type.h"
 #include "sql/marks.h"
 #include "sql/quote.h"
 #include "sql/spark/stored.h"
 #include "sql/type_text.h"
+#include "sql/types.h"
 
 #include <inttypes.h>
 
@@ -68,6 +70,8 @@ silt_status source_check_fields(arena *mem, const source_column *column, const s
     if (column->type) return check_fields_kept(mem, field->name, column->type, field->type, err);
     if (!type_contains(field->type, TYPE_STRUCT) || !sql_type_names_fields(column->sql_type))
         return SILT_OK;
+    const data_type *type = sql_type_with_intervals(mem, column->sql_type);
+    if (type) return check_fields_kept(mem, field->name, type, field->type, err);
     return error_set(err, SILT_UNSUPPORTED, "Cast the value to the column's type first.",
                      "cannot match the fields of %.*s with those of column \"%.*s\"",
                      STR_ARG(column->sql_type), STR_ARG(field->name));
@@ -208,6 +212,30 @@ static const char *fit_length(arena *mem, const part *p, strbuf *guards) {
     return str_format(mem, "left(%s, %" PRId32 ")", p->value, most).ptr;
 }
 
+/* The months or microseconds that a file holds for an interval. */
+static const char *interval_count(arena *mem, const part *p) {
+    if (p->type->kind == TYPE_LONG) return str_format(mem, "epoch_us(%s)", p->value).ptr;
+    return str_format(mem, "(12 * year(%s) + month(%s))", p->value, p->value).ptr;
+}
+
+/* DuckDB's one INTERVAL has months, days and a time, and a column has room for only some. */
+static void fit_interval(arena *mem, const part *p, strbuf *guards) {
+    interval_unit last = p->type->interval.last;
+    const char *value = p->value, *count = interval_count(mem, p);
+    str foreign = p->type->kind == TYPE_LONG
+                      ? str_format(mem, "year(%s) <> 0 OR month(%s) <> 0", value, value)
+                      : str_format(mem, "%s - to_months(CAST(%s AS INTEGER)) <> INTERVAL '0 days'",
+                                   value, count);
+    str problem = str_format(mem, "\" does not fit column \"%.*s\" of type %s", STR_ARG(p->path),
+                             type_name(mem, p->type).ptr);
+    str message = str_format(mem, "'the value \"' || %s || %s", value_shown(mem, value),
+                             sql_text(mem, problem));
+    int64_t step = last == UNIT_OF_SECONDS ? 1 : interval_unit_size(last);
+    guard_refuse(guards,
+                 str_format(mem, "%s OR %s %% %" PRId64 " <> 0", foreign.ptr, count, step).ptr,
+                 message.ptr);
+}
+
 static const char *rebuild_part(const rebuild *r, part p) {
     arena *mem = r->mem;
     strbuf guards = {.mem = mem};
@@ -221,6 +249,8 @@ static const char *rebuild_part(const rebuild *r, part p) {
     else if (p.type->kind == TYPE_ARRAY) value = rebuild_array(r, &p);
     else if (p.type->kind == TYPE_MAP) value = rebuild_map(r, &p);
     else if (!r->storing && p.type->max_length > 0) value = fit_length(mem, &p, &guards);
+    else if (!r->storing && p.type->interval.first) fit_interval(mem, &p, &guards);
+    else if (p.type->interval.first) value = interval_count(mem, &p);
     else if (r->storing && p.type->kind == TYPE_VARIANT) {
         /* Left to itself DuckDB would shred it, which takes a table feature of its own. */
         value = str_format(mem, "CASE WHEN %s IS NOT NULL THEN variant_to_parquet_variant(%s) END",

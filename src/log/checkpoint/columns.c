@@ -101,7 +101,7 @@ static void add_parsed_fields(arena *mem, data_type *add, const table_schema *sc
     add_field(mem, add, STR("stats_parsed"), stats);
     for (size_t i = 0; i < schema->partition_columns.count; i++) {
         const schema_field *f = fields_find(&schema->fields, schema->partition_columns.items[i]);
-        add_field(mem, partition, f->physical_name, f->type);
+        if (!f->type->lacking.ptr) add_field(mem, partition, f->physical_name, f->type);
     }
     add_field(mem, add, STR("partitionValues_parsed"), partition);
 }
