@@ -188,6 +188,7 @@ static session_table describe(named_table *table, snapshot *view) {
                            .registered =
                                table->in ? table->standing != NAME_RESERVED : view != NULL,
                            .required_properties = table->entry.required_properties,
+                           .suggested_properties = table->entry.suggested_properties,
                            .handle = table->opened};
 }
 

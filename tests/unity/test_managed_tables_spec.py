@@ -124,3 +124,54 @@ def test_what_a_pipeline_keeps_is_read_but_not_written(unity, uc, tmp_path, kind
         uc.fails(statement, f"is a {kind.lower().replace('_', ' ')}", "DENIED")
     assert uc.column("FROM c.t") == [1]
     assert sorted(tmp_path.glob("t/**/*")) == before
+
+
+SUGGESTED = {
+    "delta.columnMapping.mode": "name",
+    "delta.enableRowTracking": "true",
+    "delta.randomizeFilePrefixes": "true",
+    "delta.parquet.compression.codec": "zstd",
+}
+
+
+def assert_has(unity, version, properties):
+    """In the log, and in the catalog."""
+    assert properties.items() <= dict(actions(unity, version))["metaData"]["configuration"].items()
+    assert properties.items() <= unity.describe("t")["properties"].items()
+
+
+def test_a_managed_table_gets_what_the_catalog_suggests_and_keeps_it(unity, uc):
+    uc.run('CREATE TABLE c.t AS SELECT 1 AS "an id"')
+    assert_has(unity, 0, SUGGESTED)
+    features = dict(actions(unity, 0))["protocol"]["writerFeatures"]
+    assert {"columnMapping", "domainMetadata", "rowTracking"} <= set(features)
+    [file] = unity.folder("t").glob("**/*.parquet")
+    assert uc.column(f"SELECT compression FROM parquet_metadata('{file}')") == ["ZSTD"]
+    uc.run("CREATE OR REPLACE TABLE c.t AS SELECT 2 AS id")
+    assert_has(unity, 1, SUGGESTED)
+    assert (uc.column("FROM c.t"), uc.warnings) == ([2], [])
+
+
+def test_the_user_overrides_a_suggestion(unity, uc):
+    own = {"delta.columnMapping.mode": "none", "delta.parquet.compression.codec": "snappy"}
+    listed = ", ".join(f"'{key.upper()}' = '{value}'" for key, value in own.items())
+    uc.run(f"CREATE TABLE c.t TBLPROPERTIES ({listed}) AS SELECT 1 AS id")
+    assert_has(unity, 0, SUGGESTED | own)
+
+
+def test_a_suggestion_that_cannot_be_followed_is_passed_over(unity, uc):
+    unusable = {
+        "delta.fromTheFuture": "true",
+        "delta.checkpointInterval": "often",
+        "delta.enableIcebergCompatV2": "true",
+    }
+
+    def suggest(staged):
+        staged["suggested-properties"] |= unusable | {"delta.checkpointPolicy": "classic"}
+        staged["suggested-protocol"]["writer-features"].append("fromTheFuture")
+
+    unity.proxy.on("POST", "/staging-tables$", amend(suggest))
+    uc.run("CREATE TABLE c.t AS SELECT 1 AS id; INSERT INTO c.t VALUES (2)")
+    assert_has(unity, 0, SUGGESTED | {"delta.checkpointPolicy": "v2"})
+    assert unusable.keys().isdisjoint(unity.describe("t")["properties"])
+    assert uc.warnings == []

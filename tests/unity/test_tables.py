@@ -72,7 +72,8 @@ def test_clustering_and_row_ids_reach_the_catalog(unity, uc):
     )
     uc.run("INSERT INTO c.t VALUES (1, 1), (2, 2); ALTER TABLE c.t CLUSTER BY (b)")
     properties = unity.describe("t")["properties"]
-    assert json.loads(properties["clusteringColumns"]) == [["b"]]
+    b = unity.load("t")["metadata"]["columns"]["fields"][1]["metadata"]
+    assert json.loads(properties["clusteringColumns"]) == [[b["delta.columnMapping.physicalName"]]]
     assert properties["delta.rowTracking.rowIdHighWaterMark"] == "1"
 
 

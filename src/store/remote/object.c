@@ -66,7 +66,7 @@ static bool split_private_link(str host, object_name *name) {
         return false;
     name->account = str_slice(host, 0, workspace.len + 1 + zone.len);
     name->domain = domain;
-    return object_is_plain_name(name->account) &&
+    return object_is_plain_name(workspace) && object_is_plain_name(zone) &&
            (str_is(service, "dfs") || str_is(service, "blob") || str_is(service, "onelake"));
 }
 
