@@ -19,8 +19,6 @@ MUST_CHECK silt_status remote_list(remote *r, str folder, const store_listing *h
 MUST_CHECK silt_status remote_put_new(remote *r, str location, str body, store_entry *out,
                                       silt_error *err);
 MUST_CHECK silt_status remote_put(remote *r, str location, str body, silt_error *err);
-MUST_CHECK silt_status remote_upload(remote *r, str location, store_upload_kind kind,
-                                     store_upload **out, silt_error *err);
 /* The locations are known to be below `root`. */
 MUST_CHECK silt_status remote_delete(remote *r, str root, const str *locations, size_t count,
                                      silt_error *err);
