@@ -30,9 +30,9 @@ static bool counts_months(interval_unit unit) {
 }
 
 static uint8_t find_unit(str word, bool any_case) {
-    for (uint8_t unit = UNIT_OF_YEARS; unit <= UNIT_OF_SECONDS; unit++)
+    for (interval_unit unit = UNIT_OF_YEARS; unit <= UNIT_OF_SECONDS; unit++)
         if (any_case ? str_is_nocase(word, units[unit].name) : str_is(word, units[unit].name))
-            return unit;
+            return (uint8_t)unit;
     return UNIT_OF_NOTHING;
 }
 

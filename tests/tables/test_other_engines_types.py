@@ -339,3 +339,12 @@ def test_no_rewrite_loses_a_type_that_silt_lacks(db, feature):
     if feature == "enableDeletionVectors":
         db.run(f"DELETE FROM {T} WHERE id = 1")
         assert db.value(f"SELECT sum(id) FROM {T}") == 9
+
+
+def test_whole_partitions_of_a_type_that_silt_lacks_can_be_deleted(db):
+    columns = field("id", "long"), field("g", "geometry"), field("p", "long")
+    table = ForeignTable("t", *columns, partitions=["p"], features=["geospatial"])
+    for number in (1, 2):
+        table.add({"id": [number], "g": [POINT]}, partition={"p": str(number)})
+    db.run(f"DELETE FROM {T} WHERE p = 1")
+    assert stored_rows("g") == {2: (POINT,)}

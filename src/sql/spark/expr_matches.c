@@ -56,7 +56,7 @@ static bool survey_atom(str *rest, int depth, regex_shape *shape) {
 
 static bool survey_branches(str *rest, int depth, regex_shape *shape) {
     bool some_empty = false, this_empty = true;
-    while (rest->len > 0 && (rest->ptr[0] != ')' || depth == 0)) {
+    while (rest->ptr && rest->len > 0 && (rest->ptr[0] != ')' || depth == 0)) {
         if (rest->ptr[0] == '|') {
             *rest = str_skip(*rest, 1);
             shape->has_branches |= depth == 0;

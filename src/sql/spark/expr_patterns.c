@@ -98,7 +98,7 @@ static bool parse_offset(str zone, int64_t *minutes) {
     if (str_has_prefix(zone, STR("UTC")) || str_has_prefix(zone, STR("GMT")))
         zone = str_skip(zone, 3);
     *minutes = 0;
-    if (zone.len == 0) return true;
+    if (!zone.ptr || zone.len == 0) return true;
     str hours = str_skip(zone, 1), rest = STR("00");
     const char *colon = memchr(hours.ptr, ':', hours.len);
     if (colon) {

@@ -14,6 +14,7 @@ typedef struct {
 
 static bool take_step(str *path, path_step *out) {
     *out = (path_step){0};
+    if (!path->ptr) return false;
     str inside;
     if (str_has_prefix(*path, STR("."))) {
         size_t end = 1;
