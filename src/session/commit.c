@@ -98,8 +98,8 @@ silt_status session_reopen(session *s, const finished_write *write, session_tabl
                            silt_error *err) {
     named_table *name = write->handle;
     *name->opened = (open_table){.log = name->opened->log, .rows = -1};
-    name->granted = ACCESS_NONE; /* so that its catalog tells of the latest commits */
-    name->access = (catalog_access){0};
+    committer *ratifier = name->access.committer;
+    if (ratifier) TRY(ratifier->tail(ratifier, s->work.mem, &name->access.tail, err));
     return tables_write(s, name, false, out, err);
 }
 

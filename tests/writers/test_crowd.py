@@ -52,10 +52,12 @@ def race_with_kills(s3, warehouse, roles, until, rest, kill_every):
 
 
 def has_seen_everything(crowd):
-    kinds = set(crowd.outcomes)
-    killed = any(outcome == "killed" for _, outcome in kinds)
-    landed = {("change", "done"), ("optimize", "done")} <= kinds
-    return killed and landed and len(crowd.allowed) >= 75
+    outcomes = list(crowd.outcomes)
+    killed = any(outcome == "killed" for _, outcome in outcomes)
+    appended = [at for at, outcome in enumerate(outcomes) if outcome == ("append", "done")]
+    if len(appended) < 70:
+        return False
+    return killed and {("change", "done"), ("optimize", "done")} <= set(outcomes[appended[30] :])
 
 
 def test_racing_writers_that_are_killed_lose_and_double_nothing(s3, warehouse):
