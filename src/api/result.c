@@ -34,8 +34,10 @@ static silt_status stop(silt_result *r, silt_status status, silt_error *err) {
     r->owner = NULL;
     r->rows = NULL;
     owner->open = NULL;
-    if (!r->holds_statement) return status;
-    return session_end_statement(owner->session, status, auto_compact, &r->shape.rows_changed, err);
+    if (r->holds_statement)
+        status = session_end_statement(owner->session, status, auto_compact, &r->shape.rows_changed,
+                                       err);
+    return api_name_shortage(owner, status, err);
 }
 
 void api_cut_result(silt_session *handle, const char *why) {

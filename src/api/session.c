@@ -19,15 +19,20 @@ silt_status silt_open(const char *warehouse, unsigned flags, silt_session **out,
     if (flags & ~(unsigned)SILT_OPEN_READ_ONLY)
         return error_set(error, SILT_INVALID, NULL, "silt %s does not know the flags %#x",
                          SILT_VERSION, flags);
+    TRY(reserve_refill(0, error));
     silt_session *handle = calloc(1, sizeof *handle);
     if (!handle) return error_set(error, SILT_LIMIT, NULL, "out of memory");
     handle->process = getpid();
     silt_status status = session_open(warehouse ? str_from(warehouse) : STR("silt-warehouse"),
                                       flags & SILT_OPEN_READ_ONLY, &handle->session, error);
     if (status == SILT_OK) status = functions_install(handle->session, error);
-    if (status == SILT_OK) *out = handle;
-    else silt_close(handle);
-    return status;
+    if (status != SILT_OK) {
+        silt_close(handle);
+        return status;
+    }
+    api_watch_memory(handle);
+    *out = handle;
+    return SILT_OK;
 }
 
 bool api_was_forked(const silt_session *handle) {
@@ -37,6 +42,7 @@ bool api_was_forked(const silt_session *handle) {
 void silt_close(silt_session *session) {
     /* In a forked child this would wait for threads that are gone, and undo the parent's work. */
     if (!session || api_was_forked(session)) return;
+    reserve_stop_listening(&session->listener);
     api_cut_result(session, "its session was closed");
     session_close(session->session);
     free(session);
@@ -68,8 +74,10 @@ silt_status api_begin(silt_session *handle, command *out, silt_error *err) {
         return error_set(err, SILT_INVALID, "Open a new session in the child process.",
                          "a session cannot be used after a fork");
     api_cut_result(handle, "its session went on to another statement");
+    TRY(reserve_refill(0, err));
     /* An interrupt that came between statements was meant for none. */
     atomic_store(&session_monitor(handle->session)->interrupted, false);
+    handle->is_short_of_memory = false;
     *out = command_new(handle->session);
     return SILT_OK;
 }
@@ -83,6 +91,7 @@ static silt_status start_statement(command *c, str text, const silt_param *param
     if (!str_is_utf8(text))
         return error_set(err, SILT_INVALID, "Save the script as UTF-8.",
                          "the statement is not valid UTF-8");
+    TRY(reserve_refill(text.len, err));
     text = str_copy(c->mem, text); /* a streaming result outlives the caller's text */
     if (param_count) {
         sql_arguments arguments = {0};
@@ -104,7 +113,9 @@ silt_status silt_run(silt_session *session, const char *sql, const silt_param *p
             return error_set(error, SILT_INVALID, "Run the statements one at a time.",
                              "parameters need exactly one statement");
         command c;
-        if (!is_first) TRY(monitor_check(session_monitor(session->session), error));
+        if (!is_first)
+            TRY(api_name_shortage(session, monitor_check(session_monitor(session->session), error),
+                                  error));
         TRY(api_begin(session, &c, error));
         silt_status status =
             has_text ? start_statement(&c, text, params, param_count, error) : SILT_OK;

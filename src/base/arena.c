@@ -1,8 +1,10 @@
 #include "base/arena.h"
 
+#include "base/reserve.h"
+
 #include <stdalign.h>
+#include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,14 +39,12 @@ struct arena {
     size_t free_size, next_block_size;
 };
 
-static void *or_abort(void *allocated) {
-    if (allocated) return allocated;
-    fputs("silt: out of memory\n", stderr);
-    abort();
+static size_t block_bytes(size_t size) {
+    return size < SIZE_MAX / 2 ? sizeof(block) + size : SIZE_MAX / 2;
 }
 
-static char *add_block(arena *mem, size_t size) {
-    block *b = size < SIZE_MAX / 2 ? malloc(sizeof *b + size) : NULL;
+static char *add_block(arena *mem, size_t size, bool may_fail) {
+    block *b = may_fail ? malloc(block_bytes(size)) : sure_alloc(block_bytes(size));
     if (!b) return NULL;
     b->next = mem->blocks;
     b->link = &mem->blocks;
@@ -54,13 +54,12 @@ static char *add_block(arena *mem, size_t size) {
 }
 
 static char *take(arena *mem, size_t size, size_t alignment) {
-    if (size >= LARGE) return add_block(mem, size);
+    if (size >= LARGE) return add_block(mem, size, false);
     size_t padding = -(uintptr_t)mem->free_start & (alignment - 1);
     if (!mem->free_start || padding + size > mem->free_size) {
         size_t block_size = mem->next_block_size ? mem->next_block_size : FIRST_BLOCK;
         while (block_size < size) block_size *= 2;
-        char *data = add_block(mem, block_size);
-        if (!data) return NULL;
+        char *data = add_block(mem, block_size, false);
         ASAN_POISON_MEMORY_REGION(data, block_size);
         mem->free_start = data;
         mem->free_size = block_size;
@@ -75,7 +74,7 @@ static char *take(arena *mem, size_t size, size_t alignment) {
 }
 
 arena *arena_new(void) {
-    return or_abort(calloc(1, sizeof(arena)));
+    return sure_zeroed(sizeof(arena));
 }
 
 void arena_reset(arena *mem) {
@@ -86,7 +85,7 @@ void arena_reset(arena *mem) {
     }
     for (block *b = mem->blocks, *next; b; b = next) {
         next = b->next;
-        free(b);
+        sure_free(b);
     }
     *mem = (arena){0};
 }
@@ -94,7 +93,7 @@ void arena_reset(arena *mem) {
 void arena_free(arena *mem) {
     if (!mem) return;
     arena_reset(mem);
-    free(mem);
+    sure_free(mem);
 }
 
 static void free_child(void *child) {
@@ -108,11 +107,11 @@ arena *arena_child(arena *parent) {
 }
 
 void *arena_try_alloc(arena *mem, size_t size) {
-    return take(mem, size, alignof(max_align_t));
+    return size >= LARGE ? add_block(mem, size, true) : take(mem, size, alignof(max_align_t));
 }
 
 void *arena_alloc(arena *mem, size_t size) {
-    return memset(or_abort(arena_try_alloc(mem, size)), 0, size);
+    return memset(take(mem, size, alignof(max_align_t)), 0, size);
 }
 
 static size_t product(size_t count, size_t size) {
@@ -125,17 +124,17 @@ void *arena_array(arena *mem, size_t count, size_t size) {
 }
 
 char *arena_bytes(arena *mem, size_t size) {
-    return or_abort(take(mem, size, 1));
+    return take(mem, size, 1);
 }
 
 void *arena_grow(arena *mem, void *old, size_t old_size, size_t new_size) {
     if (old && new_size <= old_size) return old;
     if (!old || old_size < LARGE) {
-        void *grown = or_abort(arena_try_alloc(mem, new_size));
+        void *grown = take(mem, new_size, alignof(max_align_t));
         return old ? memcpy(grown, old, old_size) : grown;
     }
     block *b = (block *)((char *)old - offsetof(block, data));
-    b = or_abort(new_size < SIZE_MAX / 2 ? realloc(b, sizeof *b + new_size) : NULL);
+    b = sure_realloc(b, block_bytes(new_size));
     *b->link = b;
     if (b->next) b->next->link = &b->next;
     return b->data;

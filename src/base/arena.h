@@ -1,7 +1,7 @@
 /* arena.h: memory that is freed all at once, by whoever made the arena. Not thread-safe.
  *
- * Running out of memory aborts, except in arena_try_alloc, so check any size that came from input
- * before passing it here. */
+ * Running out of memory stops every statement in the process (reserve.h), except in
+ * arena_try_alloc, so check any size that came from input before passing it here. */
 #pragma once
 
 #include <stddef.h>

@@ -30,6 +30,8 @@ typedef struct log_tail {
 
 log_cache *log_cache_new(store *files, const monitor *watch);
 void log_cache_free(log_cache *cache); /* accepts NULL */
+/* The most memory that one version's list of files may take. At first there is no limit. */
+void log_cache_limit_file_lists(log_cache *cache, size_t bytes);
 /* Call between statements: what storage said during the last one no longer counts as fresh. */
 void log_cache_end_statement(log_cache *cache);
 /* May free the logs that were not used lately, but for `held`: those of all unreleased snapshots.

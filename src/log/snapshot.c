@@ -157,7 +157,9 @@ const domain_metadata *snapshot_domains(const snapshot *snap, size_t *count) {
 silt_status snapshot_files(snapshot *snap, const file_list **out, silt_error *err) {
     if (chain_unread(snap->files)) TRY(load_files(snap->committed ? snap->committed : snap, err));
     *out = chain_list(snap->files, snap->log->root);
-    return SILT_OK;
+    size_t limit = cache_file_list_limit(snap->log);
+    if (limit == SIZE_MAX) return SILT_OK;
+    return records_check_size(snap->log->root, file_list_memory(*out), limit, err);
 }
 
 file_totals snapshot_totals(snapshot *snap) {

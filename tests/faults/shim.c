@@ -1,15 +1,17 @@
 /* Preloaded into a test's process, this makes the Nth file system call below one folder go wrong,
- * whether silt or DuckDB makes it. harness/faults.py drives it. */
+ * whether silt or DuckDB makes it, or silt's Nth allocation. harness/faults.py drives it. */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -21,7 +23,9 @@ typedef enum {
     FAULT_FULL,   /* it and all later calls that need space fail */
     FAULT_LANDED, /* it takes effect, but reports failure */
     FAULT_OUTAGE, /* it takes effect, but it and all later calls report failure */
-    FAULT_KILL    /* the process is killed before it, or half-way through a write */
+    FAULT_KILL,   /* the process is killed before it, or half-way through a write */
+    FAULT_MEMORY, /* not a call on a file, but an allocation in libsilt, is refused */
+    FAULT_FAMINE  /* so are all later ones */
 } fault;
 
 typedef enum { READS, CHANGES, NEEDS_SPACE } effect;
@@ -60,7 +64,7 @@ static bool is_watched(int fd, const char *path, char whole[PATH_MAX]) {
 static fault decide(const char *call, effect what, int fd, const char *path) {
     fault kind = armed;
     char whole[PATH_MAX];
-    if (!kind || !is_watched(fd, path, whole)) return FAULT_NONE;
+    if (!kind || kind >= FAULT_MEMORY || !is_watched(fd, path, whole)) return FAULT_NONE;
     if (kind == FAULT_OUTAGE && calls_left <= 0) return FAULT_ERROR;
     if (kind == FAULT_FULL ? what != NEEDS_SPACE : kind != FAULT_ERROR && what == READS)
         return FAULT_NONE;
@@ -152,6 +156,10 @@ int fsync(int fd) {
     WRAP(fsync, NEEDS_SPACE, fd, NULL, fd);
 }
 
+int fdatasync(int fd) {
+    WRAP(fdatasync, NEEDS_SPACE, fd, NULL, fd);
+}
+
 int mkdir(const char *path, mode_t mode) {
     WRAP(mkdir, NEEDS_SPACE, -1, path, path, mode);
 }
@@ -171,6 +179,41 @@ int unlink(const char *path) {
 int unlinkat(int at, const char *path, int flags) {
     WRAP(unlinkat, CHANGES, at, path, at, path, flags);
 }
+
+/* A sanitizer has an allocator of its own. */
+#ifdef FAULTS_IN_MEMORY
+void *__libc_malloc(size_t size), *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *block, size_t size);
+
+static bool refuses(const void *caller, size_t size) {
+    fault kind = armed;
+    struct dl_find_object found;
+    if (kind < FAULT_MEMORY || _dl_find_object((void *)caller, &found) != 0 ||
+        !strstr(found.dlfo_link_map->l_name, "libsilt"))
+        return false;
+    long left = --calls_left;
+    if (left == 0) snprintf(victim, sizeof victim, "%zu bytes", size);
+    return left == 0 || (left < 0 && kind == FAULT_FAMINE);
+}
+
+void *malloc(size_t size) {
+    return refuses(__builtin_return_address(0), size) ? NULL : __libc_malloc(size);
+}
+
+void *calloc(size_t count, size_t size) {
+    return refuses(__builtin_return_address(0), count * size) ? NULL : __libc_calloc(count, size);
+}
+
+void *realloc(void *block, size_t size) {
+    return refuses(__builtin_return_address(0), size) ? NULL : __libc_realloc(block, size);
+}
+
+int posix_memalign(void **out, size_t alignment, size_t size) {
+    if (refuses(__builtin_return_address(0), size)) return ENOMEM;
+    *out = aligned_alloc(alignment, size);
+    return *out ? 0 : ENOMEM;
+}
+#endif
 
 /* The same functions by the names that code built for large files uses. */
 #define LARGE_FILE_ALIAS(name) __typeof__(name##64) name##64 __attribute__((alias(#name)))

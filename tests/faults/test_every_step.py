@@ -1,5 +1,5 @@
-"""For each writing statement, the Nth file system call fails, for every N. The table must then be
-at its old version or its new one, as silt reported, and the next statement must work."""
+"""For each writing statement, the Nth file system call or allocation fails, for every N. The table
+must then be at its old version or its new one, as silt reported, and the next statement must work."""
 
 import itertools
 import random
@@ -21,6 +21,8 @@ MERGE = """MERGE INTO t USING (VALUES (1, 'a'), (4, 'b'), (9, 'c')) s(id, p) ON 
     WHEN MATCHED AND s.id = 4 THEN DELETE WHEN MATCHED THEN UPDATE SET id = 11
     WHEN NOT MATCHED THEN INSERT *"""
 APPEND = "INSERT INTO t VALUES (7, 'a'), (8, 'c')"
+LARGE_FILE = """ALTER TABLE t ADD COLUMN n INT;
+    INSERT INTO t SELECT i, 'a', i % 7 FROM range(100, 17000) r(i)"""
 SHORT_LOG = "'delta.logRetentionDuration' = 'interval 0 seconds'"
 
 
@@ -58,6 +60,9 @@ CASES = {
         before="COPY (SELECT 7 AS id, 'a' AS p) TO '{folder}/new.parquet'",
     ),
     "optimize": Case("OPTIMIZE t"),
+    "update by splicing": Case("UPDATE t SET id = -id WHERE id = 500", before=LARGE_FILE),
+    "delete by splicing": Case("DELETE FROM t WHERE id = 500", before=LARGE_FILE),
+    "optimize by splicing": Case("OPTIMIZE t", before=LARGE_FILE),
     "reorg": Case("REORG TABLE t APPLY (PURGE)", VECTORS, "DELETE FROM t WHERE id = 1"),
     "restore": Case("RESTORE t TO VERSION AS OF 1"),
     "shallow clone": Case("CREATE TABLE u SHALLOW CLONE t"),
@@ -79,6 +84,7 @@ CASES = {
     ),
 }
 FAULTS = [Fault.ERROR, Fault.FULL, Fault.LANDED, Fault.OUTAGE]
+SHORTAGES = [Fault.MEMORY, Fault.FAMINE]
 
 
 class Bench:
@@ -146,7 +152,7 @@ class Bench:
             assert self.writer.run(f"INSERT INTO {name} (id) VALUES (99)") == 1
 
 
-def fail_steps(warehouse, name, stride):
+def fail_steps(warehouse, name, stride, kinds):
     """Fails every step, or with a `stride` a seeded choice of them. Returns how many."""
     bench = Bench(warehouse, CASES[name])
     bench.start_over()
@@ -155,7 +161,7 @@ def fail_steps(warehouse, name, stride):
     new = bench.state(bench.observer)
     assert (old == new) == bench.case.upkeep
     injected, problems = 0, []
-    for fault in FAULTS:
+    for fault in map(Fault, kinds):
         chance, nth = random.Random(f"{name} {fault.name}"), 0
         while True:
             nth += chance.randint(1, stride * (3 if fault == Fault.ERROR else 1)) if stride else 1
@@ -165,6 +171,8 @@ def fail_steps(warehouse, name, stride):
                 break
             injected += 1
             try:
+                if error and fault in SHORTAGES:
+                    assert (error.status.name, "memory" in str(error)) == ("LIMIT", True)
                 bench.check(error, old, new)
             except Exception as problem:
                 problems.append(f"{fault.name} at {nth} ({victim}) gave [{error}]: {problem}")
@@ -174,12 +182,12 @@ def fail_steps(warehouse, name, stride):
     return injected
 
 
-def fail_steps_in_child(folder, names, stride):
-    print(sum(fail_steps(Path(folder, name), name, stride) for name in names))
+def fail_steps_in_child(folder, names, stride, kinds):
+    print(sum(fail_steps(Path(folder, name), name, stride, kinds) for name in names))
 
 
-def injected_faults(folder, names, stride=None):
-    child = faults.start(fail_steps_in_child, folder, names, stride)
+def injected_faults(folder, names, stride=None, kinds=FAULTS):
+    child = faults.start(fail_steps_in_child, folder, names, stride, kinds)
     printed, _ = child.communicate()
     assert child.returncode == 0
     return int(printed)
@@ -204,4 +212,22 @@ def test_some_steps_of_each_statement(tmp_path):
 def test_every_step(tmp_path, name):
     count = injected_faults(tmp_path, [name])
     print(f"{name}: {count} faults")
+    assert count > 0
+
+
+@pytest.mark.unsanitized
+def test_some_allocations_of_an_insert(tmp_path):
+    assert injected_faults(tmp_path, ["insert"], 20, SHORTAGES) > 10
+
+
+@pytest.mark.slow
+def test_some_allocations_of_each_statement(tmp_path):
+    assert injected_faults(tmp_path, list(CASES), 150, SHORTAGES) > len(CASES)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", CASES)
+def test_every_allocation(tmp_path, name):
+    count = injected_faults(tmp_path, [name], kinds=SHORTAGES)
+    print(f"{name}: {count} refusals")
     assert count > 0

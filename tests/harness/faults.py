@@ -24,6 +24,8 @@ class Fault(enum.IntEnum):
     LANDED = 3
     OUTAGE = 4
     KILL = 5
+    MEMORY = 6
+    FAMINE = 7
 
 
 def arm(folder, fault, nth):

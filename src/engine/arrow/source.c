@@ -2,6 +2,7 @@
  * of a spent stream pass as an empty table. It is only asked for the column types. */
 #include "engine/arrow/source.h"
 
+#include "base/reserve.h"
 #include "engine/arrow/plain.h"
 #include "engine/duck.h"
 #include "engine/function.h"
@@ -136,9 +137,8 @@ static void bind_source(duckdb_bind_info info) {
 
 static void init_source(duckdb_init_info info) {
     source *s = duckdb_init_get_bind_data(info);
-    place *start = calloc(1, sizeof *start);
-    if (!start) abort();
-    duckdb_init_set_init_data(info, start, free);
+    place *start = sure_zeroed(sizeof *start);
+    duckdb_init_set_init_data(info, start, sure_free);
     if (!s->is_frame && atomic_exchange(&s->scanned, true)) {
         silt_error failure;
         error_format(&failure, "Register it again, or copy it with CREATE TEMP TABLE ... AS.",

@@ -288,7 +288,7 @@ static void free_reader(void *reader) {
     parquet_reader_free(reader);
 }
 
-static size_t hire_workers(reading *r, arena *pool, arena *mem) {
+static size_t hire_workers(reading *r, shared_arena *pool, arena *mem) {
     size_t large = 0;
     for (size_t i = 0; i < r->slices.count; i++)
         large += r->slices.items[i].rows.count >= VECTOR_ROWS;
@@ -298,9 +298,9 @@ static size_t hire_workers(reading *r, arena *pool, arena *mem) {
     if (count > r->slices.count) count = r->slices.count;
     r->workers = NEW_ARRAY(mem, slice_worker, count);
     for (size_t i = 0; i < count; i++) {
-        r->workers[i] =
-            (slice_worker){parquet_reader_new(NULL),
-                           record_packer_new(arena_child(pool), r->log->root), arena_child(mem)};
+        r->workers[i] = (slice_worker){
+            parquet_reader_new(NULL),
+            record_packer_new(pool, r->log->root, cache_file_list_limit(r->log)), arena_child(mem)};
         arena_defer(mem, free_reader, r->workers[i].reader);
     }
     return count;
@@ -320,7 +320,7 @@ static void gather(const reading *r, arena *mem, checkpoint_content *out) {
     }
 }
 
-static silt_status read_parts(reading *r, const log_file *files, size_t count, arena *pool,
+static silt_status read_parts(reading *r, const log_file *files, size_t count, shared_arena *pool,
                               arena *mem, silt_error *err) {
     r->parts = NEW_ARRAY(mem, open_part, count);
     for (size_t i = 0; i < count; i++) {
@@ -356,7 +356,7 @@ silt_status checkpoint_read_parquet(const delta_log *log, const log_file *files,
                                     arena *mem, checkpoint_content *out, silt_error *err) {
     reading r = {.log = log, .with_files = out->has_files};
     arena *work = arena_new();
-    silt_status status = read_parts(&r, files, count, out->files.pool->mem, work, err);
+    silt_status status = read_parts(&r, files, count, out->files.pool, work, err);
     if (status == SILT_OK) gather(&r, mem, out);
     arena_free(work);
     if (status == SILT_OK || status == SILT_CORRUPT)

@@ -78,7 +78,8 @@ static silt_status read_content(const delta_log *log, const log_checkpoint *chec
     const action_list *head = &out->head_actions;
     out->has_files = log_files_bytes(checkpoint->parts, checkpoint->part_count) <= files_up_to;
     if (str_has_suffix(checkpoint->parts->location, STR(".json"))) {
-        json_reader reader = {mem, record_packer_new(out->files.pool->mem, log->root), out};
+        json_reader reader = {
+            mem, record_packer_new(out->files.pool, log->root, cache_file_list_limit(log)), out};
         monitor_trace(log->watch, "Reading %.*s", STR_ARG(checkpoint->parts->location));
         TRY(log_visit_files(log, checkpoint->parts, 1, take_lines, &reader, err));
     } else {

@@ -17,8 +17,11 @@ enum { FIRST_SLAB_BYTES = 1024, HUGE_PAGE_BYTES = 2 << 20 };
 
 static const str_pairs no_partition;
 
-record_packer record_packer_new(arena *mem, str root) {
+record_packer record_packer_new(shared_arena *pool, str root, size_t most_bytes) {
+    arena *mem = arena_child(pool->mem);
     return (record_packer){.mem = mem,
+                           .pool = pool,
+                           .most_bytes = most_bytes,
                            .root = root,
                            .slab_size = FIRST_SLAB_BYTES,
                            .partitions = {.mem = mem},
@@ -117,9 +120,19 @@ static char *slab_new(arena *mem, size_t size) {
     return slab;
 }
 
+silt_status records_check_size(str root, size_t bytes, size_t most_bytes, silt_error *err) {
+    if (bytes <= most_bytes) return SILT_OK;
+    return error_set(
+        err, SILT_LIMIT, "Raise the limit, and OPTIMIZE the table.",
+        "the list of the files of table \"%.*s\" is past delta_file_list_limit, %zu bytes",
+        STR_ARG(root), most_bytes);
+}
+
 static silt_status reserve(record_packer *packer, size_t bytes, silt_error *err) {
     if (bytes <= packer->slab_left) return SILT_OK;
     size_t size = bytes > packer->slab_size ? bytes : packer->slab_size;
+    TRY(records_check_size(packer->root, packer->pool->record_bytes += size, packer->most_bytes,
+                           err));
     char *slab = bytes < UINT32_MAX ? slab_new(packer->mem, size) : NULL;
     if (!slab) return error_set(err, SILT_LIMIT, NULL, "out of memory for the list of files");
     packer->slab = slab;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "log/files/packed_stats.h"
+#include "log/replay/shared.h"
 #include "protocol/action.h"
 
 typedef struct __attribute__((packed)) {
@@ -20,6 +21,8 @@ typedef VEC(const file_record *) record_list;
 /* One thread uses a packer. */
 typedef struct {
     arena *mem;
+    shared_arena *pool;
+    size_t most_bytes;
     str root;
     char *slab;
     size_t slab_left, slab_size;
@@ -32,8 +35,11 @@ typedef struct {
     size_t values_capacity;
 } record_packer;
 
-/* `root` is the table's, and is borrowed. */
-record_packer record_packer_new(arena *mem, str root);
+/* `root` is the table's, and is borrowed. Several packers may fill one pool, side by side, with up
+ * to `most_bytes` in all. */
+record_packer record_packer_new(shared_arena *pool, str root, size_t most_bytes);
+MUST_CHECK silt_status records_check_size(str root, size_t bytes, size_t most_bytes,
+                                          silt_error *err);
 MUST_CHECK silt_status record_pack_add(record_packer *packer, const add_file *file,
                                        const file_record **out, silt_error *err);
 MUST_CHECK silt_status record_pack_remove(record_packer *packer, const remove_file *removal,

@@ -95,6 +95,12 @@ static void list_hold(file_list *files, const file_changes *changes) {
     files->weight += changes->records.count + POOL_WEIGHT;
 }
 
+size_t file_list_memory(const file_list *files) {
+    size_t bytes = (files->live_count + files->tombstone_count) * sizeof *files->live;
+    for (size_t i = 0; i < files->pool_count; i++) bytes += files->pools[i]->record_bytes;
+    return bytes;
+}
+
 void file_list_release(file_list *files) {
     if (!files || atomic_fetch_sub(&files->self->owners, 1) != 1) return;
     for (size_t i = 0; i < files->pool_count; i++) shared_release(files->pools[i]);
@@ -129,7 +135,7 @@ static silt_status copy_record(record_packer *packer, const file_record *record,
 /* Moves the records to a pool of their own, so that dead ones and small pools can go. */
 static file_list *repack(file_list *files, str root) {
     file_changes state = {.pool = shared_new()};
-    record_packer packer = record_packer_new(state.pool->mem, root);
+    record_packer packer = record_packer_new(state.pool, root, SIZE_MAX);
     arena *scratch = arena_new();
     silt_error ignored;
     silt_status status = SILT_OK;

@@ -32,4 +32,5 @@ file_list *file_list_apply(const file_list *base, const file_changes *changes, s
                            str root);
 /* Whether two of these records are about one logical file. */
 bool records_repeat(const file_record *const *records, size_t count, str root);
+size_t file_list_memory(const file_list *files);
 void file_list_release(file_list *files); /* accepts NULL */

@@ -9,6 +9,7 @@ struct log_cache {
     arena *mem;
     store *files;
     const monitor *watch;
+    size_t file_list_limit;
     map logs;
     delta_log *warm[CACHED_TABLES]; /* the most recently used first; others remember nothing */
 };
@@ -16,9 +17,20 @@ struct log_cache {
 log_cache *log_cache_new(store *files, const monitor *watch) {
     arena *mem = arena_new();
     log_cache *cache = NEW(mem, log_cache);
-    *cache =
-        (log_cache){.mem = mem, .files = files, .watch = watch, .logs = {.mem = arena_child(mem)}};
+    *cache = (log_cache){.mem = mem,
+                         .files = files,
+                         .watch = watch,
+                         .file_list_limit = SIZE_MAX,
+                         .logs = {.mem = arena_child(mem)}};
     return cache;
+}
+
+void log_cache_limit_file_lists(log_cache *cache, size_t bytes) {
+    cache->file_list_limit = bytes;
+}
+
+size_t cache_file_list_limit(const delta_log *log) {
+    return log->cache->file_list_limit;
 }
 
 static void forget_all(delta_log *log) {

@@ -49,3 +49,4 @@ void cache_forget(delta_log *log, const snapshot *snap);
 /* Counts the log among those that may remember things, pushing out the least recently used. */
 void cache_mark_warm(delta_log *log);
 void cache_set_tail(delta_log *log, const log_tail *tail);
+size_t cache_file_list_limit(const delta_log *log);

@@ -192,10 +192,9 @@ static replay_job job_new(const delta_log *log, size_t commits, size_t workers, 
                         .only_new_files = true};
     replay_job job = {log, NULL, NEW_ARRAY(mem, replay_worker, workers),
                       NEW_ARRAY(mem, commit_slice, commits)};
-    arena *pool = out->files.pool->mem;
     for (size_t i = 0; i < workers; i++) {
         job.workers[i].packer =
-            record_packer_new(workers > 1 ? arena_child(pool) : pool, log->root);
+            record_packer_new(out->files.pool, log->root, cache_file_list_limit(log));
         job.workers[i].mem = workers > 1 ? arena_child(mem) : mem;
     }
     return job;

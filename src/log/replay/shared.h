@@ -8,6 +8,7 @@
 typedef struct {
     arena *mem;
     atomic_size_t owners;
+    atomic_size_t record_bytes; /* for a pool of file records */
 } shared_arena;
 
 static inline shared_arena *shared_new(void) {

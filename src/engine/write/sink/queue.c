@@ -1,6 +1,5 @@
+#include "base/reserve.h"
 #include "engine/write/sink/sink.h"
-
-#include <stdlib.h>
 
 /* An upload to an object store keeps a part in memory, so only so many files are begun early. */
 enum { MEMORY_PER_OPEN_FILE = 64 << 20, MOST_OPEN_FILES = 256 };
@@ -46,7 +45,7 @@ void queue_push(sink *s, queue *q, uint64_t batch, run_list *runs, encoded_group
         runs_join(&last->runs, runs);
     } else {
         while (*place && (*place)->batch <= batch) place = &(*place)->next;
-        piece *p = small_new(sizeof *p);
+        piece *p = sure_zeroed(sizeof *p);
         *p = (piece){*place, batch, group ? PIECE_ENCODED : PIECE_PACKED, .group = group};
         if (!group) runs_join(&p->runs, runs);
         *place = p;
@@ -79,7 +78,7 @@ static piece *take_to_encode(const sink *s, queue *q, bool at_end) {
             runs_join(&p->runs, &next->runs);
             p->next = next->next;
             if (q->last == next) q->last = p;
-            free(next);
+            sure_free(next);
         }
         if (!at_end && !fills_group(s, p) && !is_ready(s, p->next)) return NULL;
         p->state = PIECE_BUSY;
@@ -92,7 +91,7 @@ static silt_status write_piece(sink *s, queue *q, piece *p, silt_error *err) {
     silt_status status = series_append(q->files, p->group, err);
     s->queued_bytes -= (size_t)encoded_group_bytes(p->group);
     encoded_group_free(p->group);
-    free(p);
+    sure_free(p);
     return status;
 }
 
@@ -130,7 +129,7 @@ void queue_clear(queue *q) {
         q->first = p->next;
         runs_free(&p->runs);
         encoded_group_free(p->group);
-        free(p);
+        sure_free(p);
     }
     q->last = NULL;
 }

@@ -1,6 +1,6 @@
 #include "engine/write/sink/runs.h"
 
-#include <stdlib.h>
+#include "base/reserve.h"
 
 enum { FETCH_BYTES = 256 << 10 };
 
@@ -16,14 +16,8 @@ struct run {
     size_t offset, size;
 };
 
-void *small_new(size_t size) {
-    void *memory = calloc(1, size);
-    if (!memory) abort();
-    return memory;
-}
-
 silt_status block_new(const outputs *o, str bytes, block **out, silt_error *err) {
-    block *b = small_new(sizeof *b);
+    block *b = sure_zeroed(sizeof *b);
     b->holders = 1;
     b->kept.memory = &o->means.memory;
     silt_status status = bytes.len < o->means.spill_bytes / 16
@@ -38,7 +32,7 @@ void block_release(block *b) {
     if (atomic_fetch_sub(&b->holders, 1) > 1) return;
     spill_free(b->spilled);
     buffer_free(&b->kept);
-    free(b);
+    sure_free(b);
 }
 
 void runs_join(run_list *runs, run_list *more) {
@@ -51,7 +45,7 @@ void runs_join(run_list *runs, run_list *more) {
 }
 
 void runs_add(run_list *runs, block *from, size_t offset, size_t size, int64_t rows) {
-    run *added = small_new(sizeof *added);
+    run *added = sure_zeroed(sizeof *added);
     *added = (run){.block = from, .offset = offset, .size = size};
     from->holders++;
     runs_join(runs, &(run_list){added, added, rows, size});
@@ -61,7 +55,7 @@ static void drop_first(run_list *runs) {
     run *first = runs->first;
     runs->first = first->next;
     block_release(first->block);
-    free(first);
+    sure_free(first);
 }
 
 void runs_free(run_list *runs) {

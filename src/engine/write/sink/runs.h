@@ -37,6 +37,3 @@ MUST_CHECK silt_status runs_pack(const outputs *o, run_maker *maker, const packe
                                  silt_error *err);
 /* Puts the last rows in a run too. */
 MUST_CHECK silt_status runs_seal(const outputs *o, run_maker *maker, silt_error *err);
-
-/* Zeroed, for `free`. Aborts when memory runs out, as an arena does. */
-void *small_new(size_t size) __attribute__((returns_nonnull));
