@@ -55,7 +55,7 @@ def plain(value, kind):
             return {plain(k, kind.keyType): plain(v, kind.valueType) for k, v in value.items()}
         case types.TimestampType():
             return value.replace(tzinfo=datetime.timezone.utc)
-        case types.VariantType():
+        case _ if kind.typeName() == "variant":
             return json.loads(value.toJson())
     return value
 

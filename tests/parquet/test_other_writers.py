@@ -258,10 +258,15 @@ def test_variants_that_duckdb_shredded(db):
 
 @pytest.mark.spark
 @pytest.mark.xdist_group("spark")
-def test_variants_from_spark(db, spark):
+@pytest.mark.parametrize("shreds", [False, True])
+def test_variants_from_spark(db, spark, shreds):
     def write(source, path):
+        settings = {
+            "variant.writeShredding.enabled": shreds,
+            "variant.inferShreddingSchema": False,
+            "variant.forceShreddingSchemaForTest": "n BIGINT, s STRING, in ARRAY<STRUCT<n: INT>>",
+        }
         query = f"SELECT parse_json(j) AS v FROM parquet.`{source}`"
-        settings = {"variant.writeShredding.enabled": False, "variant.inferShreddingSchema": False}
         write_with_spark(spark, query, path, settings, {})
 
-    assert sorted(check_variants(db, write)) == ["v.metadata", "v.value"]
+    assert ("v.typed_value.n.typed_value" in check_variants(db, write)) == shreds

@@ -3,6 +3,7 @@
 import json
 
 import pyarrow.parquet as pq
+import pytest
 
 LOST = "é" * 32  # DuckDB's encoder takes 64 bytes for a short string
 WIDE = {f"k{number * 37 % 300}": number for number in range(300)}
@@ -60,3 +61,12 @@ def test_no_text_is_lost_and_fields_are_in_order(db):
         keys = [text[offsets[i] : offsets[i + 1]] for i in range(len(offsets) - 1)]
         found.append(decode(keys, stored["value"]))
     assert found == DOCUMENTS
+
+
+@pytest.mark.spark
+@pytest.mark.xdist_group("spark")
+def test_spark_finds_every_field(db, spark):
+    source = f"parquet.`{stored_documents(db)}`"
+    assert spark.column(f"SELECT v FROM {source}") == DOCUMENTS
+    fields = ", ".join(f"variant_get(v, '$.{key}', 'int')" for key in WIDE)
+    assert spark.column(f"SELECT array({fields}) FROM {source}")[-1] == list(WIDE.values())
