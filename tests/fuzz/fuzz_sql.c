@@ -41,6 +41,7 @@ static void check_statement(arena *mem, str text) {
         assert(sql_statement_length(bound) == 0);
 
     sql_references found;
+    if (memchr(text.ptr, 0, text.len)) return; /* a statement to run arrives as a C string */
     if (sql_find_references(mem, text, &found, &err) != SILT_OK) return;
     for (size_t i = 0; i < found.list.count; i++) {
         sql_reference *reference = &found.list.items[i];

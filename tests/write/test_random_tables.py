@@ -181,7 +181,8 @@ def test_spark_reads_every_value(db, spark, seed):
     for count in (LARGE, 700, LARGE):
         story.insert(count)
     story.splice()
-    pq.write_table(story.rows, "expected.parquet")
+    gregorian = {"org.apache.spark.version": "3.2.0"}
+    pq.write_table(story.rows.replace_schema_metadata(gregorian), "expected.parquet")
     expected = f"parquet.`{Path('expected.parquet').resolve()}`"
 
     # As text, since Spark compares no maps and finds -0.0 equal to 0.0.

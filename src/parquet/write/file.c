@@ -259,6 +259,12 @@ static str footer(const parquet_writer *w, thrift_writer *t) {
     thrift_put_i64(t, 3, w->rows);
     thrift_put_list(t, 4, THRIFT_STRUCT, w->groups.count);
     for (size_t i = 0; i < w->groups.count; i++) put_group(t, layout, &w->groups.items[i]);
+    /* Spark 3 refuses a date before 1582 unless this key tells it which calendar is meant. */
+    thrift_put_list(t, 5, THRIFT_STRUCT, 1);
+    thrift_begin(t, 0);
+    thrift_put_binary(t, 1, STR("org.apache.spark.version"));
+    thrift_put_binary(t, 2, STR("3.2.0"));
+    thrift_end(t);
     thrift_put_binary(t, 6, STR(CREATED_BY));
     thrift_put_list(t, 7, THRIFT_STRUCT, layout->leaves.count);
     for (size_t i = 0; i < layout->leaves.count; i++) {
