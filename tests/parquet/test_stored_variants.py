@@ -66,7 +66,7 @@ def test_no_text_is_lost_and_fields_are_in_order(db):
 @pytest.mark.spark
 @pytest.mark.xdist_group("spark")
 def test_spark_finds_every_field(db, spark):
-    source = f"parquet.`{stored_documents(db)}`"
+    source = spark.table(stored_documents(db).parent)
     assert spark.column(f"SELECT v FROM {source}") == DOCUMENTS
     fields = ", ".join(f"variant_get(v, '$.{key}', 'int')" for key in WIDE)
     assert spark.column(f"SELECT array({fields}) FROM {source}")[-1] == list(WIDE.values())

@@ -75,7 +75,9 @@ def test_variants_come_back_after_a_rewrite(db, layout):
         db.run(f"INSERT INTO t SELECT range, {value} AS v, [v, NULL], 1 FROM range({ids})")
     db.run("OPTIMIZE t")
 
-    found = duckdb.sql(f"SELECT v::JSON, l[1]::JSON FROM '{last_file()}' WHERE v IS NOT NULL")
+    both = (f"variant_bytes_to_variant(({v}).metadata || ({v}).value)::JSON" for v in ("v", "l[1]"))
+    found = duckdb.sql(f"SELECT {', '.join(both)} FROM '{last_file()}' WHERE v IS NOT NULL")
+    assert "Variant" not in str(pq.ParquetFile(last_file()).schema), "Spark 4.0 fails on that mark"
     assert [tuple(map(json.loads, row)) for row in found.fetchall()] == [
         ({"n": n, "s": "x" * (n % 99)},) * 2 for n in range(16010) if n % 3
     ]

@@ -151,8 +151,6 @@ static void put_logical_type(thrift_writer *t, const logical_type *logical) {
         thrift_begin(t, 2);
         thrift_put_empty(t, (int)logical->unit);
         thrift_end(t);
-    } else if (logical->kind == LOGICAL_VARIANT) {
-        thrift_put_i8(t, 1, 1); /* the version of its encoding */
     }
     thrift_end(t);
     thrift_end(t);

@@ -29,7 +29,8 @@ static const struct {
     [TYPE_TIMESTAMP_NTZ] = {PHYSICAL_INT64,
                             CONVERTED_NONE,
                             {LOGICAL_TIMESTAMP, .unit = UNIT_MICROS}},
-    [TYPE_VARIANT] = {PHYSICAL_GROUP, CONVERTED_NONE, {.kind = LOGICAL_VARIANT}},
+    /* Spark 4.0 cannot open a file that has Parquet's own mark for a variant. */
+    [TYPE_VARIANT] = {PHYSICAL_GROUP, CONVERTED_NONE, {0}},
     [TYPE_STRUCT] = {PHYSICAL_GROUP, CONVERTED_NONE, {0}},
     [TYPE_ARRAY] = {PHYSICAL_GROUP, CONVERTED_LIST, {.kind = LOGICAL_LIST}},
     [TYPE_MAP] = {PHYSICAL_GROUP, CONVERTED_MAP, {.kind = LOGICAL_MAP}},
