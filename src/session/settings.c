@@ -60,17 +60,28 @@ static silt_status change_cache_directory(session *s, str value, silt_error *err
     return cache_set_directory(store_cache(s->files), directory, err);
 }
 
-static silt_status change_cache_size(session *s, str value, silt_error *err) {
+static silt_status parse_size(session *s, const char *name, str value, int64_t *bytes,
+                              silt_error *err) {
     arena *mem = engine_statement_memory(s->engine);
     str parse = str_format(mem, "SELECT TRY(parse_formatted_bytes(%s))", sql_text(mem, value));
     str number;
-    int64_t bytes;
     TRY(engine_query_text(s->engine, parse, mem, &number, err));
-    if (!number.ptr || !str_to_int64(number, &bytes))
-        return error_set(err, SILT_INVALID, NULL,
-                         "delta_cache_size must be a size such as '10GB', not '%.*s'",
-                         STR_ARG(value));
+    if (number.ptr && str_to_int64(number, bytes)) return SILT_OK;
+    return error_set(err, SILT_INVALID, NULL, "%s must be a size such as '10GB', not '%.*s'", name,
+                     STR_ARG(value));
+}
+
+static silt_status change_cache_size(session *s, str value, silt_error *err) {
+    int64_t bytes;
+    TRY(parse_size(s, "delta_cache_size", value, &bytes, err));
     cache_set_size(store_cache(s->files), bytes);
+    return SILT_OK;
+}
+
+static silt_status change_file_list_limit(session *s, str value, silt_error *err) {
+    int64_t bytes = INT64_MAX;
+    if (value.len) TRY(parse_size(s, "delta_file_list_limit", value, &bytes, err));
+    log_cache_limit_file_lists(s->logs, (size_t)bytes);
     return SILT_OK;
 }
 
@@ -105,6 +116,9 @@ static const setting known[] = {
      .change = change_cache_directory},
     {"delta_cache_size", OPTION_VARCHAR, "10GB", .description = "The most that is kept there",
      .change = change_cache_size},
+    {"delta_file_list_limit", OPTION_VARCHAR, "",
+     .description = "The most memory for the list of one table's files; empty for no limit",
+     .change = change_file_list_limit},
 };
 
 static const setting *find(str name) {
