@@ -172,6 +172,21 @@ def test_restore_brings_row_ids_back_and_none_is_given_twice(db):
     assert len(set(ids)) == len(ids) == 6
 
 
+def test_geospatial_goes_once_its_columns_have(db):
+    make(db, "t", "columnMapping")
+    db.run(f"ALTER TABLE {T} ADD place BINARY")
+    metadata = features.latest("t", "metaData")
+    metadata["schemaString"] = metadata["schemaString"].replace("binary", "geometry(OGC:CRS84)")
+    both = ["columnMapping", "geospatial"]
+    protocol = {"minReaderVersion": 3, "minWriterVersion": 7}
+    protocol |= {"readerFeatures": both, "writerFeatures": both}
+    delta.write_commit("t", 5, [{"protocol": protocol}, {"metaData": metadata}])
+    db.fails(drop("geospatial"), "still has geospatial columns", "INVALID")
+    db.fails(drop("columnMapping"), "geometry", "UNSUPPORTED")
+    db.run(f"ALTER TABLE {T} DROP place; {drop('geospatial')}")
+    assert features.protocol("t")["minReaderVersion"] == 2
+
+
 def test_refusals_commit_nothing(db, connect):
     make(db, "t", "deletionVectors", "'delta.constraints.c' = 'id > 0'")
     for words, message, status in [
