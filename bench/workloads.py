@@ -263,7 +263,7 @@ WORKLOADS = [
             f"{name}-rewrite{'-close' if close else ''}",
             f"{name.upper()} without vectors, {how}",
             _row_change(name, close=close),
-            {"deltars": target, "sail": None} | ({"limit": None} if name == "update" else {}),
+            {"deltars": target, "sail": None, **({"limit": None} if name == "update" else {})},
         )
         for name, close, how, target in (
             ("delete", False, "scattered", 2),

@@ -109,7 +109,7 @@ static size_t find_live(scan_worker *w) {
 
 silt_status scan_next(scan_worker *w, bool same_part, scan_batch *out, silt_error *err) {
     *out = (scan_batch){0};
-    if (w->run->is_remote && w->part.file && !same_part && !w->wanted_more) {
+    if (w->run->is_remote && w->rows.count && !same_part && !w->wanted_more) {
         w->wanted_more = true;
         run_want_more(w->run, w->scratch);
     }
