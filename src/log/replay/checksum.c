@@ -117,13 +117,17 @@ silt_status checksum_write(snapshot *snap, silt_error *err) {
     strbuf_text(&out, ",\"protocol\":");
     action_write_body(&out, &(action){.kind = ACTION_PROTOCOL, .protocol = *head->protocol});
     str location = log_version_path(snap->log, snap->version, ".crc", mem);
+    silt_status status = SILT_OK;
     if (keeps_newest_only(snap->log, snap->version)) {
         location = log_path(snap->log, NEWEST_CHECKSUM, mem);
         strbuf_format(&out, ",\"version\":%" PRId64 ",\"commitTag\":%" PRId64, snap->version,
                       (int64_t)snap->anchor.tag);
+        /* ext4 writes a file out at once if it replaces another, which the commit would wait for.
+         */
+        status = store_delete(snap->log->files, snap->log->folder, &location, 1, err);
     }
     strbuf_text(&out, "}\n");
-    silt_status status = store_put(snap->log->files, location, strbuf_str(&out), err);
+    if (status == SILT_OK) status = store_put(snap->log->files, location, strbuf_str(&out), err);
     arena_free(mem);
     return status;
 }
