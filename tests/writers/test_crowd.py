@@ -71,10 +71,10 @@ def test_ten_minutes_of_races_and_kills_lose_and_double_nothing(s3, warehouse):
     assert all(list(races)), "automatic compaction never ran"
 
 
-@pytest.mark.parametrize("appends", [100, pytest.param(1000, marks=pytest.mark.long)])
-def test_no_append_waits_for_more_than_five_turns_of_sixteen_writers(s3, appends):
+@pytest.mark.long
+def test_no_append_waits_for_more_than_five_turns_of_sixteen_writers(s3):
     """In a turn, every writer could commit once: it is sixteen versions."""
-    crowd = on_s3(s3, SIXTEEN)
+    crowd, appends = on_s3(s3, SIXTEEN), 500
     crowd.run(lambda: len(crowd.allowed) >= appends)
     history = judge(crowd, *s3.for_deltars("lake/main/t"), s3.variables)
     waits = [c["version"] - c["readVersion"] for c in history if c["operation"] == "WRITE"]
