@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* The adapter fits this release and no other. */
 #define DUCK_RELEASE "v1.5.6"
@@ -31,6 +32,7 @@ struct engine {
 
     int answering; /* how many of DuckDB's calls to the catalogs are under way */
     enum { TRANSACTION_NONE, TRANSACTION_STATEMENT, TRANSACTION_USER } transaction;
+    atomic_bool interrupts_held; /* by duck_run_regardless, or by one who is interrupting */
     unsigned scratch_tables;
     char side_time_zone[64];
     duckdb_arrow_options plain_arrow; /* as they were before any SET */

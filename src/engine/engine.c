@@ -7,6 +7,7 @@
 #include "engine/quirks/quirks.h"
 #include "sql/quote.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 /* Instances that share DuckDB's default folder overwrite each other's spill files. */
@@ -88,11 +89,19 @@ arena *engine_statement_memory(engine *e) {
     return e->statement;
 }
 
-/* For SQL that must run even after an interrupt. */
-static silt_status run_regardless(engine *e, const char *sql, silt_error *err) {
+bool duck_run_regardless(engine *e, duckdb_connection on, const char *sql, duckdb_result *out) {
+    /* Not a mutex, since a signal handler may interrupt. */
+    while (atomic_exchange(&e->interrupts_held, true)) sched_yield();
+    duckdb_state state = duckdb_query(on, sql, out);
+    atomic_store(&e->interrupts_held, false);
+    return state == DuckDBSuccess;
+}
+
+/* Stopped half-way, BEGIN or COMMIT would leave DuckDB in a transaction that we do not know of. */
+static silt_status change_transaction(engine *e, const char *sql, silt_error *err) {
     duckdb_result result;
     silt_status status = SILT_OK;
-    if (duckdb_query(e->main, sql, &result) != DuckDBSuccess)
+    if (!duck_run_regardless(e, e->main, sql, &result))
         status = duck_error(e, duckdb_result_error(&result), err);
     duckdb_destroy_result(&result);
     return status;
@@ -100,17 +109,14 @@ static silt_status run_regardless(engine *e, const char *sql, silt_error *err) {
 
 static silt_status end_transaction(engine *e, bool commit, silt_error *err) {
     e->transaction = TRANSACTION_NONE;
-    if (commit) return run_regardless(e, "COMMIT", err);
-    silt_error ignored;
-    /* A second Ctrl-C can land on the ROLLBACK itself, before it has done anything. */
-    while (run_regardless(e, "ROLLBACK", &ignored) == SILT_INTERRUPTED) {
-    }
+    if (commit) return change_transaction(e, "COMMIT", err);
+    duck_run_regardless(e, e->main, "ROLLBACK", NULL);
     return SILT_OK;
 }
 
 silt_status engine_hold(engine *e, silt_error *err) {
     if (e->transaction != TRANSACTION_NONE || e->answering) return SILT_OK;
-    TRY(run_regardless(e, "BEGIN", err));
+    TRY(change_transaction(e, "BEGIN", err));
     e->transaction = TRANSACTION_STATEMENT;
     return SILT_OK;
 }
@@ -145,7 +151,7 @@ typedef struct {
 static void drop_scratch_table(void *handle) {
     const scratch_table *table = handle;
     /* This fails only in an aborted transaction, whose rollback takes the table with it. */
-    duckdb_query(table->engine->main, table->drop_sql, NULL);
+    duck_run_regardless(table->engine, table->engine->main, table->drop_sql, NULL);
 }
 
 str engine_scratch_table(engine *e) {
@@ -158,8 +164,11 @@ str engine_scratch_table(engine *e) {
 }
 
 void engine_interrupt(engine *e) {
+    /* If it is held back, the next query hears of it from the monitor. */
+    if (atomic_exchange(&e->interrupts_held, true)) return;
     duckdb_interrupt(e->main);
     duckdb_interrupt(e->side);
+    atomic_store(&e->interrupts_held, false);
 }
 
 double engine_progress(engine *e) {

@@ -9,10 +9,11 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 
 #include <cmocka.h>
 
-enum { WORKERS = 3, ROUNDS = 3, INTERRUPTS = 10, PAUSE_MS = 30 };
+enum { WORKERS = 3, ROUNDS = 3, INTERRUPTS = 10, PAUSE_MS = 30, STORMS = 300 };
 
 typedef struct {
     silt_session *session;
@@ -103,9 +104,54 @@ static void test_sessions_on_threads_keep_exactly_what_they_reported(void **stat
     arena_free(mem);
 }
 
+typedef struct {
+    silt_session *session;
+    atomic_bool is_over;
+} storm;
+
+static void *interrupt_often(void *context) {
+    storm *s = context;
+    for (unsigned turn = 0; !s->is_over; turn++) {
+        silt_interrupt(s->session);
+        for (unsigned pause = turn * 7919 % 200000; pause > 0 && !s->is_over; pause--) {
+        }
+    }
+    return NULL;
+}
+
+/* DuckDB's own BEGIN and COMMIT are queries, which an interrupt could stop half-way. */
+static void test_no_interrupt_leaves_a_transaction_behind(void **state) {
+    (void)state;
+    arena *mem = arena_new();
+    silt_error err;
+    silt_session *session = NULL;
+    assert_int_equal(silt_open(uuid_new(mem).ptr, 0, &session, &err), SILT_OK);
+    run(session, "CREATE TEMP TABLE kept (n INT)");
+    int reported = 0;
+    for (int i = 0; i < STORMS; i++) {
+        storm s = {.session = session};
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, interrupt_often, &s), 0);
+        silt_status status =
+            silt_run(session, "BEGIN; INSERT INTO kept VALUES (1); COMMIT", NULL, 0, NULL, &err);
+        s.is_over = true;
+        assert_int_equal(pthread_join(thread, NULL), 0);
+        if (status != SILT_OK && status != SILT_INTERRUPTED) fail_msg("%s", err.message);
+        if (silt_in_transaction(session)) run(session, "ROLLBACK");
+        reported += status == SILT_OK;
+        run(session,
+            str_format(mem, "SELECT error('the table disagrees') FROM kept HAVING count(*) <> %d",
+                       reported)
+                .ptr);
+    }
+    silt_close(session);
+    arena_free(mem);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sessions_on_threads_keep_exactly_what_they_reported),
+        cmocka_unit_test(test_no_interrupt_leaves_a_transaction_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

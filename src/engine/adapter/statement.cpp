@@ -34,8 +34,9 @@ vector<unique_ptr<SQLStatement>> Parse(ClientContext &context, str sql) {
     return statements;
 }
 
-unique_ptr<QueryResult> Run(engine *e, ClientContext &context, unique_ptr<SQLStatement> statement,
+unique_ptr<QueryResult> Run(engine *e, duckdb_connection on, unique_ptr<SQLStatement> statement,
                             bool streaming) {
+    ClientContext &context = ContextOf(on);
     JudgeParsed(context, *statement);
     auto pending = context.PendingQuery(std::move(statement), streaming);
     if (duck_is_interrupted(e)) context.Interrupt(); /* starting has forgotten it */
@@ -43,7 +44,7 @@ unique_ptr<QueryResult> Run(engine *e, ClientContext &context, unique_ptr<SQLSta
     if (result && !result->HasError()) return result;
     /* DuckDB puts a transaction of its own around the parts of one statement. */
     if (context.transaction.HasActiveTransaction() && context.transaction.GetAutoRollback())
-        context.Query("ROLLBACK", false);
+        duck_run_regardless(e, on, "ROLLBACK", nullptr);
     (result ? result->GetErrorObject() : pending->GetErrorObject()).Throw();
 }
 
@@ -213,7 +214,7 @@ silt_status statement_run(engine *e, duckdb_connection on, str sql, bool streami
         unique_ptr<QueryResult> answer;
         for (auto &statement : statements) {
             bool streams = streaming && &statement == &statements.back();
-            auto result = Run(e, ContextOf(on), std::move(statement), streams);
+            auto result = Run(e, on, std::move(statement), streams);
             if (!answer || !Answers(*answer) || Answers(*result)) answer = std::move(result);
         }
         DuckDBTranslateResult(std::move(answer), out);
@@ -241,7 +242,7 @@ silt_status statement_bind(engine *e, duckdb_connection on, str sql, arena *mem,
         if (statements.back()->type != StatementType::SELECT_STATEMENT)
             throw ParserException("the rows must come from a query");
         for (idx_t i = 0; i + 1 < statements.size(); i++)
-            Run(e, context, std::move(statements[i]), false);
+            Run(e, on, std::move(statements[i]), false);
         context.RunFunctionInTransaction(
             [&] { Bind(context, std::move(statements.back()), mem, *out); });
     });

@@ -5,8 +5,10 @@
 #include "engine/adapter/host.h"
 #include "engine/guard.h"
 
-/* The engine provides this. */
+/* The engine provides these. */
 bool duck_is_interrupted(const engine *e);
+/* As duckdb_query, for SQL that no interrupt may stop, such as COMMIT or a clean-up. */
+bool duck_run_regardless(engine *e, duckdb_connection on, const char *sql, duckdb_result *out);
 
 MUST_CHECK silt_status statement_install(engine *e, silt_error *err);
 

@@ -3,6 +3,7 @@
 #include "engine/arrow/source.h"
 
 #include "base/reserve.h"
+#include "engine/adapter/statement.h"
 #include "engine/arrow/plain.h"
 #include "engine/duck.h"
 #include "engine/function.h"
@@ -213,7 +214,7 @@ static silt_status learn_columns(engine *e, source *s, silt_error *err) {
                          "DuckDB cannot read the types of the Arrow stream \"%s\"", s->name.ptr);
     silt_status status =
         duck_query(e, e->side, STR("FROM silt_columns LIMIT 0"), s->mem, &s->columns, err);
-    duckdb_query(e->side, "DROP VIEW silt_columns", NULL);
+    duck_run_regardless(e, e->side, "DROP VIEW silt_columns", NULL);
     return status;
 }
 
