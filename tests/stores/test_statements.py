@@ -1,6 +1,7 @@
 """The core of silt's statements, with the warehouse in each object store."""
 
 import concurrent.futures
+import time
 
 import deltalake
 import pyarrow as pa
@@ -85,6 +86,8 @@ def test_upkeep(bucket, lake):
     assert db.rows("FSCK REPAIR TABLE t DRY RUN") == []
 
     db.run("ALTER TABLE t SET TBLPROPERTIES ('delta.logRetentionDuration' = 'interval 0 seconds')")
+    # Azure dates files in whole seconds, and a version whose time is in doubt is kept.
+    time.sleep(1)
     db.run("INSERT INTO t VALUES (4); VACUUM t LOG")
     assert f"lake/main/t/_delta_log/{0:020}.json" not in bucket.files()
     assert lake(bucket).rows("FROM t ORDER BY 1") == [(1,), (2,), (4,)] == read_by_deltars(bucket)
