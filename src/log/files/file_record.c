@@ -131,8 +131,8 @@ silt_status records_check_size(str root, size_t bytes, size_t most_bytes, silt_e
 static silt_status reserve(record_packer *packer, size_t bytes, silt_error *err) {
     if (bytes <= packer->slab_left) return SILT_OK;
     size_t size = bytes > packer->slab_size ? bytes : packer->slab_size;
-    TRY(records_check_size(packer->root, packer->pool->record_bytes += size, packer->most_bytes,
-                           err));
+    size_t held = atomic_fetch_add(&packer->pool->record_bytes, size) + size;
+    TRY(records_check_size(packer->root, held, packer->most_bytes, err));
     char *slab = bytes < UINT32_MAX ? slab_new(packer->mem, size) : NULL;
     if (!slab) return error_set(err, SILT_LIMIT, NULL, "out of memory for the list of files");
     packer->slab = slab;

@@ -173,7 +173,7 @@ static silt_status decode(value_decoder *v, size_t count, void *room, text_heap 
     }
     if (v->node->physical == PHYSICAL_BYTE_ARRAY)
         return read_plain_text(v, count, out ? room : NULL, err);
-    byte_cursor plain;
+    byte_cursor plain = {0};
     TRY(sound(cursor_take(&v->in, count * stored_size(v->node), &plain), err));
     if (out) *out = plain.at;
     return SILT_OK;
