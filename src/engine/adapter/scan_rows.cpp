@@ -50,9 +50,10 @@ struct Shared : GlobalTableFunctionState {
     vector<const data_type *> log_types;
     vector<Filter> filters;
     std::shared_ptr<scan_run> run;
+    std::atomic<scan_run *> started{}; /* hands all this to other threads in a sanitizer's sight */
 
     idx_t MaxThreads() const override {
-        return scan_run_width(run.get());
+        return scan_run_width(started);
     }
 
     FilterKind KindOf(idx_t position, const TableFilter &filter) const {
@@ -311,6 +312,7 @@ unique_ptr<GlobalTableFunctionState> StartRun(ClientContext &context,
     scan_run *run = nullptr;
     Check(data.e, [&](silt_error *err) { return scan_run_start(data.use, &request, &run, err); });
     shared->run.reset(run, scan_run_free);
+    shared->started = run;
     return std::move(shared);
 }
 
@@ -319,8 +321,8 @@ unique_ptr<LocalTableFunctionState> StartWorker(ExecutionContext &context,
                                                 GlobalTableFunctionState *global) {
     auto &shared = global->Cast<Shared>();
     auto worker = make_uniq<Worker>();
+    worker->rows.reset(scan_worker_new(shared.started));
     worker->run = shared.run;
-    worker->rows.reset(scan_worker_new(shared.run.get()));
     worker->chunk.Initialize(context.client, shared.types);
     worker->columns.resize(shared.types.size());
     worker->states.resize(shared.filters.size());
@@ -387,7 +389,7 @@ void SetRowCallbacks(TableFunction &function) {
     };
     function.table_scan_progress = [](ClientContext &, const FunctionData *,
                                       const GlobalTableFunctionState *state) {
-        return 100 * scan_run_progress(state->Cast<Shared>().run.get());
+        return 100 * scan_run_progress(state->Cast<Shared>().started);
     };
 }
 
