@@ -31,11 +31,13 @@ typedef enum {
 typedef enum { READS, CHANGES, NEEDS_SPACE } effect;
 
 static _Atomic fault armed;
-static char folder[PATH_MAX], victim[PATH_MAX + 32];
+static char folder[PATH_MAX], victim[PATH_MAX + 32], counted[32];
 static atomic_long calls_left;
 
-void faults_arm(const char *below, fault kind, long nth) {
+/* If `only` is not empty, calls of other names do not count. */
+void faults_arm(const char *below, fault kind, long nth, const char *only) {
     snprintf(folder, sizeof folder, "%s", below);
+    snprintf(counted, sizeof counted, "%s", only);
     victim[0] = '\0';
     calls_left = nth;
     armed = kind;
@@ -65,6 +67,7 @@ static fault decide(const char *call, effect what, int fd, const char *path) {
     fault kind = armed;
     char whole[PATH_MAX];
     if (!kind || kind >= FAULT_MEMORY || !is_watched(fd, path, whole)) return FAULT_NONE;
+    if (counted[0] && strcmp(call, counted) != 0) return FAULT_NONE;
     if (kind == FAULT_OUTAGE && calls_left <= 0) return FAULT_ERROR;
     if (kind == FAULT_FULL ? what != NEEDS_SPACE : kind != FAULT_ERROR && what == READS)
         return FAULT_NONE;

@@ -28,8 +28,8 @@ class Fault(enum.IntEnum):
     FAMINE = 7
 
 
-def arm(folder, fault, nth):
-    ctypes.CDLL(SHIM).faults_arm(os.fsencode(folder), int(fault), ctypes.c_long(nth))
+def arm(folder, fault, nth, only=""):
+    ctypes.CDLL(SHIM).faults_arm(os.fsencode(folder), int(fault), ctypes.c_long(nth), only.encode())
 
 
 def disarm():
