@@ -47,7 +47,7 @@ __attribute__((always_inline)) static inline uint8_t *put_words(uint8_t *at, con
 }
 
 size_t snappy_words_pack(word_plan plan, str page, uint8_t *out) {
-    assert(page.len >= SNAPPY_WORDS_LEAST_BYTES);
+    assert(page.ptr && page.len >= SNAPPY_WORDS_LEAST_BYTES);
     size_t head = (page.len - plan.phase) % WORD, last = page.len - plan.phase - head;
     const uint8_t *in = (const uint8_t *)page.ptr, *first = in + head;
     uint8_t *at = put_literal(put_varint(out, page.len), in, head + WORD);
