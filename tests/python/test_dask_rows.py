@@ -12,6 +12,7 @@ import pytest
 
 import silt
 from harness import delta
+from harness.dask_cluster import local_cluster
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dask")]
 
@@ -142,25 +143,6 @@ def die_after_writing(client, folder, kinds):
     client.register_worker_callbacks(arrange)
 
 
-@contextlib.contextmanager
-def own_cluster(folder, **options):
-    import distributed  # noqa: PLC0415 - slow, and every run collects this file
-
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            local_directory=str(folder / "dask"),
-            **options,
-        ) as local,
-        distributed.Client(local, timeout=300) as client,
-    ):
-        yield client
-
-
 MERGE_PIECES = [4, 5, 6]  # piece_kind: for the target, for the source, and for staging it
 
 
@@ -187,7 +169,7 @@ def test_a_merge_larger_than_a_workers_memory_survives_killed_workers(db, tmp_pa
     assert min(target_bytes, source_bytes) > memory
 
     source = dd.from_map(part, range(parts), args=(2, 1), meta=part(0, 2, 1).iloc[:0])
-    with own_cluster(tmp_path, memory_limit=memory) as client:
+    with local_cluster(tmp_path, memory_limit=memory) as client:
         die_after_writing(client, tmp_path, MERGE_PIECES)
         silt.dask.merge(
             source, "t", ON, f"{UPSERT} WHEN NOT MATCHED BY SOURCE AND k % 10 = 1 THEN DELETE"

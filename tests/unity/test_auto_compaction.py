@@ -1,10 +1,9 @@
 """A managed table is compacted after a write only with its catalog's leave."""
 
-import json
-
 import pytest
 
 from harness.proxy import ALWAYS
+from harness.unity_replies import permit_reorganization
 
 pytestmark = [pytest.mark.unity, pytest.mark.xdist_group("unity")]
 
@@ -14,14 +13,7 @@ def test_automatic_compaction_needs_the_catalogs_leave(unity, uc):
     uc.run(f"""CREATE TABLE c.t (id INT) TBLPROPERTIES ('delta.autoOptimize.autoCompact' = 'true');
                BEGIN; {inserts} COMMIT""")
     assert uc.dicts("DESCRIBE DETAIL c.t")[0]["numFiles"] == 50
-
-    def permit(request, forward):
-        reply = forward(request)
-        leave = {"allowed-maintenance-operations": ["DATA_REORGANIZATION"]}
-        reply.body = json.dumps(json.loads(reply.body) | leave).encode()
-        return reply
-
-    unity.proxy.on("GET", "/tables/t$", permit, times=ALWAYS)
+    unity.proxy.on("GET", "/tables/t$", permit_reorganization, times=ALWAYS)
     uc.run("INSERT INTO c.t VALUES (50)")
     assert uc.dicts("DESCRIBE DETAIL c.t")[0]["numFiles"] == 1
     assert uc.column("FROM c.t ORDER BY id") == list(range(51))

@@ -7,6 +7,7 @@ import pytest
 from harness import delta
 from harness.proxy import ALWAYS, Reply, answer, answer_after, lose_reply, reset
 from harness.unity import RefusalError
+from harness.unity_replies import permit_reorganization
 
 pytestmark = [pytest.mark.unity, pytest.mark.xdist_group("unity")]
 either_server = pytest.mark.parametrize("unity", ["open", "guarded"], indirect=True)
@@ -224,14 +225,7 @@ def test_upkeep_needs_the_catalogs_leave(unity, uc):
     uc.run("CREATE TABLE c.t AS SELECT 1 AS id; INSERT INTO c.t VALUES (2)")
     for sql in ("OPTIMIZE c.t", "VACUUM c.t", "VACUUM c.t LOG", "REORG TABLE c.t APPLY (PURGE)"):
         uc.fails(sql, "has not permitted", "DENIED")
-
-    def permit(request, forward):
-        reply = forward(request)
-        leave = {"allowed-maintenance-operations": ["DATA_REORGANIZATION"]}
-        reply.body = json.dumps(json.loads(reply.body) | leave).encode()
-        return reply
-
-    unity.proxy.on("GET", "/tables/t$", permit, times=ALWAYS)
+    unity.proxy.on("GET", "/tables/t$", permit_reorganization, times=ALWAYS)
     uc.run("OPTIMIZE c.t")
     assert uc.dicts("DESCRIBE DETAIL c.t")[0]["numFiles"] == 1
     uc.fails("VACUUM c.t", "has not permitted", "DENIED")
