@@ -1,6 +1,7 @@
 /* DROP FEATURE: taking each feature out of use. It is switched off first, so that a writer which
  * began before conflicts with that commit, and one which begins later leaves the feature alone. */
 #include "command/table/drop_feature.h"
+#include "command/upkeep/stored_fields.h"
 
 #include "base/parallel.h"
 #include "base/uri.h"
@@ -211,25 +212,6 @@ static silt_status list_all_files(const feature_drop *d, add_list *out, silt_err
 
 /* Type widening. */
 
-static bool is_stored_as(const data_type *stored, const data_type *type);
-
-static bool are_stored_as(const field_list *stored, const field_list *fields) {
-    for (const schema_field *s = stored->items; s < stored->items + stored->count; s++) {
-        size_t at = 0;
-        while (at < fields->count && !str_eq_nocase(fields->items[at].physical_name, s->name)) at++;
-        if (at == fields->count || !is_stored_as(s->type, fields->items[at].type)) return false;
-    }
-    return true;
-}
-
-/* Whatever is in doubt gives false, which costs no more than a rewrite. */
-static bool is_stored_as(const data_type *stored, const data_type *type) {
-    if (!type_is_nested(type)) return type_equal(stored, type);
-    return stored->kind == type->kind && are_stored_as(&stored->fields, &type->fields) &&
-           (!type->key || is_stored_as(stored->key, type->key)) &&
-           (!type->element || is_stored_as(stored->element, type->element));
-}
-
 typedef struct {
     const feature_drop *drop;
     add_list files;
@@ -250,7 +232,8 @@ static silt_status survey_file(void *context, size_t item, size_t worker, silt_e
                        file->size, mem, &opened, err);
     if (status == SILT_OK) status = parquet_known_fields(opened, mem, &stored, err);
     if (status == SILT_OK)
-        s->is_narrow[item] = !are_stored_as(&stored, &snapshot_schema(table->snapshot)->fields);
+        s->is_narrow[item] =
+            !stored_fields_match(SAME_TYPES, &stored, &snapshot_schema(table->snapshot)->fields);
     arena_free(mem);
     return status;
 }

@@ -4,31 +4,12 @@
 #include "base/uri.h"
 #include "command/commands.h"
 #include "command/upkeep/rewrite.h"
+#include "command/upkeep/stored_fields.h"
 #include "engine/data_file.h"
 #include "parquet/reader.h"
 #include "protocol/property.h"
 
 enum { REMOTE_OPENS_AT_ONCE = 16 };
-
-static bool holds_only(const data_type *stored, const data_type *type);
-
-static bool holds_only_fields(const field_list *stored, const field_list *fields) {
-    for (const schema_field *s = stored->items; s < stored->items + stored->count; s++) {
-        size_t at = 0;
-        while (at < fields->count && !str_eq_nocase(fields->items[at].physical_name, s->name)) at++;
-        if (at == fields->count || !holds_only(s->type, fields->items[at].type)) return false;
-    }
-    return true;
-}
-
-/* Whether all that is stored belongs to `type`. An unusual layout gives false, which costs no more
- * than a rewrite. */
-static bool holds_only(const data_type *stored, const data_type *type) {
-    if (!type_is_nested(type)) return true;
-    return stored->kind == type->kind && holds_only_fields(&stored->fields, &type->fields) &&
-           (!type->key || holds_only(stored->key, type->key)) &&
-           (!type->element || holds_only(stored->element, type->element));
-}
 
 /* The table's columns, and those in which files keep row ids. */
 static field_list stored_fields(arena *mem, const write_target *table) {
@@ -64,7 +45,8 @@ static silt_status survey_file(void *context, size_t item, size_t worker, silt_e
     silt_status status = data_file_open(c->engine, c->files, location,
                                         file_list_size(r->files, index), mem, &file, err);
     if (status == SILT_OK) status = parquet_known_fields(file, mem, &stored, err);
-    if (status == SILT_OK) s->needs_purge[index] = !holds_only_fields(&stored, &s->fields);
+    if (status == SILT_OK)
+        s->needs_purge[index] = !stored_fields_match(ANY_TYPES, &stored, &s->fields);
     arena_free(mem);
     return status;
 }
