@@ -167,12 +167,48 @@ str sql_skip_space(str text) {
     return str_skip(text, at);
 }
 
-sql_token sql_next_token(str *rest) {
+static sql_token_kind scan_spark_number(str s, size_t at, size_t *end) {
+    size_t digits = number_end(s, at);
+    *end = word_end(s, digits, false);
+    str suffix = str_slice(s, digits, *end);
+    if (!memchr(s.ptr + at, '_', digits - at) &&
+        (suffix.len == 0 || sql_word_in(suffix, "L S Y F D BD")))
+        return TOKEN_NUMBER;
+    /* A name may start with digits, as 1st does. */
+    *end = word_end(s, at, false);
+    if (*end > at) return TOKEN_WORD;
+    *end = at + 1;
+    return TOKEN_SYMBOL;
+}
+
+static sql_token_kind scan_spark_token(str s, size_t at, size_t *end) {
+    unsigned char c = byte_at(s, at);
+    unsigned char next = byte_at(s, at + 1);
+    if (is_digit(c) || (c == '.' && is_digit(next))) return scan_spark_number(s, at, end);
+    if (c == '\'' || c == '"') {
+        *end = quoted_end(s, at, true);
+        return TOKEN_SPARK_STRING;
+    }
+    if ((c | 0x20) == 'r' && (next == '\'' || next == '"')) {
+        const char *close = memchr(s.ptr + at + 2, next, s.len - at - 2);
+        *end = close ? (size_t)(close - s.ptr) + 1 : 0;
+        return TOKEN_SPARK_STRING;
+    }
+    if (is_letter_at(s, at) || c == '$') {
+        *end = word_end(s, at + 1, false);
+        if (c != '$') return TOKEN_WORD;
+        return *end > at + 1 ? TOKEN_PARAMETER : TOKEN_SYMBOL;
+    }
+    return scan_token(s, at, end);
+}
+
+static inline sql_token take_token(str *rest, bool is_spark) {
     str s = sql_skip_space(*rest);
     size_t end = 0;
     sql_token_kind kind = TOKEN_END;
     if (s.ptr && s.len > 0) {
-        if (s.ptr[0] != '/' || byte_at(s, 1) != '*') kind = scan_token(s, 0, &end);
+        if (s.ptr[0] != '/' || byte_at(s, 1) != '*')
+            kind = is_spark ? scan_spark_token(s, 0, &end) : scan_token(s, 0, &end);
         if (end == 0) {
             kind = TOKEN_UNCLOSED;
             end = s.len;
@@ -180,6 +216,14 @@ sql_token sql_next_token(str *rest) {
     }
     *rest = str_skip(s, end);
     return (sql_token){kind, str_slice(s, 0, end)};
+}
+
+sql_token sql_next_token(str *rest) {
+    return take_token(rest, false);
+}
+
+sql_token spark_next_token(str *rest) {
+    return take_token(rest, true);
 }
 
 bool sql_token_is(sql_token token, const char *text) {
@@ -213,11 +257,11 @@ int sql_token_nesting(sql_token token) {
     return (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}');
 }
 
-static void add_unquoted(strbuf *out, str quoted, bool backslashes) {
+static void add_unquoted(strbuf *out, str quoted, size_t (*decode_escape)(strbuf *, str)) {
     str body = {quoted.ptr + 1, quoted.len - 2};
     for (size_t at = 0; at < body.len; at++) {
-        if (backslashes && byte_at(body, at) == '\\') {
-            at += escape_decode_duckdb(out, str_skip(body, at + 1));
+        if (decode_escape && byte_at(body, at) == '\\') {
+            at += decode_escape(out, str_skip(body, at + 1));
             continue;
         }
         unsigned char c = byte_at(body, at);
@@ -236,7 +280,7 @@ static str string_value(arena *mem, str text) {
     size_t at = text.ptr[0] == '\'' ? 0 : 1;
     do {
         size_t end = quoted_end(text, at, backslashes);
-        add_unquoted(&out, str_slice(text, at, end), backslashes);
+        add_unquoted(&out, str_slice(text, at, end), backslashes ? escape_decode_duckdb : NULL);
         at = string_continuation(text, end);
     } while (at != 0);
     return strbuf_str(&out);
@@ -244,10 +288,13 @@ static str string_value(arena *mem, str text) {
 
 str sql_token_value(arena *mem, sql_token token) {
     if (token.kind == TOKEN_STRING) return string_value(mem, token.text);
-    if (token.kind != TOKEN_QUOTED && token.kind != TOKEN_BACKTICK)
+    bool is_spark = token.kind == TOKEN_SPARK_STRING;
+    if (is_spark && is_letter_at(token.text, 0))
+        return str_copy(mem, str_slice(token.text, 2, token.text.len - 1));
+    if (!is_spark && token.kind != TOKEN_QUOTED && token.kind != TOKEN_BACKTICK)
         return str_copy(mem, token.text);
     strbuf out = {.mem = mem};
-    add_unquoted(&out, token.text, false);
+    add_unquoted(&out, token.text, is_spark ? escape_decode_spark : NULL);
     return strbuf_str(&out);
 }
 

@@ -8,14 +8,15 @@
 
 typedef enum {
     TOKEN_END,
-    TOKEN_WORD,      /* a keyword or a bare name */
-    TOKEN_QUOTED,    /* "a name" */
-    TOKEN_BACKTICK,  /* `a name` */
-    TOKEN_STRING,    /* 'text', E'text', $tag$text$tag$, X'00' */
-    TOKEN_NUMBER,    /* without a sign */
-    TOKEN_PARAMETER, /* ?, ?1, $1, $name */
-    TOKEN_SYMBOL,    /* one character, or one of :: := => -> ->> <= >= <> != == <=> || */
-    TOKEN_UNCLOSED   /* a string, name or comment that runs to the end of the text */
+    TOKEN_WORD,         /* a keyword or a bare name */
+    TOKEN_QUOTED,       /* "a name" */
+    TOKEN_BACKTICK,     /* `a name` */
+    TOKEN_STRING,       /* 'text', E'text', $tag$text$tag$, X'00' */
+    TOKEN_SPARK_STRING, /* 'a\'b', "text", r'raw' */
+    TOKEN_NUMBER,       /* without a sign */
+    TOKEN_PARAMETER,    /* ?, ?1, $1, $name */
+    TOKEN_SYMBOL,       /* one character, or one of :: := => -> ->> <= >= <> != == <=> || */
+    TOKEN_UNCLOSED      /* a string, name or comment that runs to the end of the text */
 } sql_token_kind;
 
 typedef struct {
@@ -25,6 +26,9 @@ typedef struct {
 
 /* Takes the next token off the front of `*rest`, passing over white space and comments. */
 sql_token sql_next_token(str *rest);
+/* The same as Spark reads it. Strings are all TOKEN_SPARK_STRING, and the X before one is a word. A
+ * number includes its suffix, such as L or BD. `<` and `>` are never doubled, and :name is two. */
+sql_token spark_next_token(str *rest);
 
 /* Whether the token is this keyword (given in upper case) or this symbol. */
 bool sql_token_is(sql_token token, const char *text);

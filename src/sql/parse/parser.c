@@ -4,22 +4,34 @@
 
 enum { QUOTED_BYTES = 40 };
 
-parser parser_start(arena *mem, str text, silt_error *err) {
+static parser start(arena *mem, str text, bool is_spark, silt_error *err) {
     if (!text.ptr) text = STR("");
-    parser p = {.mem = mem, .err = err, .text = text, .rest = text};
+    parser p = {.mem = mem, .err = err, .text = text, .rest = text, .is_spark = is_spark};
     p.token.text.ptr = text.ptr;
     parser_advance(&p);
     return p;
 }
 
+parser parser_start(arena *mem, str text, silt_error *err) {
+    return start(mem, text, false, err);
+}
+
+parser parser_start_spark(arena *mem, str text, silt_error *err) {
+    return start(mem, text, true, err);
+}
+
+static sql_token next_token(const parser *p, str *rest) {
+    return p->is_spark ? spark_next_token(rest) : sql_next_token(rest);
+}
+
 void parser_advance(parser *p) {
     p->previous = p->token;
-    p->token = sql_next_token(&p->rest);
+    p->token = next_token(p, &p->rest);
 }
 
 sql_token parser_peek(const parser *p) {
     str rest = p->rest;
-    return sql_next_token(&rest);
+    return next_token(p, &rest);
 }
 
 static bool is_word(sql_token token, str word) {
@@ -60,21 +72,25 @@ str parser_since(const parser *p, const char *start) {
     return (str){start, end > start ? (size_t)(end - start) : 0};
 }
 
-void parser_describe_error(const parser *p, const char *expected) {
+const char *parser_position(arena *mem, str text, const char *place) {
     size_t line = 1;
     size_t column = 1;
-    for (const char *c = p->text.ptr; c < p->token.text.ptr; c++) {
+    for (const char *c = text.ptr; c < place; c++) {
         column = *c == '\n' ? 1 : column + ((*c & 0xC0) != 0x80);
         line += *c == '\n';
     }
+    return str_format(mem, "line %zu, column %zu", line, column).ptr;
+}
+
+void parser_describe_error(const parser *p, const char *expected) {
     const char *near = "";
     if (p->token.kind == TOKEN_END) near = " at end of input";
     else if (!p->secret && p->token.kind != TOKEN_UNCLOSED)
         near = str_format(p->mem, " at or near \"%.*s\"",
                           STR_ARG(str_clip(p->token.text, QUOTED_BYTES)))
                    .ptr;
-    error_format(p->err, NULL, "syntax error%s (line %zu, column %zu): expected %s", near, line,
-                 column, expected);
+    error_format(p->err, NULL, "syntax error%s (%s): expected %s", near,
+                 parser_position(p->mem, p->text, p->token.text.ptr), expected);
 }
 
 static const char *closer_of(char opener) {
@@ -89,7 +105,7 @@ silt_status parser_check_shape(parser p) {
                          LIMIT_STATEMENT_BYTES >> 20);
     char open[LIMIT_SQL_DEPTH];
     size_t depth = 0;
-    for (; p.token.kind != TOKEN_END; p.token = sql_next_token(&p.rest)) {
+    for (; p.token.kind != TOKEN_END; p.token = next_token(&p, &p.rest)) {
         if (p.token.kind == TOKEN_UNCLOSED)
             return parser_fail(&p, "an end to the unterminated string, name or comment");
         int nesting = sql_token_nesting(p.token);
@@ -187,7 +203,8 @@ silt_status parser_name(parser *p, str *out) {
 }
 
 silt_status parser_string(parser *p, str *out) {
-    if (p->token.kind != TOKEN_STRING && p->token.kind != TOKEN_QUOTED)
+    if (p->token.kind != TOKEN_STRING && p->token.kind != TOKEN_QUOTED &&
+        p->token.kind != TOKEN_SPARK_STRING)
         return parser_fail(p, "a string in quotes");
     return take_value(p, out);
 }

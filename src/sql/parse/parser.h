@@ -14,9 +14,11 @@ typedef struct {
     sql_token previous; /* the last one taken */
     bool secret;        /* errors must not quote the text */
     bool may_defer;     /* the target is known, and may be DuckDB's: see sql_statement */
+    bool is_spark;      /* tokens are read as Spark reads them */
 } parser;
 
 parser parser_start(arena *mem, str text, silt_error *err);
+parser parser_start_spark(arena *mem, str text, silt_error *err);
 /* Refuses text that is too long or too deep, or whose quotes or brackets are not closed. */
 MUST_CHECK silt_status parser_check_shape(parser p);
 
@@ -31,6 +33,8 @@ MUST_CHECK silt_status parser_expect(parser *p, const char *words);
 /* The span from `start` to the end of the last token taken. */
 str parser_since(const parser *p, const char *start);
 
+/* "line 1, column 8", for a place in `text`. */
+const char *parser_position(arena *mem, str text, const char *place);
 void parser_describe_error(const parser *p, const char *expected);
 /* A syntax error at the current token. */
 #define parser_fail(p, expected) (parser_describe_error((p), (expected)), SILT_INVALID)
