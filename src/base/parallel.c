@@ -1,9 +1,9 @@
 #include "base/parallel.h"
 
 #include "base/arena.h"
+#include "base/platform.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 typedef struct {
@@ -34,8 +34,7 @@ static void *run_worker(void *argument) {
 }
 
 size_t parallel_cores(void) {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
+    return platform_cores();
 }
 
 silt_status parallel_for(size_t count, size_t workers, parallel_job job, void *context,

@@ -1,7 +1,7 @@
 #include "base/random.h"
 
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/random.h>
 
 static void fill(void *bytes, size_t size) {
     /* File names and commit ids rest on this; going on without it could overwrite data. */

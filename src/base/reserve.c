@@ -1,7 +1,7 @@
 #include "base/reserve.h"
 
-#include <fcntl.h>
-#include <malloc.h>
+#include "base/platform.h"
+
 #include <pthread.h>
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -75,7 +75,7 @@ static bool add_region(size_t size, int fd) {
 /* A file's pages count towards neither `ulimit -d` nor the kernel's limit on overcommitting. */
 static bool add_region_in_file(size_t size) {
     FILE *file = tmpfile();
-    bool is_added = file && posix_fallocate(fileno(file), 0, (off_t)(sizeof(region) + size)) == 0 &&
+    bool is_added = file && platform_allocate(fileno(file), sizeof(region) + size) == 0 &&
                     add_region(size, fileno(file));
     if (file) fclose(file);
     return is_added;
@@ -147,7 +147,7 @@ void *sure_realloc(void *block, size_t size) {
     bool is_lent = lender_of(block) != NULL;
     void *moved = is_lent ? NULL : realloc(block, size ? size : 1);
     if (moved) return expect_growth(moved, size);
-    size_t old_size = is_lent ? ((lent_block *)block - 1)->size : malloc_usable_size(block);
+    size_t old_size = is_lent ? ((lent_block *)block - 1)->size : platform_block_size(block);
     moved =
         memcpy(is_lent ? sure_alloc(size) : lend(size), block, old_size < size ? old_size : size);
     sure_free(block);

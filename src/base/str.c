@@ -53,8 +53,9 @@ ptrdiff_t str_find(str s, str needle) {
 }
 
 ptrdiff_t str_find_last(str s, char c) {
-    const char *at = s.ptr ? memrchr(s.ptr, c, s.len) : NULL;
-    return at ? at - s.ptr : -1;
+    ptrdiff_t at = (ptrdiff_t)s.len - 1;
+    while (at >= 0 && s.ptr[at] != c) at--;
+    return at;
 }
 
 bool str_cut(str s, char separator, str *before, str *after) {

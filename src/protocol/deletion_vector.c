@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "base/uri.h"
 
-#include <endian.h>
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <zlib.h>
 
@@ -17,6 +17,7 @@ enum { FILE_FORMAT_VERSION = 1, WORD_BYTES = 4, Z85_WORD_CHARS = 5, Z85_UUID_CHA
 static const char z85_digits[85] __attribute__((nonstring)) =
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 
+/* Words are little-endian, as the host is, unless they pass through ntohl or htonl. */
 static uint32_t load_word(const void *bytes) {
     uint32_t word;
     memcpy(&word, bytes, sizeof word);
@@ -38,7 +39,7 @@ static bool z85_decode(str text, uint8_t *out) {
             value = value * sizeof z85_digits + (uint64_t)(digit - z85_digits);
         }
         if (value > UINT32_MAX) return false;
-        uint32_t word = htobe32((uint32_t)value);
+        uint32_t word = htonl((uint32_t)value);
         memcpy(out, &word, sizeof word);
     }
     return true;
@@ -47,7 +48,7 @@ static bool z85_decode(str text, uint8_t *out) {
 static str z85_encode_uuid(arena *mem, const uint8_t uuid[UUID_BYTES]) {
     char text[Z85_UUID_CHARS];
     for (size_t word = 0; word < UUID_BYTES / WORD_BYTES; word++) {
-        uint32_t value = be32toh(load_word(uuid + word * WORD_BYTES));
+        uint32_t value = ntohl(load_word(uuid + word * WORD_BYTES));
         for (size_t i = Z85_WORD_CHARS; i-- > 0; value /= sizeof z85_digits)
             text[word * Z85_WORD_CHARS + i] = z85_digits[value % sizeof z85_digits];
     }
@@ -135,17 +136,17 @@ static silt_status bytes_in_file(const dv_descriptor *dv, str file, str *out, si
     if (offset > 0 && file.ptr[0] != FILE_FORMAT_VERSION)
         return DAMAGED(err, "the deletion vector file has the unknown format version %d",
                        (unsigned char)file.ptr[0]);
-    if (be32toh(load_word(file.ptr + offset)) != size)
+    if (ntohl(load_word(file.ptr + offset)) != size)
         return DAMAGED(err, "the deletion vector's size is not the one in the log");
     *out = (str){file.ptr + offset + WORD_BYTES, size};
-    if (be32toh(load_word(out->ptr + size)) != checksum(*out))
+    if (ntohl(load_word(out->ptr + size)) != checksum(*out))
         return DAMAGED(err, "the deletion vector does not match its checksum");
     return SILT_OK;
 }
 
 static bool take_word(str *data, bool big_endian, uint32_t *out) {
     if (data->len < WORD_BYTES) return false;
-    *out = big_endian ? be32toh(load_word(data->ptr)) : le32toh(load_word(data->ptr));
+    *out = big_endian ? ntohl(load_word(data->ptr)) : load_word(data->ptr);
     *data = str_skip(*data, WORD_BYTES);
     return true;
 }
@@ -161,11 +162,11 @@ static str portable_from_older(arena *mem, str data, bool big_endian) {
     for (uint32_t key = 0; key < count; key++, data = str_skip(data, size)) {
         if (!take_word(&data, big_endian, &size) || size > data.len) return STR_NULL;
         if (size == EMPTY_BITMAP_BYTES) continue;
-        add_word(&bitmaps, htole32(key));
+        add_word(&bitmaps, key);
         strbuf_add(&bitmaps, str_slice(data, 0, size));
         kept++;
     }
-    add_word(&out, htole32(kept));
+    add_word(&out, kept);
     add_word(&out, 0);
     strbuf_add(&out, strbuf_str(&bitmaps));
     return strbuf_str(&out);
@@ -234,12 +235,12 @@ silt_status dv_file_add(dv_file *file, roaring64_bitmap_t *rows, const dv_descri
                           .path_or_inline = file->encoded_id};
     arena *scratch = arena_new();
     char *data = arena_bytes(scratch, size);
-    uint32_t magic = htole32(PORTABLE_MAGIC);
+    uint32_t magic = PORTABLE_MAGIC;
     memcpy(data, &magic, sizeof magic);
     roaring64_bitmap_portable_serialize(rows, data + WORD_BYTES);
-    add_word(content, htobe32((uint32_t)size));
+    add_word(content, htonl((uint32_t)size));
     strbuf_add(content, (str){data, size});
-    add_word(content, htobe32(checksum((str){data, size})));
+    add_word(content, htonl(checksum((str){data, size})));
     arena_free(scratch);
     *out = dv;
     return SILT_OK;

@@ -1,6 +1,7 @@
 #include "command/upkeep/rewrite.h"
 
 #include "base/map.h"
+#include "base/platform.h"
 #include "engine/scan.h"
 #include "engine/write/splice.h"
 #include "log/files/vectors.h"
@@ -114,7 +115,7 @@ static int by_size(const void *a, const void *b, void *context) {
 
 void rewrite_pack(rewrite *r, file_set files, bool always) {
     if (files.count == 0) return;
-    qsort_r(files.items, files.count, sizeof *files.items, by_size, r);
+    platform_sort(files.items, files.count, sizeof *files.items, by_size, r);
     for (size_t from = 0, to = 0; from < files.count; from = to) {
         int64_t room = r->file_bytes - live_bytes(r, files.items[to++]);
         while (to < files.count && live_bytes(r, files.items[to]) <= room)

@@ -1,5 +1,7 @@
 #include "engine/arrow/plain.h"
 
+#include "base/platform.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -182,7 +184,8 @@ static silt_status copy_strings(arena *mem, const rows *in, struct ArrowArray *o
     for (int64_t i = 0; i < in->count; i++) {
         stretch s = stretch_of(in, i);
         if (s.length)
-            bytes = mempcpy(bytes, (const char *)in->array->buffers[2] + s.start, (size_t)s.length);
+            bytes = platform_append(bytes, (const char *)in->array->buffers[2] + s.start,
+                                    (size_t)s.length);
     }
     return SILT_OK;
 }

@@ -1,5 +1,6 @@
 #include "log/files/file_record.h"
 
+#include "base/platform.h"
 #include "base/uri.h"
 #include "protocol/stats.h"
 
@@ -115,7 +116,7 @@ static char *slab_new(arena *mem, size_t size) {
     char *slab = mapped + (size - (uintptr_t)mapped % size);
     munmap(mapped, (size_t)(slab - mapped));
     if (slab < mapped + size) munmap(slab + size, (size_t)(mapped + size - slab));
-    madvise(slab, size, MADV_HUGEPAGE);
+    platform_prefer_huge_pages(slab, size);
     arena_defer(mem, unmap_slab, slab);
     return slab;
 }

@@ -1,4 +1,6 @@
 #include "parquet/write/encodings.h"
+
+#include "base/platform.h"
 #include <lz4.h>
 #include <snappy-c.h>
 #include <stdlib.h>
@@ -24,8 +26,8 @@ static size_t snappy_as_literal(str page, char *out) {
     uint32_t last = (uint32_t)page.len - 1;
     uint8_t *at = put_varint((uint8_t *)out, page.len);
     *at++ = LITERAL_OF_ANY_SIZE;
-    at = mempcpy(at, &last, sizeof last);
-    return (size_t)((char *)mempcpy(at, page.ptr, page.len) - out);
+    at = platform_append(at, &last, sizeof last);
+    return (size_t)((char *)platform_append(at, page.ptr, page.len) - out);
 }
 
 /* Numbers and hashes are what the library is slowest on, both ways, and gains least from. So now

@@ -1,5 +1,6 @@
 #include "parquet/write/snappy_words.h"
 
+#include "base/platform.h"
 #include "parquet/decode/bytes.h"
 #include "parquet/write/encodings.h"
 
@@ -11,7 +12,7 @@ enum { FARTHEST = 2047, SLOT_BITS = 10 };
 static uint8_t *put_literal(uint8_t *at, const uint8_t *bytes, size_t length) {
     if (length == 0) return at;
     *at++ = (uint8_t)((length - 1) << 2);
-    return mempcpy(at, bytes, length);
+    return platform_append(at, bytes, length);
 }
 
 static inline uint8_t *put_word(uint8_t *at, uint64_t word, size_t literal, size_t distance) {

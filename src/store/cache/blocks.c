@@ -1,6 +1,7 @@
 #include "store/cache/blocks.h"
 
 #include "base/monitor.h"
+#include "base/platform.h"
 #include "base/uri.h"
 #include "store/local/local.h"
 
@@ -88,7 +89,7 @@ static int64_t evict(const block_folder *folder, int64_t wanted) {
         used += charge(info.st_size);
         VEC_PUSH(mem, &blocks,
                  (listed_block){str_copy(mem, str_from(entry->d_name)).ptr, charge(info.st_size),
-                                info.st_mtim});
+                                platform_modified(&info)});
     }
     closedir(listing);
     if (blocks.count) qsort(blocks.items, blocks.count, sizeof *blocks.items, by_last_use);

@@ -1,6 +1,7 @@
 #include "store/credentials/provider.h"
 
 #include "base/clock.h"
+#include "base/platform.h"
 #include "base/uri.h"
 #include "store/local/local.h"
 
@@ -153,15 +154,15 @@ static str read_all(int fd, arena *mem) {
 
 str provider_run(const provider *p, const char *const *arguments) {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) return STR_NULL;
+    if (platform_pipe(ends) != 0) return STR_NULL;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     /* Standard input may be the user's script. */
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     pid_t child = 0;
-    int status =
-        posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *)arguments, environ);
+    int status = posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *)arguments,
+                              platform_environment());
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     str printed = read_all(ends[0], p->mem);

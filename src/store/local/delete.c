@@ -2,6 +2,7 @@
  * not even a link that appears while we work can lead outside it. */
 #include "store/local/local.h"
 
+#include "base/platform.h"
 #include "base/uri.h"
 
 #include <errno.h>
@@ -23,7 +24,7 @@ static bool is_link(int folder_fd, const char *name) {
 /* Returns an errno, which is ELOOP for a symbolic link, or 0. */
 static int cursor_descend(cursor *c, const char *name) {
     int parent = c->fd;
-    c->fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    c->fd = platform_open_folder(parent, name, O_NOFOLLOW);
     int code = c->fd < 0 ? errno : 0;
     if (code == ENOTDIR && is_link(parent, name)) code = ELOOP;
     close(parent);
@@ -58,8 +59,7 @@ static silt_status cursor_delete(cursor *c, str location, silt_error *err) {
     TRY(cursor_reach(c, location, err));
     local_path name;
     TRY(local_path_from(location_name(location), &name, err));
-    if (c->fd < 0 || unlinkat(c->fd, name.text, 0) == 0) return SILT_OK;
-    if (errno == EISDIR && unlinkat(c->fd, name.text, AT_REMOVEDIR) == 0) return SILT_OK;
+    if (c->fd < 0 || platform_remove(c->fd, name.text) == 0) return SILT_OK;
     if (errno == ENOENT || errno == ENOTEMPTY || errno == EEXIST) return SILT_OK;
     return local_error(errno, "delete", location, err);
 }
@@ -68,7 +68,7 @@ silt_status local_delete(str root, const str *locations, size_t count, silt_erro
     local_path path;
     TRY(local_path_from(root, &path, err));
     cursor c = {.root = root, .fd = -1};
-    c.root_fd = open(path.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    c.root_fd = platform_open_folder(AT_FDCWD, path.text, 0);
     if (c.root_fd < 0) return errno == ENOENT ? SILT_OK : local_error(errno, "open", root, err);
     silt_status status = SILT_OK;
     for (size_t i = 0; i < count && status == SILT_OK; i++)

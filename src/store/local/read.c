@@ -4,6 +4,7 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/platform.h"
 #include "base/uri.h"
 
 #include <dirent.h>
@@ -44,17 +45,18 @@ silt_status local_error(int code, const char *verb, str location, silt_error *er
     }
     char reason[128];
     return error_set(err, status, hint, "could not %s \"%.*s\": %s", verb, STR_ARG(location),
-                     strerror_r(code, reason, sizeof reason));
+                     platform_error_text(code, reason, sizeof reason));
 }
 
 store_entry local_entry(str name, const struct stat *info) {
-    const int64_t identity[] = {(int64_t)info->st_ino, info->st_size, info->st_mtim.tv_sec,
-                                info->st_mtim.tv_nsec};
+    struct timespec modified = platform_modified(info);
+    const int64_t identity[] = {(int64_t)info->st_ino, info->st_size, modified.tv_sec,
+                                modified.tv_nsec};
     bool is_folder = S_ISDIR(info->st_mode);
     return (store_entry){
         .name = name,
         .size = is_folder ? 0 : info->st_size,
-        .modified_ms = info->st_mtim.tv_sec * MS_PER_SECOND + info->st_mtim.tv_nsec / 1000000,
+        .modified_ms = modified.tv_sec * MS_PER_SECOND + modified.tv_nsec / 1000000,
         .tag = hash_str((str){(const char *)identity, sizeof identity}) | 1,
         .is_folder = is_folder,
     };

@@ -1,6 +1,7 @@
 /* A local file that is written piece by piece. */
 #include "store/local/local.h"
 
+#include "base/platform.h"
 #include "base/uri.h"
 
 #include <errno.h>
@@ -63,7 +64,7 @@ static int reopen(upload *u) {
 
 static void *sync_so_far(void *context) {
     upload *u = context;
-    if (fdatasync(u->fd) != 0) u->sync_failure = errno;
+    if (platform_sync_data(u->fd) != 0) u->sync_failure = errno;
     u->is_syncing = false;
     return NULL;
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/parallel.h"
+#include "base/platform.h"
 #include "base/random.h"
 #include "base/uri.h"
 
@@ -12,7 +13,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 /* Syncs that wait together share the file system's journal commits. */
@@ -24,7 +24,7 @@ static int sync_path(const char *path) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return errno;
     /* EINVAL is a file system that has nothing to sync, as some say of folders. */
-    int code = fsync(fd) == 0 || errno == EINVAL ? 0 : errno;
+    int code = platform_sync(fd) == 0 || errno == EINVAL ? 0 : errno;
     close(fd);
     return code;
 }
@@ -121,7 +121,7 @@ int local_write_all(int fd, str bytes) {
 
 static int draft_copy(const draft *d, int source) {
     for (;;) {
-        ssize_t copied = sendfile(d->fd, source, NULL, (size_t)1 << 30);
+        ssize_t copied = platform_copy_some(source, d->fd);
         if (copied == 0) return 0;
         if (copied < 0 && errno != EINTR) return errno;
     }
@@ -134,12 +134,12 @@ static int draft_seal(draft *d) {
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
                                      {now / MS_PER_SECOND, now % MS_PER_SECOND * 1000000}};
     (void)futimens(d->fd, times); /* where that is refused, the kernel's time will do */
-    return fsync(d->fd) == 0 && fstat(d->fd, &d->info) == 0 ? 0 : errno;
+    return platform_sync(d->fd) == 0 && fstat(d->fd, &d->info) == 0 ? 0 : errno;
 }
 
 static int rename_if_free(const char *from, const char *to) {
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
-    if (errno != EINVAL && errno != ENOSYS) return errno;
+    if (platform_rename_if_free(from, to) == 0) return 0;
+    if (errno != ENOTSUP) return errno;
     /* NFS lacks the flag, but its hard links are exclusive. */
     if (link(from, to) != 0) return errno;
     unlink(from);

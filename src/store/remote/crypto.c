@@ -1,5 +1,6 @@
 #include "store/remote/crypto.h"
 
+#include "base/platform.h"
 #include "store/remote/library.h"
 
 #include <openssl/evp.h>
@@ -23,8 +24,8 @@ static struct { FUNCTIONS(LIBRARY_SLOT) } ssl;
 
 silt_status crypto_load(silt_error *err) {
     static const char *const names[] = {FUNCTIONS(LIBRARY_NAME) NULL};
-    static library lib = {"libcrypto.so." OPENSSL_MSTR(OPENSSL_SHLIB_VERSION), names, &ssl, NULL,
-                          false};
+    static library lib = {PLATFORM_LIBRARY("libcrypto", OPENSSL_MSTR(OPENSSL_SHLIB_VERSION)), names,
+                          &ssl, NULL, false};
     return library_load(&lib, err);
 }
 

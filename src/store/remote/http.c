@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/clock.h"
+#include "base/platform.h"
 #include "store/remote/library.h"
 
 #include <curl/curl.h>
@@ -41,7 +42,7 @@ static void start_curl(void) {
 
 static silt_status load_curl(silt_error *err) {
     static const char *const names[] = {FUNCTIONS(LIBRARY_NAME) NULL};
-    static library lib = {"libcurl.so.4", names, &curl, start_curl, false};
+    static library lib = {PLATFORM_LIBRARY("libcurl", "4"), names, &curl, start_curl, false};
     return library_load(&lib, err);
 }
 
@@ -206,6 +207,8 @@ static void choose_authorities(CURL *handle) {
         SET(handle, CAINFO, bundle);
         return;
     }
+    const char *usual = library_authorities();
+    if (usual) SET(handle, CAINFO, usual);
 }
 
 static void choose_route(CURL *handle, const transfer *t) {

@@ -19,3 +19,7 @@ typedef struct {
 
 /* Any thread may call it, any number of times. A library is never unloaded. */
 MUST_CHECK silt_status library_load(library *lib, silt_error *err);
+
+/* The file of certificate authorities to trust when the user names none; NULL where libcurl is the
+ * system's, and knows. */
+const char *library_authorities(void);
