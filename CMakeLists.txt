@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 
 file(STRINGS include/silt.h version_line REGEX "#define SILT_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
+include(cmake/Prerequisites.cmake)
 project(silt VERSION ${version} DESCRIPTION "A Delta Lake engine" LANGUAGES C CXX)
 
 set(SILT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread; ON is address,undefined")
@@ -84,6 +85,9 @@ target_link_libraries(example PRIVATE silt_options libsilt)
 
 add_subdirectory(python)
 include(cmake/Install.cmake)
+if(SILT_BUNDLE)
+    include(cmake/Bundle.cmake)
+endif()
 
 # A folder under tests/ that has a CMakeLists.txt builds on request only.
 file(GLOB test_lists CONFIGURE_DEPENDS tests/*/CMakeLists.txt)

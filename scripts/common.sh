@@ -23,6 +23,14 @@ verify() {
     die "$(basename "$1") does not have the SHA-256 that is pinned for it"
 }
 
+# conda_create FOLDER PACKAGE...: installs packages from conda-forge, and from no other channel.
+conda_create() {
+    local conda
+    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+        die "this needs packages from conda-forge: install micromamba, then run it again"
+    "$conda" create --quiet --yes --override-channels --channel conda-forge --prefix "$@" >&2
+}
+
 make_venv() { [ -x "$deps/venv/bin/pip" ] || python3 -m venv "$deps/venv"; }
 
 # The pip of the project's own environment. A wheel build hides pip through PYTHONPATH.
