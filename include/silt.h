@@ -97,11 +97,18 @@ SILT_API bool silt_in_transaction(const silt_session *session);
 
 typedef enum { SILT_NOTICE_WARNING = 0, SILT_NOTICE_COMMIT = 1 } silt_notice_kind;
 typedef struct {
+    const char *name; /* as in the operationMetrics of DESCRIBE HISTORY */
+    int64_t value;
+} silt_metric;
+typedef struct {
     silt_notice_kind kind; /* ignore kinds that you do not know */
     const char *message;   /* one line for a person */
-    const char *table;     /* commits only, as are the next two */
+    const char *table;     /* commits only, as is all that follows */
     int64_t version;
-    int64_t rows; /* written, changed or deleted; negative if that does not apply */
+    int64_t rows;          /* written, changed or deleted; negative if that does not apply */
+    const char *operation; /* such as "MERGE" */
+    const silt_metric *metrics;
+    size_t metric_count;
 } silt_notice;
 /* Called on the statement's thread. The notice lives until the handler returns. */
 typedef void (*silt_notice_handler)(void *context, const silt_notice *notice);

@@ -58,14 +58,17 @@ static PyObject *leave_with_result(session *self, session_call *call, silt_statu
 
 PyObject *session_run(session *self, PyObject *args) {
     const char *sql;
-    PyObject *list;
+    PyObject *list, *commits = NULL;
     int values;
-    if (!PyArg_ParseTuple(args, "sO!i", &sql, &PyList_Type, &list, &values)) return NULL;
+    if (!PyArg_ParseTuple(args, "sO!i|O!", &sql, &PyList_Type, &list, &values, &PyList_Type,
+                          &commits))
+        return NULL;
     size_t count = (size_t)PyList_Size(list);
     silt_param *params = read_params(list);
     session_call call;
     PyObject *outcome = NULL;
     if (params && session_enter(self, &call)) {
+        self->commits = commits;
         silt_result *result = NULL;
         silt_status status = silt_run(self->handle, sql, params, count, &result, &call.error);
         outcome = leave_with_result(self, &call, status, result, values);

@@ -31,19 +31,38 @@ bool session_enter(session *self, session_call *call) {
 
 bool session_leave(session *self, session_call *call, silt_status status) {
     guard_leave(call->watching);
+    self->commits = NULL;
     self->in_transaction = self->handle && silt_in_transaction(self->handle);
     pthread_mutex_unlock(&self->lock);
     PyEval_RestoreThread(call->thread);
     return status == SILT_OK || module_raise(status, &call->error);
 }
 
+static PyObject *describe_commit(const silt_notice *notice) {
+    PyObject *metrics = PyDict_New();
+    for (size_t i = 0; metrics && i < notice->metric_count; i++) {
+        PyObject *value = PyLong_FromLongLong(notice->metrics[i].value);
+        if (!value || PyDict_SetItemString(metrics, notice->metrics[i].name, value) < 0)
+            Py_CLEAR(metrics);
+        Py_XDECREF(value);
+    }
+    return Py_BuildValue("yLsN", notice->table, (long long)notice->version, notice->operation,
+                         metrics);
+}
+
+/* Takes `entry`, which is NULL if it could not be made. */
+static void append(PyObject *list, PyObject *entry) {
+    if (!entry || PyList_Append(list, entry) < 0) PyErr_WriteUnraisable(NULL);
+    Py_XDECREF(entry);
+}
+
 static void on_notice(void *context, const silt_notice *notice) {
     session *self = context;
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *entry = Py_BuildValue("iyyLL", notice->kind, notice->message, notice->table,
-                                    (long long)notice->version, (long long)notice->rows);
-    if (!entry || PyList_Append(self->notices, entry) < 0) PyErr_WriteUnraisable(NULL);
-    Py_XDECREF(entry);
+    append(self->notices, Py_BuildValue("iyyLL", notice->kind, notice->message, notice->table,
+                                        (long long)notice->version, (long long)notice->rows));
+    if (notice->kind == SILT_NOTICE_COMMIT && self->commits)
+        append(self->commits, describe_commit(notice));
     PyGILState_Release(gil);
 }
 

@@ -8,7 +8,8 @@
 typedef struct {
     PyObject base;
     pid_t process;
-    PyObject *notices;    /* a list that the Python side empties */
+    PyObject *notices; /* a list that the Python side empties */
+    PyObject *commits; /* borrowed: the list in which the running call wants its commits, or NULL */
     pthread_mutex_t lock; /* held through each call */
     silt_session *handle; /* NULL once closed, which takes both the lock and the GIL */
     rows *streaming;      /* the result that may still be reading from the session */

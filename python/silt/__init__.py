@@ -5,7 +5,7 @@ from types import ModuleType
 
 from silt import _native
 from silt._connection import Connection, connect
-from silt._cursor import Cursor
+from silt._cursor import Commit, Cursor
 from silt._errors import (
     ConflictError,
     DatabaseError,
@@ -49,6 +49,7 @@ __all__ = [
     "ROWID",
     "STRING",
     "Binary",
+    "Commit",
     "ConflictError",
     "Connection",
     "Cursor",

@@ -13,7 +13,7 @@ from silt._cursor import Cursor
 from silt._params import Parameters
 
 if TYPE_CHECKING:
-    from silt._native import Notice, Result
+    from silt._native import Commit, Notice, Result
 
 Location: TypeAlias = str | os.PathLike[str]
 
@@ -65,14 +65,14 @@ class Connection:
         location = None if warehouse is None else os.fspath(warehouse)
         self._session = _native.Session(location, read_only, self._notices)
 
-    def _run(self, sql: str, parameters: Parameters | None = None) -> "Result":
+    def _run(self, sql: str, parameters: Parameters | None, commits: "list[Commit]") -> "Result":
         params = _params.encode(parameters)
         if not self._autocommit and not self.in_transaction:
             self._control("BEGIN")
         with self._reporting():
             self._renew_sources(sql)
             try:
-                return self._session.run(sql, params, _NATIVE_VALUES)
+                return self._session.run(sql, params, _NATIVE_VALUES, commits)
             except _errors.ProgrammingError as error:
                 if self._autocommit or "cannot run inside a transaction" not in error.message:
                     raise

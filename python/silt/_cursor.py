@@ -4,12 +4,13 @@ import collections
 import functools
 import importlib
 import itertools
+import os
 import sys
 import uuid
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from silt import _arrow, _display
+from silt import _arrow, _display, _native
 from silt._errors import InterfaceError, misuse
 from silt._params import Parameters
 
@@ -28,6 +29,15 @@ _RESTORE: dict[str, Callable[[Any], Any]] = {
 }
 
 
+class Commit(NamedTuple):
+    """A version that a statement made. `metrics` are those of DESCRIBE HISTORY."""
+
+    table: str
+    version: int
+    operation: str
+    metrics: dict[str, int]
+
+
 class Cursor:
     """Runs statements and holds the last one's result, whose rows can be read once."""
 
@@ -39,6 +49,7 @@ class Cursor:
 
     def _reset(self) -> None:
         self.rowcount = -1
+        self._commits: list[_native.Commit] = []
         self._is_text = False
         self._columns: list[tuple[str, str]] = []
         self._reader: Reader | None = None
@@ -52,7 +63,7 @@ class Cursor:
         """Runs one statement with `?`, `$1` or `$name` parameters, or several without."""
         self._check_open()
         self._reset()
-        return self._hold(self.connection._run(sql, parameters))
+        return self._hold(self.connection._run(sql, parameters, self._commits))
 
     def _hold(self, result: "Result") -> "Cursor":
         self._columns, changed, self._is_text, self._reader = result
@@ -62,11 +73,18 @@ class Cursor:
     def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> "Cursor":
         """Runs a statement once for each set of parameters, all in one transaction."""
         self._check_open()
-        with self.connection._atomic():
+        with self.connection._atomic() as own_transaction:
             counts = [self.execute(sql, parameters).rowcount for parameters in parameter_sets]
-        self._reset()
+            self._reset()
+            if own_transaction and self.connection.in_transaction:
+                self.execute("COMMIT")
         self.rowcount = -1 if -1 in counts else sum(counts)
         return self
+
+    @property
+    def commits(self) -> list[Commit]:
+        """The versions that the last `execute` made, in order, even if it then failed."""
+        return [Commit(os.fsdecode(entry[0]), *entry[1:]) for entry in self._commits]
 
     @property
     def description(self) -> list[Description] | None:

@@ -7,6 +7,8 @@ _T = TypeVar("_T")
 Param: TypeAlias = tuple[str | None, int, str | None, int, float, str | bytes]
 # The fields of silt_notice: kind, message, table, version, rows.
 Notice: TypeAlias = tuple[int, bytes, bytes | None, int, int]
+# Of a commit's notice: table, version, operation, metrics.
+Commit: TypeAlias = tuple[bytes, int, str, dict[str, int]]
 
 version: str
 
@@ -24,7 +26,9 @@ class Session:
     def __init__(
         self, warehouse: str | None, read_only: bool, notices: list[Notice], /
     ) -> None: ...
-    def run(self, sql: str, params: list[Param], values: int, /) -> Result: ...
+    def run(
+        self, sql: str, params: list[Param], values: int, commits: list[Commit] = ..., /
+    ) -> Result: ...
     def register(self, name: str, stream: object | None, is_frame: bool = False, /) -> None: ...
     def timeline(self, table: str, /) -> str: ...
     def plan_pieces(self, sql: str, least: int, /) -> Result: ...

@@ -33,6 +33,7 @@ typedef struct {
     const log_tail *tail;
     committer *committer;
     unsigned forbidden; /* catalog_upkeep flags */
+    str principal;      /* whom the catalog takes a writer for; absent if unknown */
 } catalog_access;
 
 typedef struct {

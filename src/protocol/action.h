@@ -77,7 +77,7 @@ typedef struct {
     int64_t timestamp, in_commit_timestamp, read_version;
     bool has_in_commit_timestamp, has_read_version;
     bool is_blind_append, has_is_blind_append;
-    str operation, isolation_level, user_metadata, engine_info, txn_id;
+    str operation, isolation_level, user_name, user_metadata, engine_info, txn_id;
     str_pairs operation_parameters, operation_metrics; /* the values are written as strings */
     str_pairs tags;
     yyjson_val *json; /* when parsed: the whole object, for userId, job and the like */

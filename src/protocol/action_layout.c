@@ -101,6 +101,7 @@ static const action_member commit_info_members[] = {
     FLAGGED("inCommitTimestamp", INT64, entry.commit_info.in_commit_timestamp,
             entry.commit_info.has_in_commit_timestamp),
     MEMBER("timestamp", INT64, ALWAYS, entry.commit_info.timestamp),
+    MEMBER("userName", TEXT, SET, entry.commit_info.user_name),
     MEMBER("operation", TEXT, SET, entry.commit_info.operation),
     MEMBER("operationParameters", PAIRS, ALWAYS, entry.commit_info.operation_parameters),
     FLAGGED("readVersion", INT64, entry.commit_info.read_version,

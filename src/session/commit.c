@@ -4,21 +4,6 @@
 
 #include <inttypes.h>
 
-static void announce(session *s, const open_table *table, const txn_outcome *outcome) {
-    arena *mem = s->work.mem;
-    const char *name = str_cstr(mem, table->writer->label);
-    strbuf line = {.mem = mem};
-    strbuf_format(&line, "%s: version %" PRId64 " (%s", name, outcome->version, outcome->operation);
-    if (table->rows >= 0)
-        strbuf_format(&line, ", %" PRId64 " row%s", table->rows, table->rows == 1 ? "" : "s");
-    strbuf_char(&line, ')');
-    session_notify(s, &(silt_notice){.kind = SILT_NOTICE_COMMIT,
-                                     .message = strbuf_str(&line).ptr,
-                                     .table = name,
-                                     .version = outcome->version,
-                                     .rows = table->rows});
-}
-
 static silt_status load_committed(session *s, const named_table *name, const txn_outcome *outcome,
                                   snapshot **out, silt_error *err) {
     *out = name->opened->base;
@@ -74,7 +59,7 @@ static silt_status commit_table(session *s, open_table *table, txn_outcome *outc
         if (name->standing == NAME_CREATED) TRY(register_name(s, name, outcome, err));
         else if (name == table->writer) keep_catalog_in_step(s, name, outcome);
     }
-    if (outcome->committed) announce(s, table, outcome);
+    if (outcome->committed) session_announce(s, table, outcome);
     if (outcome->written.count)
         VEC_PUSH(s->work.mem, &s->work.writes,
                  (finished_write){table->writer->label, table->writer->access.forbidden, *outcome,

@@ -24,6 +24,8 @@ bool session_is_writing(const session *s);
 
 /* How many arguments, one inside the other, are being evaluated. */
 int *session_argument_depth(session *s);
+/* Where commands keep what the running statement has taken from new_changes. */
+struct consumption **session_consumption(session *s);
 
 MUST_CHECK silt_status session_begin(session *s, bool read_only, silt_error *err);
 MUST_CHECK silt_status session_commit(session *s, silt_error *err);

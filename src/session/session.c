@@ -55,6 +55,7 @@ silt_status session_open(str warehouse, bool read_only, session **out, silt_erro
     s->read_only = read_only;
     s->rows_changed = -1;
     s->metadata_memory = arena_child(mem);
+    s->user_memory = arena_child(mem);
     s->trace.mem = arena_child(mem);
     s->prepared.mem = arena_child(mem);
     s->work.mem = arena_child(mem);
@@ -111,4 +112,8 @@ bool session_is_read_only(const session *s) {
 
 int *session_argument_depth(session *s) {
     return &s->argument_depth;
+}
+
+struct consumption **session_consumption(session *s) {
+    return &s->consumption;
 }

@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     int commit_retries;
-    str user_metadata; /* absent unless set */
+    str user_metadata, user_name; /* absent unless set */
     bool retention_check;
     bool prompt_log_cleanup; /* false under delta_log_cleanup = 'checkpoint' */
     bool skipping;

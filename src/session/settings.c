@@ -29,6 +29,12 @@ static bool set_user_metadata(session *s, str value) {
     return true;
 }
 
+static bool set_user_name(session *s, str value) {
+    arena_reset(s->user_memory);
+    s->settings.user_name = value.len ? str_copy(s->user_memory, value) : STR_NULL;
+    return true;
+}
+
 static bool set_retention_check(session *s, str value) {
     s->settings.retention_check = str_is(value, "true");
     return true;
@@ -105,6 +111,9 @@ static const setting known[] = {
      .description = "How often a commit that lost a race is tried again"},
     {"delta_user_metadata", OPTION_VARCHAR, "", set_user_metadata, "text",
      .description = "A note that is added to each commit"},
+    {"delta_user_name", OPTION_VARCHAR, "", set_user_name, "text",
+     .description =
+         "Who commits are said to be by; empty for the catalog's principal or the login"},
     {"delta_retention_check", OPTION_BOOLEAN, "true", set_retention_check, "true or false",
      .description = "Refuse to delete files sooner than a table's retention allows"},
     {"delta_log_cleanup", OPTION_VARCHAR, "prompt", set_log_cleanup, "'prompt' or 'checkpoint'",

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "protocol/predicate.h"
+#include "session/aftermath.h"
 #include "session/lifecycle.h"
 #include "session/names.h"
 #include "session/tables.h"
@@ -52,6 +53,8 @@ struct session {
 
     settings settings;
     arena *metadata_memory; /* holds settings.user_metadata */
+    arena *user_memory;     /* holds settings.user_name */
+    str login_name;         /* looked up at the first write */
     trace_buffer trace;
     map prepared;
 
@@ -59,11 +62,13 @@ struct session {
     work work;
 
     int argument_depth;
+    struct consumption *consumption;
     int64_t rows_changed;
     bool interrupt_deferred;
 };
 
 void session_notify(session *s, const silt_notice *notice);
+void session_announce(session *s, const open_table *table, const txn_outcome *outcome);
 
 MUST_CHECK silt_status settings_declare(session *s, silt_error *err);
 void trace_add(void *context, const char *message);

@@ -1,3 +1,4 @@
+#include "base/account.h"
 #include "base/uri.h"
 #include "log/log.h"
 #include "protocol/definition.h"
@@ -68,10 +69,18 @@ upkeep_options session_upkeep(const session *s, unsigned forbidden) {
                             .unchecked = !s->settings.retention_check};
 }
 
+static str author(session *s, const catalog_access *access) {
+    if (s->settings.user_name.ptr) return s->settings.user_name;
+    if (access->principal.len) return access->principal;
+    if (!s->login_name.ptr) s->login_name = account_name(s->mem);
+    return s->login_name;
+}
+
 void work_begin_txn(session *s, open_table *table, const catalog_access *access) {
     txn_options options = {.committer = access->committer,
                            .retries = s->settings.commit_retries,
                            .user_metadata = s->settings.user_metadata,
+                           .user_name = author(s, access),
                            .upkeep = session_upkeep(s, access->forbidden)};
     table->txn = txn_begin(table->log, table->base, &options);
     arena_defer(s->work.mem, free_txn, table->txn);

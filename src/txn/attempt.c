@@ -122,6 +122,7 @@ static void describe(draft *d, str txn_id) {
         .operation_metrics = summed_metrics(t, d->mem),
         .isolation_level = str_from(levels[txn_isolation(t)]),
         .user_metadata = t->options.user_metadata,
+        .user_name = t->options.user_name,
         .engine_info = STR("silt/" SILT_VERSION),
         .txn_id = txn_id,
     };
@@ -249,6 +250,7 @@ silt_status attempt_make(const txn *t, const snapshot *previous, str txn_id, are
                             .timestamp_ms = d.info.timestamp,
                             .txn_id = txn_id,
                             .lines = strbuf_str(&lines),
+                            .metrics = d.info.operation_metrics,
                             .metadata = d.actions.metadata,
                             .protocol = d.actions.protocol,
                             .domains = d.actions.domains};

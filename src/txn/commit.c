@@ -14,6 +14,7 @@ typedef struct {
     str id;
     snapshot *previous; /* the newest version that it is known to be able to follow; retained */
     snapshot *after;
+    str_pairs metrics;
     turn place;
     arena *scratch;
 } race;
@@ -83,6 +84,7 @@ static silt_status try_version(race *r, silt_error *err) {
     turn_note_try(&r->place, clock_steady_ms() - started);
     t->keeps_files = status == SILT_OK || status == SILT_OUTCOME_UNKNOWN;
     TRY(status);
+    r->metrics = str_pairs_copy(t->mem, &attempt.metrics);
     delete_unused_files(t, r->scratch);
     r->after = snapshot_keep(log_after_commit(t->log, r->previous, attempt.lines, &upkeep), t->mem);
     return SILT_OK;
@@ -194,6 +196,7 @@ silt_status txn_commit(txn *t, txn_outcome *out, silt_error *err) {
                              .files_left = t->files_left,
                              .had_rivals = next_version(&r) > read_version + 1,
                              .operation = txn_operation(t),
+                             .metrics = r.metrics,
                              .after = r.after,
                              .written = written};
     arena_free(r.scratch);

@@ -15,6 +15,7 @@ typedef struct {
     int64_t timestamp_ms; /* the in-commit timestamp, where the table has them */
     str txn_id;           /* as in the commitInfo: unique, and the same for every attempt */
     str lines;            /* the commit file, commitInfo first */
+    str_pairs metrics;    /* as in the commitInfo */
     /* What the commit changes, for a catalog to keep in step: NULL or empty if nothing. */
     const table_metadata *metadata;
     const table_protocol *protocol;

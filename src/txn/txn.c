@@ -12,6 +12,7 @@ txn *txn_begin(delta_log *log, snapshot *base, const txn_options *options) {
     t->base = t->view = base ? snapshot_keep(snapshot_retain(base), mem) : NULL;
     t->options = *options;
     t->options.user_metadata = str_copy(mem, options->user_metadata);
+    t->options.user_name = str_copy(mem, options->user_name);
     return t;
 }
 

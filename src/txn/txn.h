@@ -19,9 +19,9 @@ typedef struct txn txn;
 enum { TXN_DEFAULT_RETRIES = 1000 };
 
 typedef struct {
-    committer *committer; /* NULL for the file system */
-    int64_t retries;      /* after lost races; with 0, any newer commit is a conflict */
-    str user_metadata;    /* may be absent */
+    committer *committer;         /* NULL for the file system */
+    int64_t retries;              /* after lost races; with 0, any newer commit is a conflict */
+    str user_metadata, user_name; /* may be absent */
     upkeep_options upkeep;
 } txn_options;
 
@@ -133,8 +133,9 @@ typedef struct {
     bool had_rivals;   /* other commits came between the base and this one */
     /* These live until txn_free. */
     const char *operation;
-    snapshot *after;  /* the new version; NULL if it could not be had without reading */
-    add_list written; /* the files of new or changed rows */
+    str_pairs metrics; /* as in the commit */
+    snapshot *after;   /* the new version; NULL if it could not be had without reading */
+    add_list written;  /* the files of new or changed rows */
 } txn_outcome;
 
 /* All that can be done before the commit point: finishes the change feed and makes the files

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 #define API_PATH "/api/2.1/unity-catalog"
+#define DATABRICKS_ME_PATH "/api/2.0/preview/scim/v2/Me"
+#define DATABRICKS_TOKEN_PREFIX "dapi"
 #define SECRET_HINT                                                                                \
     "Run CREATE SECRET (TYPE unity_catalog, ENDPOINT 'https://...', TOKEN '...'), or set "         \
     "DATABRICKS_HOST and DATABRICKS_TOKEN."
@@ -33,6 +35,7 @@ struct unity_client {
     unity_login login;
     str bought_token;
     int64_t renew_at_ms;
+    str principal; /* absent until it is wanted, and empty if it could not be told */
 };
 
 const char *unity_escape(arena *mem, str name) {
@@ -95,7 +98,7 @@ static void keep_login(unity_client *client, const unity_login *login) {
                                   .client_secret = str_copy(mem, login->client_secret),
                                   .oauth_uri = str_copy(mem, login->oauth_uri),
                                   .oauth_scope = str_copy(mem, login->oauth_scope)};
-    client->bought_token = STR_NULL;
+    client->bought_token = client->principal = STR_NULL;
 }
 
 silt_status unity_client_open(arena *mem, store *files, const monitor *watch, str secret_name,
@@ -213,6 +216,60 @@ static silt_status current_token(unity_client *client, str rejected, arena *mem,
     *out = str_copy(mem, uses_oauth ? client->bought_token : client->login.token);
     pthread_mutex_unlock(&client->lock);
     return status;
+}
+
+/* The principal. */
+
+/* The server has checked the token's signature by the time that we write. */
+static str token_subject(str token, arena *mem) {
+    str header, payload, signature;
+    silt_error ignored;
+    if (!str_cut(token, '.', &header, &payload) || !str_cut(payload, '.', &payload, &signature) ||
+        crypto_load(&ignored) != SILT_OK)
+        return STR_NULL;
+    strbuf standard = {.mem = mem};
+    for (const char *c = payload.ptr; c < payload.ptr + payload.len; c++)
+        strbuf_char(&standard, (char)(*c == '-' ? '+' : *c == '_' ? '/' : *c));
+    while (standard.len % 4) strbuf_char(&standard, '=');
+    str text = crypto_from_base64(mem, strbuf_str(&standard));
+    yyjson_val *claims;
+    if (!text.len || json_parse(mem, text, 0, &claims, &ignored) != SILT_OK) return STR_NULL;
+    /* Microsoft Entra's subjects mean nothing to a person. */
+    str name = json_get_str(claims, "upn");
+    return name.len ? name : json_get_str(claims, "sub");
+}
+
+static str ask_databricks(const unity_client *client, arena *mem) {
+    http_request request = {.method = "GET",
+                            .url = str_format(mem, "%s" DATABRICKS_ME_PATH, client->endpoint.ptr)};
+    add_header(mem, &request, "Authorization",
+               str_format(mem, "Bearer %s", client->login.token.ptr));
+    http_reply reply;
+    yyjson_val *user;
+    silt_error ignored;
+    bool answered =
+        http_send(store_http(client->files), &request, mem, &reply, &ignored) == SILT_OK &&
+        reply.status == 200 && json_parse(mem, reply.body, 0, &user, &ignored) == SILT_OK;
+    return answered ? json_get_str(user, "userName") : STR_NULL;
+}
+
+static str find_principal(const unity_client *client, arena *mem) {
+    const unity_login *login = &client->login;
+    if (login->client_id.len) return login->client_id;
+    return str_has_prefix(login->token, STR(DATABRICKS_TOKEN_PREFIX))
+               ? ask_databricks(client, mem)
+               : token_subject(login->token, mem);
+}
+
+str unity_client_principal(unity_client *client, arena *mem) {
+    pthread_mutex_lock(&client->lock);
+    if (!client->principal.ptr) {
+        str found = find_principal(client, mem);
+        client->principal = found.len ? str_copy(client->mem, found) : STR("");
+    }
+    str principal = client->principal.len ? str_copy(mem, client->principal) : STR_NULL;
+    pthread_mutex_unlock(&client->lock);
+    return principal;
 }
 
 /* Requests. */

@@ -14,6 +14,8 @@ MUST_CHECK silt_status unity_client_open(arena *mem, store *files, const monitor
 str unity_client_region(const unity_client *client); /* AWS_REGION; may be absent */
 /* Takes up a secret that has been replaced. Not for use from within the keyring. */
 void unity_client_reread_secret(unity_client *client);
+/* Whom the login stands for; absent if that cannot be told. */
+str unity_client_principal(unity_client *client, arena *mem);
 
 typedef struct {
     const char *method;

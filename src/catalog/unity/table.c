@@ -173,7 +173,7 @@ static silt_status check_access(const unity_table *table, bool writing, silt_err
 
 silt_status unity_open_table(catalog *c, const catalog_table *handle, bool writing, arena *mem,
                              catalog_access *out, silt_error *err) {
-    (void)c, (void)mem;
+    (void)c;
     unity_table *table = handle->detail;
     TRY(check_access(table, writing, err));
     silt_status status = unity_vend(table, writing, err);
@@ -182,7 +182,9 @@ silt_status unity_open_table(catalog *c, const catalog_table *handle, bool writi
                             full_name(table));
     *out = (catalog_access){0};
     if (table->state.is_catalog_managed)
-        *out = (catalog_access){&table->state.tail, &table->base, table->state.forbidden};
+        *out =
+            (catalog_access){&table->state.tail, &table->base, .forbidden = table->state.forbidden};
+    if (writing) out->principal = unity_client_principal(table->catalog->client, mem);
     return SILT_OK;
 }
 

@@ -57,7 +57,7 @@ static void add_row(report *r, arena *mem, const history_entry *entry) {
     report_int(r, entry->version);
     report_time(r, entry->timestamp_ms);
     report_text(r, json_get_str(info->json, "userId"));
-    report_text(r, json_get_str(info->json, "userName"));
+    report_text(r, info->user_name);
     report_text(r, info->operation);
     add_map(r, mem, yyjson_obj_get(info->json, "operationParameters"));
     add_struct(r, mem, yyjson_obj_get(info->json, "job"), job_fields);
