@@ -1,8 +1,9 @@
 #include "sql/types.h"
 
 #include "base/bounds.h"
-#include "sql/parse/parser.h"
+#include "protocol/interval_type.h"
 #include "sql/quote.h"
+#include "sql/spark/expression/type_names.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -179,11 +180,37 @@ static silt_status parse_plain(parser *p, sql_token name, data_type *type) {
                      STR_ARG(name.text));
 }
 
+silt_status spark_parse_interval_fields(parser *p, data_type *out) {
+    parser before = *p;
+    str fields = p->token.text;
+    parser_advance(p);
+    if (parser_accept(p, "TO")) {
+        fields = str_format(p->mem, "%.*s to %.*s", STR_ARG(fields), STR_ARG(p->token.text));
+        parser_advance(p);
+    }
+    str name = str_lower(p->mem, str_format(p->mem, "interval %.*s", STR_ARG(fields)));
+    return interval_type_parse(name, out)
+               ? SILT_OK
+               : parser_fail(&before, "an interval's fields, such as DAY or YEAR TO MONTH");
+}
+
+static silt_status check_spark_name(const parser *p, sql_token name) {
+    if (sql_token_in(name, "BOOLEAN TINYINT BYTE SMALLINT SHORT INT INTEGER BIGINT LONG FLOAT REAL "
+                           "DOUBLE DECIMAL DEC NUMERIC STRING VARCHAR CHAR CHARACTER BINARY DATE "
+                           "TIMESTAMP TIMESTAMP_LTZ TIMESTAMP_NTZ VARIANT VOID STRUCT ARRAY MAP"))
+        return SILT_OK;
+    return error_set(
+        p->err, SILT_UNSUPPORTED, NULL, "the type %.*s is not supported in Spark's SQL (%s)",
+        STR_ARG(str_clip(name.text, 100)), parser_position(p->mem, p->text, p->previous.text.ptr));
+}
+
 static silt_status parse_named(type_parser *t, int depth, data_type *type) {
     parser *p = &t->p;
     sql_token name = {.kind = TOKEN_WORD};
     if (!sql_token_is_name(p->token)) return parser_fail(p, "a type");
     TRY(parser_name(p, &name.text));
+    if (p->is_spark && sql_token_is(name, "INTERVAL")) return spark_parse_interval_fields(p, type);
+    if (p->is_spark) TRY(check_spark_name(p, name));
     if (sql_token_in(name, "DECIMAL DEC NUMERIC")) return parse_decimal(t, type);
     if (sql_token_in(name, "VARCHAR STRING TEXT CHAR CHARACTER BPCHAR NVARCHAR"))
         return parse_text(p, name, type);
@@ -233,7 +260,7 @@ static silt_status parse_type(type_parser *t, int depth, data_type **out) {
     TRY(check_depth(t, depth));
     data_type *type = type_new(p->mem, TYPE_VOID);
     TRY(parse_named(t, depth, type));
-    while (sql_token_in(p->token, "[ ARRAY")) {
+    while (!p->is_spark && sql_token_in(p->token, "[ ARRAY")) {
         parser_accept(p, "ARRAY");
         if (parser_accept(p, "[")) {
             if (p->token.kind == TOKEN_NUMBER) parser_advance(p);
@@ -253,6 +280,13 @@ silt_status sql_parse_type(arena *mem, str text, sql_dialect dialect, data_type 
     type_parser t = {.p = parser_start(mem, text, err), .dialect = dialect};
     TRY(parse_type(&t, 0, out));
     return t.p.token.kind == TOKEN_END ? SILT_OK : parser_fail(&t.p, "the end of the type");
+}
+
+silt_status spark_parse_type(parser *p, data_type **out) {
+    type_parser t = {.p = *p, .dialect = SQL_SPARK};
+    TRY(parse_type(&t, 0, out));
+    *p = t.p;
+    return SILT_OK;
 }
 
 data_type *sql_type_with_intervals(arena *mem, str text) {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "sql/parse/parser.h"
-#include "sql/types.h"
+#include "sql/spark/expression/type_names.h"
 
 typedef struct spark_node spark_node;
 typedef VEC(spark_node *) spark_nodes;
@@ -57,7 +57,9 @@ struct spark_node {
     spark_query *query;
     sql_paths except;
     bool is_try, has_subject;
-    int height; /* of the tree from here down */
+    bool is_hex,
+        is_duckdb_text; /* how a literal's `text` spells it, if not as Spark's cast reads it */
+    int height;         /* of the tree from here down */
     /* Of a call. */
     bool distinct, ignore_nulls;
     spark_node *filter;
@@ -93,7 +95,6 @@ MUST_CHECK silt_status spark_parse_window(spark_parser *s, spark_window **out);
 MUST_CHECK silt_status spark_parse_path(spark_parser *s, str_list *out);
 /* Strings in a row, which are joined, or a parameter that is text. */
 MUST_CHECK silt_status spark_parse_string(spark_parser *s, str *out);
-MUST_CHECK silt_status spark_parse_type(parser *p, data_type **out);
 
 spark_node *spark_node_new(arena *mem, spark_node_kind kind, str span);
 /* The first node at or below `node` that passes `test`, or NULL. It looks into a call's FILTER and
