@@ -53,19 +53,20 @@ struct ArrowArrayStream {
 /* Later releases may add statuses; treat one you do not know as SILT_ERROR. */
 typedef enum {
     SILT_OK = 0,
-    SILT_ERROR = 1,           /* a failure that has no status of its own */
-    SILT_INVALID = 2,         /* the statement or an argument is wrong */
-    SILT_NOT_FOUND = 3,       /* no such table, version or file */
-    SILT_EXISTS = 4,          /* the thing to create is already there */
-    SILT_CONFLICT = 5,        /* another writer won; running the statement again may succeed */
-    SILT_CONSTRAINT = 6,      /* a value does not fit its column, or breaks a constraint */
-    SILT_UNSUPPORTED = 7,     /* the table or statement needs something that silt lacks */
-    SILT_CORRUPT = 8,         /* stored data is damaged */
-    SILT_IO = 9,              /* storage or the network failed */
-    SILT_DENIED = 10,         /* read-only, or refused by a store or catalog */
-    SILT_INTERRUPTED = 11,    /* stopped by silt_interrupt */
-    SILT_LIMIT = 12,          /* past a stated limit, or out of memory */
-    SILT_OUTCOME_UNKNOWN = 13 /* a commit may or may not have landed; look before retrying */
+    SILT_ERROR = 1,            /* a failure that has no status of its own */
+    SILT_INVALID = 2,          /* the statement or an argument is wrong */
+    SILT_NOT_FOUND = 3,        /* no such table, version or file */
+    SILT_EXISTS = 4,           /* the thing to create is already there */
+    SILT_CONFLICT = 5,         /* another writer won; running the statement again may succeed */
+    SILT_CONSTRAINT = 6,       /* a value does not fit its column, or breaks a constraint */
+    SILT_UNSUPPORTED = 7,      /* the table or statement needs something that silt lacks */
+    SILT_CORRUPT = 8,          /* stored data is damaged */
+    SILT_IO = 9,               /* storage or the network failed */
+    SILT_DENIED = 10,          /* read-only, or refused by a store or catalog */
+    SILT_INTERRUPTED = 11,     /* stopped by silt_interrupt */
+    SILT_LIMIT = 12,           /* past a stated limit, or out of memory */
+    SILT_OUTCOME_UNKNOWN = 13, /* a commit may or may not have landed; look before retrying */
+    SILT_PARTIAL_COMMIT = 14   /* some of a transaction's tables were committed, and some not */
 } silt_status;
 
 typedef struct {

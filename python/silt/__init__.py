@@ -17,6 +17,7 @@ from silt._errors import (
     NotSupportedError,
     OperationalError,
     OutcomeUnknownError,
+    PartialCommitError,
     ProgrammingError,
     Status,
     Warning,  # noqa: A004 - DB-API's name
@@ -64,6 +65,7 @@ __all__ = [
     "NotSupportedError",
     "OperationalError",
     "OutcomeUnknownError",
+    "PartialCommitError",
     "ProgrammingError",
     "Status",
     "Table",

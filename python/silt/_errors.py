@@ -20,6 +20,7 @@ class Status(enum.IntEnum):
     INTERRUPTED = 11
     LIMIT = 12
     OUTCOME_UNKNOWN = 13
+    PARTIAL_COMMIT = 14
 
 
 class Warning(builtins.Warning):  # noqa: A001 - DB-API's name
@@ -79,6 +80,10 @@ class OutcomeUnknownError(OperationalError):
     """A commit may or may not have landed. Look at the table's history before trying again."""
 
 
+class PartialCommitError(DatabaseError):
+    """Some of a transaction's tables were committed and some not. The message says which."""
+
+
 _CLASSES: dict[Status, type[Error]] = {
     Status.ERROR: DatabaseError,
     Status.INVALID: ProgrammingError,
@@ -93,6 +98,7 @@ _CLASSES: dict[Status, type[Error]] = {
     Status.INTERRUPTED: OperationalError,
     Status.LIMIT: OperationalError,
     Status.OUTCOME_UNKNOWN: OutcomeUnknownError,
+    Status.PARTIAL_COMMIT: PartialCommitError,
 }
 
 

@@ -35,6 +35,7 @@ typedef struct {
     bool unchecked;   /* delta_retention_check is off: a log retention under a day is taken as is */
     bool checkpoint;  /* whatever the interval says, as after RESTORE, CLONE and CONVERT */
     bool unpublished; /* the commit is only with its catalog so far, so it gets no checkpoint */
+    store_entry published; /* the commit's file, from a catalog that knows it; else all zero */
 } upkeep_options;
 
 /* Call once `lines` is the commit after `base` (NULL for version 0), whoever wrote it.

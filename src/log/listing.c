@@ -96,13 +96,36 @@ static void find_complete_checkpoints(log_listing *listing, arena *mem) {
     }
 }
 
-silt_status listing_stat_commit(const delta_log *log, int64_t version, arena *mem, log_file *out,
-                                silt_error *err) {
-    str location = log_commit_location(log, version, mem);
+static silt_status stat_file(const delta_log *log, int64_t version, const char *suffix, arena *mem,
+                             log_file *out, silt_error *err) {
+    str location = log_version_path(log, version, suffix, mem);
     store_entry entry;
     TRY(store_stat(log->files, location, &entry, err));
     *out = (log_file){version, version, 1, 1, location, entry.size, entry.modified_ms, entry.tag};
     return SILT_OK;
+}
+
+silt_status listing_stat_commit(const delta_log *log, int64_t version, arena *mem, log_file *out,
+                                silt_error *err) {
+    return stat_file(log, version, ".json", mem, out, err);
+}
+
+static silt_status probe_file(const delta_log *log, int64_t version, const char *suffix, arena *mem,
+                              log_files *found, silt_error *err) {
+    log_file file;
+    silt_status status = stat_file(log, version, suffix, mem, &file, err);
+    if (status == SILT_OK) VEC_PUSH(mem, found, file);
+    return status == SILT_NOT_FOUND ? SILT_OK : status;
+}
+
+silt_status listing_probe(const delta_log *log, int64_t first, int64_t last, arena *mem,
+                          log_listing *out, silt_error *err) {
+    *out = (log_listing){0};
+    TRY(probe_file(log, first, ".checkpoint.parquet", mem, &out->checkpoint_files, err));
+    find_complete_checkpoints(out, mem);
+    for (int64_t version = first; version <= last; version++)
+        TRY(probe_file(log, version, ".json", mem, &out->commits, err));
+    return probe_file(log, last, ".crc", mem, &out->checksums, err);
 }
 
 /* A folder that is read while others commit can show a version and miss the one before it. */

@@ -41,7 +41,11 @@ typedef struct {
  * whatever is newer than its latest version is left out. */
 MUST_CHECK silt_status listing_read(const delta_log *log, int64_t first, arena *mem,
                                     log_listing *out, silt_error *err);
-/* The same for the oldest `limit` files of the log. */
+/* The commits, checksums and classic checkpoints from `first` to `last` of a local log, asked for
+ * by name, since listing its folder takes as long as its history is. */
+MUST_CHECK silt_status listing_probe(const delta_log *log, int64_t first, int64_t last, arena *mem,
+                                     log_listing *out, silt_error *err);
+/* listing_read, for the oldest `limit` files of the log. */
 MUST_CHECK silt_status listing_read_oldest(const delta_log *log, size_t limit, arena *mem,
                                            log_listing *out, silt_error *err);
 /* The version that _last_checkpoint names; -1 if it is missing or makes no sense. */

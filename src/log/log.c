@@ -45,7 +45,8 @@ static silt_status list_since(const snapshot *cached, int64_t version, arena *me
                               silt_error *err) {
     const delta_log *log = cached->log;
     bool done = false;
-    if (location_is_local(log->root) && !log->tail && !cached->anchor_is_checkpoint)
+    bool is_published = !log->tail || log->tail->latest_tag != 0;
+    if (location_is_local(log->root) && is_published && !cached->anchor_is_checkpoint)
         TRY(probe_commits(cached, version, mem, out, &done, err));
     return done ? SILT_OK : listing_read(log, cached->version, mem, out, err);
 }
@@ -66,6 +67,11 @@ static bool checkpoint_is_cheaper(const log_listing *listing, const log_files *c
 static silt_status catch_up(snapshot *cached, int64_t version, arena *mem, snapshot **out,
                             silt_error *err) {
     delta_log *log = cached->log;
+    if (log->tail && log->tail->latest_tag != 0 && log->tail->latest_tag == cached->anchor.tag &&
+        log->tail->latest_version == cached->version) {
+        *out = snapshot_retain(cached);
+        return SILT_OK;
+    }
     log_listing listing;
     TRY(list_since(cached, version, mem, &listing, err));
     const log_file *anchor = snapshot_find_anchor(cached, &listing);

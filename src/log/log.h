@@ -26,6 +26,8 @@ typedef struct {
 typedef struct log_tail {
     int64_t latest_version;
     VEC(ratified_commit) commits; /* in any order */
+    /* The store's tag of the latest commit, if the catalog has seen it in the log; else 0. */
+    uint64_t latest_tag;
 } log_tail;
 
 log_cache *log_cache_new(store *files, const monitor *watch);

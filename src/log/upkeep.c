@@ -67,7 +67,14 @@ snapshot *log_after_commit(delta_log *log, snapshot *base, str lines,
     arena *mem = arena_new();
     snapshot *snap = NULL;
     silt_error err;
-    if (succeeded(log, base ? base->version + 1 : 0, "reading it back",
+    int64_t version = base ? base->version + 1 : 0;
+    const store_entry *file = &options->published;
+    if (file->tag != 0) {
+        log->written =
+            (log_file){version, version, 1, 1, STR_NULL, file->size, file->modified_ms, file->tag};
+        cache_set_tail(log, &(log_tail){.latest_version = version, .latest_tag = file->tag});
+    }
+    if (succeeded(log, version, "reading it back",
                   advance_cache(log, base, lines, mem, &snap, &err), &err))
         keep_up(snap, base, options);
     log->has_committed = true;

@@ -66,6 +66,8 @@ static const struct {
                             .has_preview = true},
     [FEATURE_GEOSPATIAL] = {"geospatial", NO_SWITCH, .binds_readers = true,
                             .old_name = "geospatial-dev"},
+    [FEATURE_ATOMIC_SCHEMA] = {"siltAtomicSchema", .enabled_by = NO_SWITCH},
+    [FEATURE_DROPPED] = {"siltDroppedTable", NO_SWITCH, .binds_readers = true},
 };
 
 const char *feature_name(table_feature feature) {

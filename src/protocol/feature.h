@@ -35,6 +35,8 @@ typedef enum {
     FEATURE_ICEBERG_COMPAT_V3,
     FEATURE_COLLATIONS,
     FEATURE_GEOSPATIAL,
+    FEATURE_ATOMIC_SCHEMA, /* silt's own two: see docs/atomic-format.md */
+    FEATURE_DROPPED,
     FEATURE_COUNT
 } table_feature;
 

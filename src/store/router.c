@@ -112,6 +112,11 @@ static silt_status route_copy(store *s, str from, str to, silt_error *err) {
     return status;
 }
 
+static silt_status route_link(store *s, str from, str to, silt_error *err) {
+    if (location_is_local(from) && location_is_local(to)) return local_link(from, to, err);
+    return route_copy(s, from, to, err);
+}
+
 static silt_status route_rename(store *s, str from, str to, silt_error *err) {
     (void)s;
     if (location_is_local(from) && location_is_local(to)) return local_rename(from, to, err);
@@ -175,6 +180,7 @@ static const store_ops router_ops = {
     .put_new = route_put_new,
     .put = route_put,
     .copy = route_copy,
+    .link = route_link,
     .rename = route_rename,
     .sync = route_sync,
     .make_folder = route_make_folder,

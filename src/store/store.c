@@ -38,6 +38,10 @@ silt_status store_copy(store *s, str from, str to, silt_error *err) {
     return s->ops->copy(s, from, to, err);
 }
 
+silt_status store_link(store *s, str from, str to, silt_error *err) {
+    return s->ops->link(s, from, to, err);
+}
+
 silt_status store_rename(store *s, str from, str to, silt_error *err) {
     return s->ops->rename(s, from, to, err);
 }

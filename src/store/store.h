@@ -79,6 +79,9 @@ MUST_CHECK silt_status store_put_new(store *s, str location, str body, store_ent
 MUST_CHECK silt_status store_put(store *s, str location, str body, silt_error *err);
 /* As UPLOAD_NEW, with the content of `from`, which may be in another store and of any size. */
 MUST_CHECK silt_status store_copy(store *s, str from, str to, silt_error *err);
+/* As store_copy, for a durable file that never changes. On the local disk the two names share the
+ * bytes, and the new one is durable only once its folder is synced. */
+MUST_CHECK silt_status store_link(store *s, str from, str to, silt_error *err);
 /* Local disk only. Moves a folder to a free name, or a file over any other; durable. Sync a file
  * that someone else wrote first. An object store gives SILT_UNSUPPORTED, and needs no such step:
  * its files appear whole. */
@@ -139,6 +142,7 @@ typedef struct {
     silt_status (*put_new)(store *s, str location, str body, store_entry *out, silt_error *err);
     silt_status (*put)(store *s, str location, str body, silt_error *err);
     silt_status (*copy)(store *s, str from, str to, silt_error *err);
+    silt_status (*link)(store *s, str from, str to, silt_error *err);
     silt_status (*rename)(store *s, str from, str to, silt_error *err);
     silt_status (*sync)(store *s, str root, const str *locations, size_t count, silt_error *err);
     silt_status (*make_folder)(store *s, str folder, silt_error *err);

@@ -109,6 +109,7 @@ void cache_set_tail(delta_log *log, const log_tail *tail) {
     if (tail) {
         copy = NEW(mem, log_tail);
         copy->latest_version = tail->latest_version;
+        copy->latest_tag = tail->latest_tag;
         for (size_t i = 0; i < tail->commits.count; i++) {
             ratified_commit commit = tail->commits.items[i];
             commit.location = str_copy(mem, commit.location);

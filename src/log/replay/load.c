@@ -175,9 +175,20 @@ static silt_status try_starts(search *s, bool from_zero, arena *mem, silt_error 
     return from_zero ? try_start(s, (log_checkpoint){.version = -1}, mem, err) : SILT_OK;
 }
 
+static silt_status list_from(search *s, int64_t first, arena *mem, silt_error *err) {
+    enum { MOST_PROBED = 1000 };
+    const log_tail *tail = s->log->tail;
+    if (first > 0 && tail && tail->latest_tag != 0 && location_is_local(s->log->root) &&
+        tail->latest_version - first < MOST_PROBED) {
+        TRY(listing_probe(s->log, first, tail->latest_version, mem, &s->listing, err));
+        if (s->listing.checkpoints.count > 0) return SILT_OK;
+    }
+    return listing_read(s->log, first, mem, &s->listing, err);
+}
+
 static silt_status search_from(search *s, int64_t version, int64_t first, arena *mem,
                                silt_error *err) {
-    TRY(listing_read(s->log, first, mem, &s->listing, err));
+    TRY(list_from(s, first, mem, err));
     int64_t latest = s->log->tail ? s->log->tail->latest_version : listing_latest(&s->listing);
     s->version = version == LATEST_VERSION ? latest : version;
     s->missing = -1;

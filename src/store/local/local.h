@@ -17,6 +17,7 @@ MUST_CHECK silt_status local_list(str folder, const store_listing *how, const mo
 MUST_CHECK silt_status local_put_new(str location, str body, store_entry *out, silt_error *err);
 MUST_CHECK silt_status local_put(str location, str body, silt_error *err);
 MUST_CHECK silt_status local_copy(str from, str to, silt_error *err);
+MUST_CHECK silt_status local_link(str from, str to, silt_error *err);
 MUST_CHECK silt_status local_rename(str from, str to, silt_error *err);
 MUST_CHECK silt_status local_sync(str root, const str *locations, size_t count, silt_error *err);
 MUST_CHECK silt_status local_make_folder(str folder, silt_error *err);

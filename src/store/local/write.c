@@ -129,11 +129,15 @@ static int draft_copy(const draft *d, int source) {
 
 /* Commit times are read from files, and the kernel stamps them from a clock that runs some
  * milliseconds behind: a commit would seem older than a now() taken before it. */
-static int draft_seal(draft *d) {
+static void stamp(int fd) {
     int64_t now = clock_now_ms();
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
                                      {now / MS_PER_SECOND, now % MS_PER_SECOND * 1000000}};
-    (void)futimens(d->fd, times); /* where that is refused, the kernel's time will do */
+    (void)futimens(fd, times); /* where that is refused, the kernel's time will do */
+}
+
+static int draft_seal(draft *d) {
+    stamp(d->fd);
     return platform_sync(d->fd) == 0 && fstat(d->fd, &d->info) == 0 ? 0 : errno;
 }
 
@@ -226,6 +230,20 @@ silt_status local_copy(str from, str to, silt_error *err) {
     if (status == SILT_OK) status = draft_publish(&d, draft_copy(&d, source), err);
     close(source);
     return status;
+}
+
+silt_status local_link(str from, str to, silt_error *err) {
+    local_path source, target;
+    TRY(local_path_from(from, &source, err));
+    TRY(local_path_from(to, &target, err));
+    int fd = -1;
+    struct stat info;
+    TRY(local_open(from, &fd, &info, err));
+    if (info.st_nlink == 1) stamp(fd);
+    close(fd);
+    if (link(source.text, target.text) == 0) return SILT_OK;
+    /* Some file systems have no hard links, and Linux keeps users from linking others' files. */
+    return errno == EEXIST ? local_error(errno, "write", to, err) : local_copy(from, to, err);
 }
 
 silt_status local_rename(str from, str to, silt_error *err) {
