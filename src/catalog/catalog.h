@@ -18,7 +18,9 @@ typedef struct {
     str_pairs required_properties;
     /* What a new or replaced table gets where the user does not say. silt can write them all. */
     str_pairs suggested_properties;
-    void *detail; /* the catalog's own, in the same arena */
+    bool is_owned;       /* drop_table deletes its files */
+    bool stays_in_place; /* for rename_table: other tables read its files where they are */
+    void *detail;        /* the catalog's own, in the same arena */
 } catalog_table;
 
 /* Upkeep that a catalog may forbid. */

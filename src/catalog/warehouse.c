@@ -172,10 +172,19 @@ static silt_status search_slot(warehouse *w, str schema, str name, arena *mem, s
     return is_taken(w, out, mem, taken, err);
 }
 
-static catalog_table describe(arena *mem, str schema, str name, slot *s) {
+/* Whatever a link says, only a folder at a table's depth in the warehouse is ours. */
+static bool owns_files(const warehouse *w, const slot *s) {
+    str location = s->link.location;
+    return str_eq(location_parent(location_parent(location)), w->root) &&
+           !str_eq(location_parent(location), w->root) && !str_eq(location, w->root) &&
+           (s->link.owned || str_eq(location, s->folder));
+}
+
+static catalog_table describe(const warehouse *w, arena *mem, str schema, str name, slot *s) {
     return (catalog_table){.schema = str_lower(mem, schema),
                            .name = str_lower(mem, name),
                            .location = s->link.location,
+                           .is_owned = owns_files(w, s),
                            .detail = s};
 }
 
@@ -194,7 +203,7 @@ static silt_status find_table(catalog *c, str schema, str name, bool certain, ar
         return error_set(err, SILT_NOT_FOUND, "SHOW TABLES lists the tables.",
                          "table \"%.*s\" does not exist in schema \"%.*s\" of the warehouse \"%s\"",
                          STR_ARG(name), STR_ARG(schema), w->root.ptr);
-    *out = describe(mem, schema, name, s);
+    *out = describe(w, mem, schema, name, s);
     return SILT_OK;
 }
 
@@ -246,7 +255,7 @@ static silt_status reserve_table(catalog *c, str schema, str name, str location,
     else if (s->has_link) /* a renamed table still fills the folder */
         s->link =
             (warehouse_link){str_format(mem, "%s.%s", s->folder.ptr, uuid_new(mem).ptr), true};
-    *out = describe(mem, schema, name, s);
+    *out = describe((warehouse *)c, mem, schema, name, s);
     return SILT_OK;
 }
 
@@ -314,20 +323,16 @@ static silt_status vacate(warehouse *w, const slot *s, arena *mem, silt_error *e
 }
 
 static silt_status remove_table(warehouse *w, const slot *s, arena *mem, silt_error *err) {
-    /* Whatever a link says, only a folder at a table's depth in the warehouse is ours. */
-    str location = s->link.location;
-    bool is_ours = str_eq(location_parent(location_parent(location)), w->root) &&
-                   !str_eq(location_parent(location), w->root) && !str_eq(location, w->root);
-    bool in_place = str_eq(location, s->folder);
-    if (is_ours && (s->link.owned || in_place)) TRY(delete_table_files(w, location, mem, err));
+    if (owns_files(w, s)) TRY(delete_table_files(w, s->link.location, mem, err));
     return s->has_link ? vacate(w, s, mem, err) : SILT_OK;
 }
 
-static silt_status move_table(warehouse *w, const slot *from, str schema, str name, arena *mem,
-                              silt_error *err) {
+static silt_status move_table(warehouse *w, const catalog_table *table, str schema, str name,
+                              arena *mem, silt_error *err) {
+    const slot *from = table->detail;
     slot to;
     TRY(free_slot(w, schema, name, mem, &to, err));
-    if (!from->has_link && !to.has_link && location_is_local(w->root)) {
+    if (!from->has_link && !to.has_link && !table->stays_in_place && location_is_local(w->root)) {
         TRY(store_make_folder(w->files, location_parent(to.folder), err));
         return store_rename(w->files, from->folder, to.folder, err);
     }
@@ -408,7 +413,7 @@ static silt_status drop_table(catalog *c, const catalog_table *table, silt_error
 static silt_status rename_table(catalog *c, const catalog_table *table, str schema, str name,
                                 silt_error *err) {
     arena *mem = arena_new();
-    return finish(mem, move_table((warehouse *)c, table->detail, schema, name, mem, err));
+    return finish(mem, move_table((warehouse *)c, table, schema, name, mem, err));
 }
 
 catalog *warehouse_new(arena *mem, store *files, const monitor *watch, str root) {

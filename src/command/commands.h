@@ -26,7 +26,9 @@ command_function command_insert, command_update, command_delete, command_truncat
 
 /* Upkeep. */
 command_function command_checkpoint, command_optimize, command_reorg, command_vacuum,
-    command_restore, command_convert, command_fsck, command_generate;
+    command_restore, command_convert, command_fsck, command_generate, command_erase,
+    command_maintain;
 
-table_function function_delta_scan, function_as_of, function_domain_metadata, function_list_files,
-    function_table_changes, function_table_changes_by_path, function_get_transaction_version;
+table_function function_delta_scan, function_delta_tables, function_as_of, function_domain_metadata,
+    function_list_files, function_table_changes, function_table_changes_by_path,
+    function_get_transaction_version;

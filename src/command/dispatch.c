@@ -72,6 +72,8 @@ static const struct {
     [SQL_CONVERT] = {command_convert, ALWAYS_OURS},
     [SQL_FSCK] = {command_fsck, ALWAYS_OURS},
     [SQL_GENERATE] = {command_generate, ALWAYS_OURS},
+    [SQL_ERASE] = {command_erase, ALWAYS_OURS},
+    [SQL_MAINTAIN] = {command_maintain, ALWAYS_OURS},
 };
 
 command command_new(session *s) {

@@ -16,6 +16,7 @@ static const struct {
      function_delta_scan,
      {"version", "timestamp", "filename", "file_row_number", "pushdown_filters",
       "pushdown_partition_info"}},
+    {"delta_tables", function_delta_tables, {0}},
     {"delta_list_files", function_list_files, {"version", "timestamp", "delete_count"}},
     {"delta_domain_metadata", function_domain_metadata, {"version", "timestamp"}},
     {"delta_get_transaction_version", function_get_transaction_version, {0}},

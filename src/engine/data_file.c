@@ -1,11 +1,13 @@
 #include "engine/data_file.h"
 
+#include "base/parallel.h"
 #include "base/random.h"
+#include "base/uri.h"
 #include "engine/duck.h"
 
 #include <inttypes.h>
 
-enum { MARK_DIGITS = 12 };
+enum { MARK_DIGITS = 12, REMOTE_OPENS_AT_ONCE = 16 };
 
 silt_status data_file_open_logged(engine *e, store *files, const parquet_source *source, arena *mem,
                                   parquet_file **out, silt_error *err) {
@@ -18,6 +20,10 @@ silt_status data_file_open(engine *e, store *files, str location, int64_t size, 
                            parquet_file **out, silt_error *err) {
     return data_file_open_logged(e, files, &(parquet_source){.location = location, .size = size},
                                  mem, out, err);
+}
+
+size_t data_file_opens_at_once(str root) {
+    return location_is_local(root) ? parallel_cores() : REMOTE_OPENS_AT_ONCE;
 }
 
 str data_file_stem(arena *mem, const char *kind) {

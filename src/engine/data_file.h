@@ -12,6 +12,9 @@ MUST_CHECK silt_status data_file_open(engine *e, store *files, str location, int
 MUST_CHECK silt_status data_file_open_logged(engine *e, store *files, const parquet_source *source,
                                              arena *mem, parquet_file **out, silt_error *err);
 
+/* How many threads are worth having to open the files of the table at `root`. */
+size_t data_file_opens_at_once(str root);
+
 /* A new name, without its extension. `kind` is "part" or "cdc". */
 str data_file_stem(arena *mem, const char *kind);
 /* Whether a file's name starts with such a "part" stem. Other engines' names do not. */

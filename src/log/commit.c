@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { FRESH_MS = 5000, CLOCK_SKEW_MS = 2000, FETCHED_AT_ONCE = 32, SMALL_COMMIT_BYTES = 1 << 20 };
+enum { CLOCK_SKEW_MS = 2000, FETCHED_AT_ONCE = 32, SMALL_COMMIT_BYTES = 1 << 20 };
 
 typedef struct {
     arena *mem;
@@ -209,7 +209,7 @@ static bool needs_check(const delta_log *log, const snapshot *base) {
     return location_is_local(log->root) || (base && snapshot_log_is_short_lived(base)) ||
            !log->newest_seen.is_fresh || log->newest_seen.version != (base ? base->version : -1) ||
            log->newest_seen.tag != (base ? base->anchor.tag : 0) ||
-           clock_steady_ms() - log->newest_seen.steady_ms > FRESH_MS;
+           clock_steady_ms() - log->newest_seen.steady_ms > LOG_TRUSTED_MS;
 }
 
 /* Goes by the commits that the session has read anyway or, if it needed none, by the newest. */

@@ -25,6 +25,13 @@ bool sql_mentions_alone(arena *mem, str text, str name) {
     return false;
 }
 
+str_list sql_string_constants(arena *mem, str text) {
+    str_list found = {0};
+    for (sql_token token; (token = sql_next_token(&text)).kind != TOKEN_END;)
+        if (token.kind == TOKEN_STRING) VEC_PUSH(mem, &found, sql_token_value(mem, token));
+    return found;
+}
+
 static bool starts_query(sql_token token, sql_token previous) {
     return sql_token_in(token, "SELECT TABLE PIVOT UNPIVOT") ||
            (sql_token_is(token, "FROM") && sql_token_is(previous, "("));

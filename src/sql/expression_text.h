@@ -8,6 +8,8 @@
 bool sql_mentions(arena *mem, str text, str name);
 /* The same, but not counting where it qualifies another name. */
 bool sql_mentions_alone(arena *mem, str text, str name);
+/* What its strings stand for. */
+str_list sql_string_constants(arena *mem, str text);
 /* Whether COLUMNS(*) stands outside the text's subqueries. */
 bool sql_has_columns_star(str text);
 

@@ -60,6 +60,8 @@ static const struct {
     {"CONVERT TO DELTA", SQL_CONVERT, parse_convert},
     {"FSCK REPAIR", SQL_FSCK, parse_fsck},
     {"GENERATE", SQL_GENERATE, parse_generate},
+    {"ERASE", SQL_ERASE, parse_erase},
+    {"MAINTAIN", SQL_MAINTAIN, parse_maintain},
 };
 
 static silt_status parse_nothing(parser *p, sql_statement *s) {

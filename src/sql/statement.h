@@ -66,6 +66,8 @@ typedef enum {
     SQL_CONVERT,    /* target (a path, from parquet.`dir`), convert */
     SQL_FSCK,       /* target, dry_run */
     SQL_GENERATE,   /* target */
+    SQL_ERASE,      /* target, erase */
+    SQL_MAINTAIN,   /* target (a schema; none for the warehouse), dry_run */
 
     SQL_KIND_COUNT
 } sql_kind;
@@ -141,6 +143,11 @@ typedef struct {
     double retain_hours; /* finite and not negative */
 } sql_vacuum;
 
+typedef struct {
+    str where; /* span */
+    bool dry_run;
+} sql_erase;
+
 struct sql_statement {
     sql_kind kind;
     str text;      /* span: all of it */
@@ -170,6 +177,7 @@ struct sql_statement {
         sql_copy copy;
         sql_optimize optimize;
         sql_vacuum vacuum;
+        sql_erase erase;
         sql_convert convert;
         sql_as_of at;
         str property;

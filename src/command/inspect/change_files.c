@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/uri.h"
 #include "log/commit.h"
-#include "log/history.h"
+#include "log/erased_history.h"
 #include "protocol/feature.h"
 #include "protocol/property.h"
 
@@ -169,6 +169,8 @@ static bool is_idle_merge(const commit *entry) {
 }
 
 static silt_status add_commit(change_search *search, commit *entry, silt_error *err) {
+    const action *info = find_action(entry, ACTION_COMMIT_INFO);
+    if (info && str_is(info->commit_info.operation, ERASE_OPERATION)) return SILT_OK;
     if (!find_action(entry, ACTION_CDC))
         return is_idle_merge(entry) ? SILT_OK : add_file_changes(search, entry, err);
     for (size_t i = 0; i < entry->actions.count; i++) {
@@ -220,6 +222,7 @@ silt_status change_files_find(snapshot *last, const log_tail *tail, int64_t firs
                               change_set *out, silt_error *err) {
     change_search search = {.last = last, .tail = tail, .mem = mem};
     history_entries times;
+    TRY(erased_history_skip(last, &first, err));
     TRY(history_times(last, first, snapshot_version(last), mem, &times, err));
     if (times.count == 0 || snapshot_version(last) - first != (int64_t)times.count - 1)
         return error_set(err, SILT_NOT_FOUND, "Start from a version that DESCRIBE HISTORY lists.",

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "command/commands.h"
 #include "engine/results/report.h"
+#include "log/erased_history.h"
 #include "sql/statement.h"
 
 static const report_column columns[] = {
@@ -77,8 +78,9 @@ silt_status command_describe_history(command *c, const sql_statement *statement,
     session_table table;
     history_entries history;
     TRY(command_read_table(c, &statement->target, &table, err));
-    TRY(history_read(table.snapshot, statement->limit < 0 ? SIZE_MAX : (size_t)statement->limit,
-                     c->mem, &history, err));
+    size_t limit = statement->limit < 0 ? SIZE_MAX : (size_t)statement->limit;
+    TRY(history_read(table.snapshot, limit, c->mem, &history, err));
+    TRY(erased_history_add(table.snapshot, limit, c->mem, &history, err));
     report *r = report_new(c->engine, columns, COUNT_OF(columns));
     for (size_t i = 0; i < history.count; i++) add_row(r, c->mem, &history.items[i]);
     c->answer = report_sql(r);

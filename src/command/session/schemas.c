@@ -1,6 +1,7 @@
 /* USE, CREATE SCHEMA and DROP SCHEMA. */
 #include "command/commands.h"
-#include "session/tables.h"
+#include "command/open.h"
+#include "command/table/borrowers.h"
 #include "sql/quote.h"
 
 static silt_status use(command *c, const schema_name *place, silt_error *err) {
@@ -59,6 +60,18 @@ static silt_status check_no_views(command *c, const schema_name *place, silt_err
                      "schema \"%.*s\" still holds view \"%s\"", STR_ARG(place->schema), view.ptr);
 }
 
+static silt_status look_after_clones(command *c, const schema_name *place, silt_error *err) {
+    table_refs tables;
+    str_list roots = {0};
+    TRY(warehouse_tables(c, place, &tables, err));
+    for (size_t i = 0; i < tables.count; i++) {
+        named_table *table;
+        TRY(command_find_table(c, &tables.items[i], LOOKUP_ENTRY, &table, err));
+        if (table->entry.is_owned) VEC_PUSH(c->mem, &roots, table->entry.location);
+    }
+    return borrowers_outlive(c, roots.items, roots.count, err);
+}
+
 silt_status command_drop_schema(command *c, const sql_statement *statement, silt_error *err) {
     schema_name place, current;
     TRY(schema_to_change(c, statement, "DROP SCHEMA", &place, err));
@@ -66,8 +79,11 @@ silt_status command_drop_schema(command *c, const sql_statement *statement, silt
     bool is_current = current.in == place.in && str_eq_nocase(current.schema, place.schema);
     if (!statement->object.cascade) TRY(check_no_views(c, &place, err));
     catalog *owner = place.in->catalog;
-    silt_status status =
-        owner->ops->drop_schema(owner, place.schema, statement->object.cascade, err);
+    bool deletes_files = statement->object.cascade && str_is(place.in->alias, WAREHOUSE_ALIAS) &&
+                         !str_eq_nocase(place.schema, owner->default_schema);
+    silt_status status = deletes_files ? look_after_clones(c, &place, err) : SILT_OK;
+    if (status == SILT_OK)
+        status = owner->ops->drop_schema(owner, place.schema, statement->object.cascade, err);
     if (status == SILT_NOT_FOUND && statement->object.if_exists) return SILT_OK;
     TRY(status);
     if (is_current) TRY(use(c, &(schema_name){place.in, place.database, STR("main")}, err));

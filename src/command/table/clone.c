@@ -1,4 +1,6 @@
 /* CREATE TABLE ... SHALLOW | DEEP CLONE. */
+#include "command/table/clone.h"
+
 #include "command/commands.h"
 #include "command/open.h"
 #include "command/table/defining.h"
@@ -105,6 +107,11 @@ static silt_status copy_vectors(writing *w, delta_log *source, silt_error *err) 
     return SILT_OK;
 }
 
+silt_status clone_copy_files(writing *w, const session_table *source, silt_error *err) {
+    TRY(copy_data_files(w, source->location, err));
+    return copy_vectors(w, source->log, err);
+}
+
 static silt_status take_files(writing *w, const session_table *source, bool deep, silt_error *err) {
     arena *mem = w->command->mem;
     const file_list *files = NULL;
@@ -121,9 +128,7 @@ static silt_status take_files(writing *w, const session_table *source, bool deep
     txn_change_metric(mem, &w->change, "sourceNumOfFiles", count);
     txn_change_metric(mem, &w->change, "numCopiedFiles", deep ? count : 0);
     txn_change_metric(mem, &w->change, "copiedFilesSize", deep ? file_list_bytes(files) : 0);
-    if (!deep) return refer_to_files(w, source->location, err);
-    TRY(copy_data_files(w, source->location, err));
-    return copy_vectors(w, source->log, err);
+    return deep ? clone_copy_files(w, source, err) : refer_to_files(w, source->location, err);
 }
 
 static silt_status check_source(const session_table *table, const session_table *source,

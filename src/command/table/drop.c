@@ -1,6 +1,7 @@
 /* DROP TABLE. */
 #include "command/commands.h"
 #include "command/open.h"
+#include "command/table/borrowers.h"
 
 silt_status command_drop_table(command *c, const sql_statement *statement, silt_error *err) {
     named_table *table;
@@ -15,5 +16,6 @@ silt_status command_drop_table(command *c, const sql_statement *statement, silt_
                          STR_ARG(statement->target.text));
     TRY(tables_check_changeable(c->session, table->in, table->label, err));
     TRY(session_check_no_transaction(c->session, "DROP TABLE", err));
+    if (table->entry.is_owned) TRY(borrowers_outlive(c, &table->entry.location, 1, err));
     return table->in->catalog->ops->drop_table(table->in->catalog, &table->entry, err);
 }

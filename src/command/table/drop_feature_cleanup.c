@@ -14,8 +14,6 @@
 #include "protocol/partition.h"
 #include "protocol/property.h"
 
-enum { REMOTE_OPENS_AT_ONCE = 16 };
-
 typedef silt_status cleanup_step(feature_drop *d, silt_error *err);
 
 silt_status drop_commit(feature_drop *d, const txn_change *change, silt_error *err) {
@@ -257,7 +255,7 @@ static silt_status find_narrow_files(const feature_drop *d, add_list *out, silt_
     survey s = {.drop = d};
     TRY(list_all_files(d, &s.files, err));
     s.is_narrow = NEW_ARRAY(d->c->mem, bool, s.files.count);
-    size_t workers = location_is_local(d->table.location) ? parallel_cores() : REMOTE_OPENS_AT_ONCE;
+    size_t workers = data_file_opens_at_once(d->table.location);
     TRY(parallel_for(s.files.count, workers, survey_file, &s, err));
     for (size_t i = 0; i < s.files.count; i++) {
         TRY(has_narrow_partition(d, &s.files.items[i], &s.is_narrow[i], err));

@@ -1,6 +1,21 @@
 /* ALTER TABLE ... RENAME TO. */
+#include "base/uri.h"
 #include "command/open.h"
 #include "command/table/alter.h"
+#include "command/table/borrowers.h"
+
+/* Only a local folder would move. It does not stay behind in another schema, which could then not
+ * be dropped. */
+static silt_status look_after_clones(command *c, catalog_table *table, str schema,
+                                     silt_error *err) {
+    if (!table->is_owned || !location_is_local(table->location)) return SILT_OK;
+    if (!str_eq_nocase(schema, table->schema))
+        return borrowers_outlive(c, &table->location, 1, err);
+    borrower_list all;
+    TRY(borrowers_find(c, &all, err));
+    table->stays_in_place = borrowers_of(c, &all, table->location).count > 0;
+    return SILT_OK;
+}
 
 silt_status alter_rename_table(command *c, const sql_table_ref *from, const sql_table_ref *to,
                                silt_error *err) {
@@ -25,6 +40,7 @@ silt_status alter_rename_table(command *c, const sql_table_ref *from, const sql_
     if (target.place.in != table->in)
         return error_set(err, SILT_INVALID, "DEEP CLONE copies it there.",
                          "%.*s cannot be renamed into another catalog", STR_ARG(from->text));
+    TRY(look_after_clones(c, &table->entry, target.place.schema, err));
     catalog *owner = table->in->catalog;
     return owner->ops->rename_table(owner, &table->entry, target.place.schema, name, err);
 }

@@ -18,12 +18,6 @@ static bool is_wanted(const snapshot *snap) {
                          "true");
 }
 
-static bool can_be_rewritten(const table_schema *schema) {
-    for (size_t i = 0; i < schema->fields.count; i++)
-        if (!type_can_be_rewritten(schema->fields.items[i].type)) return false;
-    return true;
-}
-
 static int64_t file_bytes(const snapshot *snap) {
     int64_t target = property_int(snapshot_metadata(snap), PROPERTY_TARGET_FILE_SIZE);
     return target > 0 && target < MOST_FILE_BYTES ? target : MOST_FILE_BYTES;
@@ -106,7 +100,7 @@ static silt_status compact_if_due(command *c, const finished_write *write, silt_
 void auto_compact(session *s, const finished_write *write) {
     const snapshot *after = write->outcome.after;
     if (!after || !is_wanted(after) || (write->forbidden & UPKEEP_REORGANIZE) ||
-        !can_be_rewritten(snapshot_schema(after)))
+        !rewrite_is_possible(snapshot_schema(after)))
         return;
     command c = command_new(s);
     silt_error err;

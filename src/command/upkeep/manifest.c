@@ -3,9 +3,9 @@
 #include "base/uri.h"
 #include "command/commands.h"
 #include "command/open.h"
+#include "log/retention/erasure.h"
 #include "protocol/partition.h"
 
-#define MANIFEST_FOLDER "_symlink_format_manifest"
 #define MANIFEST_NAME "manifest"
 #define HADOOP_CHECKSUM "." MANIFEST_NAME ".crc"
 

@@ -179,10 +179,7 @@ silt_status optimize_plan_auto(rewrite *r, size_t least_files, silt_error *err) 
     return small.count >= least_files ? cluster(r, small, err) : SILT_OK;
 }
 
-silt_status optimize_plan(command *c, const sql_statement *statement, rewrite *out,
-                          silt_error *err) {
-    const sql_optimize *optimize = &statement->optimize;
-    TRY(rewrite_begin(c, statement, "OPTIMIZE", out, err));
+static silt_status choose_tasks(rewrite *out, const sql_optimize *optimize, silt_error *err) {
     const column_list *clustering = &out->writing.target.clustering;
     if (clustering->count > 0 && optimize->zorder_by.count > 0)
         return error_set(
@@ -202,11 +199,25 @@ silt_status optimize_plan(command *c, const sql_statement *statement, rewrite *o
         TRY(cluster(out, files_to_cluster(out, optimize->full), err));
     } else if (zorder.columns.count > 0) {
         for (size_t i = 0; i < out->partitions.count; i++)
-            VEC_PUSH(c->mem, &out->tasks, (rewrite_task){out->partitions.items[i], zorder});
+            VEC_PUSH(out->writing.command->mem, &out->tasks,
+                     (rewrite_task){out->partitions.items[i], zorder});
     } else {
         compact(out);
     }
     return SILT_OK;
+}
+
+silt_status optimize_plan(command *c, const sql_statement *statement, rewrite *out,
+                          silt_error *err) {
+    TRY(rewrite_begin(c, statement, "OPTIMIZE", out, err));
+    return choose_tasks(out, &statement->optimize, err);
+}
+
+silt_status optimize_plan_plain(command *c, rewrite *r, silt_error *err) {
+    const sql_statement plain = {.target = {.parts = {r->table.name}, .part_count = 1}};
+    TRY(rewrite_open(c, "OPTIMIZE", r, err));
+    TRY(rewrite_select(r, &plain, err));
+    return choose_tasks(r, &plain.optimize, err);
 }
 
 silt_status command_optimize(command *c, const sql_statement *statement, silt_error *err) {

@@ -9,8 +9,6 @@
 #include "parquet/reader.h"
 #include "protocol/property.h"
 
-enum { REMOTE_OPENS_AT_ONCE = 16 };
-
 /* The table's columns, and those in which files keep row ids. */
 static field_list stored_fields(arena *mem, const write_target *table) {
     static const table_property HIDDEN[] = {PROPERTY_ROW_ID_COLUMN,
@@ -63,7 +61,7 @@ static silt_status survey_files(survey *s, arena *mem, silt_error *err) {
             else if (is_mapped) VEC_PUSH(mem, &s->candidates, index);
         }
     }
-    size_t workers = location_is_local(r->table.location) ? parallel_cores() : REMOTE_OPENS_AT_ONCE;
+    size_t workers = data_file_opens_at_once(r->table.location);
     return parallel_for(s->candidates.count, workers, survey_file, s, err);
 }
 

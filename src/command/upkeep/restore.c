@@ -3,6 +3,7 @@
 #include "command/table/defining.h"
 
 #include "base/uri.h"
+#include "log/erased_history.h"
 #include "log/retention/availability.h"
 #include "protocol/property.h"
 
@@ -151,6 +152,11 @@ silt_status command_restore(command *c, const sql_statement *s, silt_error *err)
                      STR_ARG(table.name), snapshot_version(old.snapshot));
         return SILT_OK;
     }
+    const app_txn *erasure = snapshot_app_txn(table.snapshot, STR(ERASURE_APP));
+    if (erasure && snapshot_version(old.snapshot) < erasure->version)
+        return error_set(err, SILT_NOT_FOUND, "If that ERASE was stopped, run it again.",
+                         "version %" PRId64 " of table \"%.*s\" is from before an ERASE",
+                         snapshot_version(old.snapshot), STR_ARG(table.name));
     silt_status status = restore(c, &s->at, &table, old.snapshot, err);
     if (status == SILT_OK) return SILT_OK;
     return error_prefix(err, status, "could not restore table \"%.*s\"", STR_ARG(table.name));

@@ -37,12 +37,22 @@ static silt_status group_by_partition(rewrite *r, const scan_read *selected, sil
     return SILT_OK;
 }
 
+int64_t rewrite_file_bytes(const table_metadata *metadata) {
+    int64_t bytes = property_int(metadata, PROPERTY_TARGET_FILE_SIZE);
+    return bytes > 0 ? bytes : DEFAULT_FILE_BYTES;
+}
+
+bool rewrite_is_possible(const table_schema *schema) {
+    for (size_t i = 0; i < schema->fields.count; i++)
+        if (!type_can_be_rewritten(schema->fields.items[i].type)) return false;
+    return true;
+}
+
 silt_status rewrite_open(command *c, const char *operation, rewrite *r, silt_error *err) {
     TRY(session_check_upkeep(&r->table, UPKEEP_REORGANIZE, operation, err));
     TRY(writing_begin(c, &r->table, NULL, &r->writing, err));
     TRY(snapshot_files(r->table.snapshot, &r->files, err));
-    r->file_bytes = property_int(r->writing.target.metadata, PROPERTY_TARGET_FILE_SIZE);
-    if (r->file_bytes <= 0) r->file_bytes = DEFAULT_FILE_BYTES;
+    r->file_bytes = rewrite_file_bytes(r->writing.target.metadata);
     r->writing.change.operation = operation;
     return SILT_OK;
 }
@@ -53,19 +63,23 @@ silt_status rewrite_begin(command *c, const sql_statement *statement, const char
     TRY(session_check_no_transaction(c->session, operation, err));
     TRY(command_write_table(c, &statement->target, &out->table, err));
     TRY(rewrite_open(c, operation, out, err));
+    return rewrite_select(out, statement, err);
+}
 
+silt_status rewrite_select(rewrite *r, const sql_statement *statement, silt_error *err) {
+    command *c = r->writing.command;
     str where = statement->optimize.where, condition = STR_NULL;
-    txn_change_list(c->mem, &out->writing.change, "predicate", &where, where.ptr ? 1 : 0);
+    txn_change_list(c->mem, &r->writing.change, "predicate", &where, where.ptr ? 1 : 0);
     if (where.ptr) TRY(command_bind(c, where, &condition, err));
     bool exact = false;
     scan_read selected;
-    TRY(scan_match_partitions(c->engine, out->table.snapshot, sql_table_label(&statement->target),
+    TRY(scan_match_partitions(c->engine, r->table.snapshot, sql_table_label(&statement->target),
                               condition, &exact, &selected, err));
     if (!exact)
         return error_set(err, SILT_INVALID, NULL,
                          "the WHERE of %s can use only partition columns of table \"%.*s\"",
-                         operation, STR_ARG(out->table.name));
-    return group_by_partition(out, &selected, err);
+                         r->writing.change.operation, STR_ARG(r->table.name));
+    return group_by_partition(r, &selected, err);
 }
 
 double rewrite_deleted_share(const rewrite *r, size_t file) {

@@ -35,11 +35,18 @@ typedef struct {
 /* Past this share of deleted rows, a file is worth writing again for that alone. */
 #define MANY_DELETED_ROWS 0.05
 
+/* The size that a table's files aim for. */
+int64_t rewrite_file_bytes(const table_metadata *metadata);
+/* Whether silt can write every column's values as they were. */
+bool rewrite_is_possible(const table_schema *schema);
+
 /* `operation` is the statement's name, as the history shows it. */
 MUST_CHECK silt_status rewrite_begin(command *c, const sql_statement *statement,
                                      const char *operation, rewrite *out, silt_error *err);
 /* The same, once `r->table` is open, for a caller that chooses the files itself. */
 MUST_CHECK silt_status rewrite_open(command *c, const char *operation, rewrite *r, silt_error *err);
+/* After that: fills `r->partitions` by the statement's WHERE. */
+MUST_CHECK silt_status rewrite_select(rewrite *r, const sql_statement *statement, silt_error *err);
 /* The part of a file that its deletion vector removes, from 0 to 1; 1 if that is unknown. */
 double rewrite_deleted_share(const rewrite *r, size_t file);
 /* Adds tasks that join files of one partition into as few as the size allows. One that would stand
@@ -56,6 +63,8 @@ MUST_CHECK silt_status rewrite_all(rewrite *r, silt_error *err);
 /* optimize.c: begins an OPTIMIZE, and chooses its tasks. */
 MUST_CHECK silt_status optimize_plan(command *c, const sql_statement *statement, rewrite *out,
                                      silt_error *err);
+/* The same with no clause, once `r->table` is open, which may be for reading. */
+MUST_CHECK silt_status optimize_plan_plain(command *c, rewrite *r, silt_error *err);
 /* Chooses the tasks of an automatic one, for the small files in `r->partitions`. A clustered table
  * has them clustered, if `least_files` of them are due for that. */
 MUST_CHECK silt_status optimize_plan_auto(rewrite *r, size_t least_files, silt_error *err);

@@ -1,5 +1,6 @@
 /* VACUUM, of a table's data files or of its log. */
-#include "log/retention/vacuum.h"
+#include "command/upkeep/vacuum.h"
+
 #include "base/clock.h"
 #include "command/commands.h"
 #include "command/upkeep/upkeep.h"
@@ -35,22 +36,28 @@ static void explain_short_cleanup(command *c, const session_table *table,
             STR_ARG(table->name), duration_text(asked, c->mem).ptr);
 }
 
+silt_status vacuum_plan_log(command *c, const session_table *table, cleanup_request *request,
+                            log_listing *listing, cleanup_plan *out, silt_error *err) {
+    *request = (cleanup_request){RULE_WINDOW, clock_now_ms(),
+                                 !session_settings(c->session)->retention_check};
+    silt_status status = SILT_NOT_FOUND;
+    for (int attempt = 0; status == SILT_NOT_FOUND && attempt < LISTING_ATTEMPTS; attempt++) {
+        TRY(listing_read(table->log, 0, c->mem, listing, err));
+        status = cleanup_plan_make(table->snapshot, listing, request, c->mem, out, err);
+    }
+    return status;
+}
+
 static silt_status vacuum_log(command *c, const session_table *table, const sql_vacuum *options,
                               silt_error *err) {
     if (options->has_retain)
         return error_set(err, SILT_INVALID,
                          "Set delta.logRetentionDuration with ALTER TABLE ... SET TBLPROPERTIES.",
                          "RETAIN is for data files, and cannot go with VACUUM ... LOG");
-    cleanup_request request = {RULE_WINDOW, clock_now_ms(),
-                               !session_settings(c->session)->retention_check};
+    cleanup_request request;
     log_listing listing;
     cleanup_plan plan;
-    silt_status status = SILT_NOT_FOUND;
-    for (int attempt = 0; status == SILT_NOT_FOUND && attempt < LISTING_ATTEMPTS; attempt++) {
-        TRY(listing_read(table->log, 0, c->mem, &listing, err));
-        status = cleanup_plan_make(table->snapshot, &listing, &request, c->mem, &plan, err);
-    }
-    TRY(status);
+    TRY(vacuum_plan_log(c, table, &request, &listing, &plan, err));
     explain_short_cleanup(c, table, &request, &plan);
     if (!options->dry_run) return cleanup_run(table->snapshot, &plan, err);
     report *r = report_new(c->engine, dry_run_columns, COUNT_OF(dry_run_columns));
@@ -74,8 +81,10 @@ static silt_status commit_mark(command *c, session_table *table, txn_change *mar
 }
 
 static silt_status commit_start(command *c, session_table *table, const sql_vacuum *options,
-                                int64_t table_retention_ms, const vacuum_plan *plan,
-                                silt_error *err) {
+                                const vacuum_plan *plan, silt_error *err) {
+    int64_t table_retention_ms;
+    TRY(property_duration(snapshot_metadata(table->snapshot), PROPERTY_FILE_RETENTION,
+                          &table_retention_ms, err));
     txn_change start = {.operation = "VACUUM START"};
     str_pairs_set(c->mem, &start.parameters, STR("retentionCheckEnabled"),
                   str_from(session_settings(c->session)->retention_check ? "true" : "false"));
@@ -106,8 +115,8 @@ static silt_status delete_and_record(command *c, session_table *table, snapshot 
                                             STR_ARG(table->name));
 }
 
-static silt_status vacuum_files(command *c, session_table *table, const sql_vacuum *options,
-                                silt_error *err) {
+silt_status vacuum_plan_files(command *c, const session_table *table, const sql_vacuum *options,
+                              const borrower_list *borrowers, vacuum_plan *out, silt_error *err) {
     snapshot *planned = table->snapshot;
     int64_t table_retention_ms;
     TRY(property_duration(snapshot_metadata(planned), PROPERTY_FILE_RETENTION, &table_retention_ms,
@@ -124,8 +133,22 @@ static silt_status vacuum_files(command *c, session_table *table, const sql_vacu
                          "lost, and so might files that a running writer has not committed yet",
                          options->retain_hours, duration_text(table_retention_ms, c->mem).ptr,
                          STR_ARG(table->name), property_key(PROPERTY_FILE_RETENTION));
+    TRY(vacuum_plan_make(planned, &request, c->mem, out, err));
+    if (out->files.count == 0) return SILT_OK;
+    borrower_list found;
+    if (!borrowers) TRY(borrowers_find(c, &found, err));
+    size_t spared = borrowers_spare(c, borrowers ? borrowers : &found, table->location, out);
+    if (spared > 0 && !borrowers)
+        monitor_warn(c->watch, "%zu old files of %.*s stay, since a shallow clone reads them",
+                     spared, STR_ARG(table->name));
+    return SILT_OK;
+}
+
+static silt_status vacuum_files(command *c, session_table *table, const sql_vacuum *options,
+                                const borrower_list *borrowers, silt_error *err) {
+    snapshot *planned = table->snapshot;
     vacuum_plan plan;
-    TRY(vacuum_plan_make(planned, &request, c->mem, &plan, err));
+    TRY(vacuum_plan_files(c, table, options, borrowers, &plan, err));
     if (options->lite && !plan.log_is_whole)
         monitor_warn(
             c->watch,
@@ -133,7 +156,7 @@ static silt_status vacuum_files(command *c, session_table *table, const sql_vacu
             "some; VACUUM FULL finds them all",
             STR_ARG(table->name));
     if (!options->dry_run) {
-        TRY(commit_start(c, table, options, table_retention_ms, &plan, err));
+        TRY(commit_start(c, table, options, &plan, err));
         return delete_and_record(c, table, planned, &plan, err);
     }
     report *r = report_new(c->engine, dry_run_columns, COUNT_OF(dry_run_columns));
@@ -142,7 +165,8 @@ static silt_status vacuum_files(command *c, session_table *table, const sql_vacu
     return SILT_OK;
 }
 
-silt_status command_vacuum(command *c, const sql_statement *statement, silt_error *err) {
+silt_status vacuum_table(command *c, const sql_statement *statement, const borrower_list *borrowers,
+                         silt_error *err) {
     const sql_vacuum *options = &statement->vacuum;
     session_table table;
     TRY(upkeep_open(c, statement, "VACUUM", !options->dry_run, &table, err));
@@ -154,5 +178,9 @@ silt_status command_vacuum(command *c, const sql_statement *statement, silt_erro
     if (status != SILT_OK)
         return error_prefix(err, status, "cannot vacuum %.*s", STR_ARG(table.name));
     return options->log ? vacuum_log(c, &table, options, err)
-                        : vacuum_files(c, &table, options, err);
+                        : vacuum_files(c, &table, options, borrowers, err);
+}
+
+silt_status command_vacuum(command *c, const sql_statement *statement, silt_error *err) {
+    return vacuum_table(c, statement, NULL, err);
 }

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "log/checkpoint/parquet_write.h"
 #include "log/checkpoint/read.h"
+#include "log/erased_history.h"
 #include "log/replay/cache.h"
 #include "log/snapshot_state.h"
 #include "protocol/feature.h"
@@ -53,6 +54,8 @@ static silt_status plan_checkpoint(snapshot *snap, arena *mem, checkpoint_plan *
     *out = (checkpoint_plan){.snap = snap, .others = head_actions(&snap->head, mem)};
     TRY(snapshot_files(snap, &out->files, err));
     int64_t expired = expiry(snap->head.metadata, PROPERTY_FILE_RETENTION);
+    const app_txn *erasure = snapshot_app_txn(snap, STR(ERASURE_APP));
+    if (erasure && erasure->last_updated > expired) expired = erasure->last_updated;
     for (size_t i = 0; i < out->files->tombstone_count; i++)
         if (record_time(out->files->tombstones[i]) > expired)
             VEC_PUSH(mem, &out->tombstones, out->files->tombstones[i]);

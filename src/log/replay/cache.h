@@ -5,6 +5,9 @@
 #include "log/replay/fetched.h"
 
 enum { CACHED_SNAPSHOTS = 4 };
+/* For this long after an object store showed the latest version, a writer takes it that the commits
+ * after that one have not been deleted. */
+enum { LOG_TRUSTED_MS = 5000 };
 
 /* The commit that has to expire before any clean-up is due, as last seen. */
 typedef struct {

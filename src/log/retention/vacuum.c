@@ -90,6 +90,7 @@ static silt_status plan_full(vacuum_planner *p, silt_error *err) {
     store_entries entries = {0};
     TRY(store_list(p->log->files, p->log->root, &(store_listing){.recursive = true}, p->mem,
                    &entries, err));
+    p->plan->listed = entries;
     map links = {.mem = p->mem}, parents = {.mem = p->mem};
     for (store_entry *entry = entries.items; entry < entries.items + entries.count; entry++) {
         ptrdiff_t log_at = str_find(entry->name, STR("/_delta_log/")),

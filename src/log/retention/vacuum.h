@@ -12,9 +12,10 @@ typedef struct {
 
 typedef struct {
     int64_t cutoff_ms;
-    store_entries files; /* each `name` is a location */
-    str_list folders;    /* empty ones */
-    size_t folders_seen; /* by the listing, the root included */
+    store_entries files;  /* each `name` is a location */
+    store_entries listed; /* all that is below the root, by relative names; none in a lite plan */
+    str_list folders;     /* empty ones */
+    size_t folders_seen;  /* by the listing, the root included */
     int64_t bytes;
     size_t waiting_files; /* not live, but not old enough yet; not counted by a lite plan */
     int64_t waiting_bytes;

@@ -32,4 +32,4 @@ sql_rule parse_copy, parse_copy_into;
 /* upkeep.c */
 sql_rule parse_describe, parse_show, parse_show_pragma, parse_show_properties,
     parse_explain_retention, parse_checkpoint, parse_optimize, parse_reorg, parse_vacuum,
-    parse_restore, parse_fsck, parse_generate;
+    parse_restore, parse_fsck, parse_generate, parse_erase, parse_maintain;

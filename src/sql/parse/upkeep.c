@@ -164,3 +164,24 @@ silt_status parse_generate(parser *p, sql_statement *s) {
     TRY(parser_expect(p, "FOR TABLE"));
     return parse_target(p, s);
 }
+
+silt_status parse_erase(parser *p, sql_statement *s) {
+    TRY(parser_expect(p, "FROM"));
+    TRY(parse_target(p, s));
+    parser_alias(p, &s->target.alias);
+    TRY(parser_expect(p, "WHERE"));
+    const char *start = p->token.text.ptr;
+    /* A column may be called "dry". */
+    do TRY(parser_span(p, "DRY", &s->erase.where));
+    while (sql_token_is(p->token, "DRY") && !parser_at(p, "DRY RUN"));
+    s->erase.where = parser_since(p, start);
+    s->erase.dry_run = parser_accept(p, "DRY RUN");
+    return SILT_OK;
+}
+
+silt_status parse_maintain(parser *p, sql_statement *s) {
+    if (parser_accept(p, "SCHEMA")) TRY(parse_target(p, s));
+    else if (!parser_accept(p, "WAREHOUSE")) return parser_fail(p, "WAREHOUSE or SCHEMA");
+    s->dry_run = parser_accept(p, "DRY RUN");
+    return SILT_OK;
+}

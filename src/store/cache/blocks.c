@@ -94,9 +94,14 @@ static int64_t evict(const block_folder *folder, int64_t wanted) {
     closedir(listing);
     if (blocks.count) qsort(blocks.items, blocks.count, sizeof *blocks.items, by_last_use);
     for (size_t i = 0; i < blocks.count && used > wanted; i++)
-        if (unlinkat(folder->fd, blocks.items[i].name, 0) == 0) used -= blocks.items[i].charge;
+        if (unlinkat(folder->fd, blocks.items[i].name, 0) == 0 || errno == ENOENT)
+            used -= blocks.items[i].charge;
     arena_free(mem);
     return used;
+}
+
+bool blocks_clear(const block_folder *folder) {
+    return evict(folder, 0) == 0;
 }
 
 /* The count is raised before a block is made, and lowered only by counting again. So a kill leaves

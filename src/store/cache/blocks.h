@@ -16,6 +16,9 @@ typedef struct {
 MUST_CHECK silt_status blocks_open(str directory, int64_t most_bytes, arena *mem, block_folder *out,
                                    silt_error *err);
 
+/* False if a block is left. */
+bool blocks_clear(const block_folder *folder);
+
 bool block_is_listed(const block_folder *folder, const char *name);
 /* Fills `into` with just `size` bytes that were saved under this name and tag. */
 bool block_load(const block_folder *folder, const char *name, uint64_t tag, char *into,

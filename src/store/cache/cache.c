@@ -65,6 +65,25 @@ void cache_set_size(range_cache *cache, int64_t bytes) {
     cache->most_bytes = bytes;
 }
 
+static str directory_of(range_cache *cache, arena *mem) {
+    pthread_mutex_lock(&cache->lock);
+    str directory = str_copy(mem, cache->directory);
+    pthread_mutex_unlock(&cache->lock);
+    return directory;
+}
+
+silt_status cache_clear(range_cache *cache, silt_error *err) {
+    arena *mem = arena_new();
+    str directory = directory_of(cache, mem);
+    block_folder folder;
+    silt_status status = directory.len ? blocks_open(directory, 0, mem, &folder, err) : SILT_OK;
+    if (directory.len && status == SILT_OK && !blocks_clear(&folder))
+        status =
+            error_set(err, SILT_IO, NULL, "could not empty the cache in \"%s\"", directory.ptr);
+    arena_free(mem);
+    return status;
+}
+
 bool cache_serves(range_cache *cache, const store_read *reads, size_t count) {
     if (!cache->is_on) return false;
     for (const store_read *read = reads; read < reads + count; read++)
@@ -116,9 +135,7 @@ static silt_status name_file(cached_read *c, silt_error *err) {
 /* False if the cache cannot be used now. The store is then asked, and has the last word. */
 static bool prepare(cached_read *c) {
     range_cache *cache = c->cache;
-    pthread_mutex_lock(&cache->lock);
-    str directory = str_copy(c->mem, cache->directory);
-    pthread_mutex_unlock(&cache->lock);
+    str directory = directory_of(cache, c->mem);
     silt_error ignored;
     return directory.len &&
            blocks_open(directory, cache->most_bytes, c->mem, &c->folder, &ignored) == SILT_OK &&

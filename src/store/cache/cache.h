@@ -22,6 +22,8 @@ range_cache *store_cache(store *s);
 MUST_CHECK silt_status cache_set_directory(range_cache *cache, str directory, silt_error *err);
 /* A cache that is larger shrinks when something is next added. */
 void cache_set_size(range_cache *cache, int64_t bytes);
+/* Deletes every block in its directory, since their names do not tell whose they are. */
+MUST_CHECK silt_status cache_clear(range_cache *cache, silt_error *err);
 
 /* --- For the router --- */
 

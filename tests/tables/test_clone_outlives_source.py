@@ -1,0 +1,92 @@
+"""A shallow clone in the warehouse stays readable, whatever becomes of its source."""
+
+import shutil
+
+import pytest
+
+from harness.delta import commit_path, data_files, deltars_rows
+
+ROWS = [(1, "a"), (3, "b")]
+EMPTY_IT = "SET delta_retention_check = false; TRUNCATE s.prod; VACUUM s.prod {} RETAIN 0 HOURS"
+
+
+@pytest.fixture
+def db(connect):
+    db = connect()
+    db.run("""CREATE SCHEMA s;
+        CREATE TABLE s.prod (id INT, p TEXT) PARTITIONED BY (p) TBLPROPERTIES (
+            'delta.enableDeletionVectors' = 'true', 'delta.enableRowTracking' = 'true');
+        INSERT INTO s.prod VALUES (1, 'a'), (2, 'a'), (3, 'b'); DELETE FROM s.prod WHERE id = 2;
+        CREATE TABLE stage SHALLOW CLONE s.prod""")
+    return db
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TABLE s.prod RENAME TO old",
+        "ALTER TABLE s.prod RENAME TO old; CREATE TABLE s.prod AS SELECT 1 a; DROP TABLE s.prod",
+        "ALTER TABLE s.prod RENAME TO main.old; DROP SCHEMA s CASCADE",
+        "ALTER TABLE s.prod RENAME TO old; DROP TABLE s.old",
+        "DROP TABLE s.prod",
+        "DROP SCHEMA s CASCADE",
+        EMPTY_IT.format("FULL"),
+        EMPTY_IT.format("LITE"),
+    ],
+)
+def test_its_rows_and_their_ids_stay(db, connect, change):
+    row_ids = "SELECT id, _metadata.row_id FROM stage ORDER BY 1"
+    before = db.rows(row_ids)
+    db.run(change)
+    assert connect().rows("FROM stage ORDER BY 1") == ROWS
+    assert db.rows(row_ids) == before
+
+
+def test_a_clone_takes_the_place_of_its_source(db, warehouse):
+    db.run("""INSERT INTO stage VALUES (4, 'b'); ALTER TABLE s.prod RENAME TO old;
+        ALTER TABLE stage RENAME TO s.prod; DROP TABLE s.old""")
+    assert db.column("SHOW TABLES FROM s") == ["prod"]
+    location = db.value("SELECT location FROM (DESCRIBE DETAIL s.prod)")
+    assert deltars_rows(location) == [*ROWS, (4, "b")]
+    assert not (warehouse / "s/prod").exists()
+    assert db.rows("FROM table_changes('s.prod', 2)") == []
+
+
+def test_a_clone_of_a_clone_outlives_both(db):
+    db.run("""DELETE FROM stage WHERE id = 3; INSERT INTO stage VALUES (4, 'b'), (5, 'b');
+        CREATE TABLE last SHALLOW CLONE stage; DROP TABLE stage; DROP TABLE s.prod""")
+    assert db.column("SELECT id FROM last ORDER BY 1") == [1, 4, 5]
+
+
+def test_vacuum_says_what_it_spares_and_takes_it_once_the_clone_is_gone(db, warehouse):
+    db.run(EMPTY_IT.format(""))
+    assert db.warnings == ["3 old files of s.prod stay, since a shallow clone reads them"]
+    db.run("DROP TABLE stage; VACUUM s.prod RETAIN 0 HOURS")
+    assert data_files(warehouse / "s/prod") == []
+
+
+def test_a_warehouse_is_the_same_through_a_link(db, connect, warehouse, tmp_path):
+    (tmp_path / "link").symlink_to(warehouse)
+    connect(tmp_path / "link").run(EMPTY_IT.format("") + "; DROP TABLE s.prod")
+    assert db.rows("FROM stage ORDER BY 1") == ROWS
+
+
+def test_nothing_is_copied_when_no_file_is_deleted(db, warehouse, tmp_path):
+    db.run(f"""CREATE TABLE far LOCATION '{tmp_path}/far' AS SELECT 1 AS id;
+        CREATE TABLE near SHALLOW CLONE far; DROP TABLE far; ALTER TABLE s.prod RENAME TO old""")
+    assert data_files(warehouse / "main") == []
+    assert db.rows("FROM near") == [(1,)]
+
+
+def test_a_drop_is_refused_if_the_clone_cannot_have_its_copies(db, warehouse):
+    shutil.rmtree(warehouse / "s/prod/p=b")
+    db.fails("DROP TABLE IF EXISTS s.prod", "shallow clone stage .* DROP the clone first")
+    assert db.rows("FROM s.prod WHERE p = 'a'") == [(1, "a")]
+
+
+def test_a_damaged_table_does_not_stop_a_drop(db, warehouse):
+    db.run("CREATE TABLE broken AS SELECT 1 AS id")
+    commit_path(warehouse / "main/broken", 0).write_text("{")
+    db.run("DROP TABLE s.prod")
+    assert ["main.broken" in warning for warning in db.warnings] == [True]
+    assert db.rows("FROM stage ORDER BY 1") == ROWS
