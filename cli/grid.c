@@ -35,7 +35,7 @@ static void escape_markdown(buffer *out, text_value value) {
 
 static grid_cell make_cell(const grid *g, text_value value) {
     grid_cell cell = {.is_null = !value.ptr};
-    if (cell.is_null) value = (text_value){"NULL", 4};
+    if (cell.is_null) value = output_null(g->style);
     buffer text = {0};
     if (g->spelling == GRID_MARKDOWN) escape_markdown(&text, value);
     else terminal_escape(&text, value.ptr, value.len);
@@ -68,8 +68,10 @@ static grid_cell make_type_cell(const grid *g, const char *type) {
     return cell;
 }
 
-void grid_init(grid *g, const silt_result *result, grid_spelling spelling) {
-    *g = (grid){.spelling = spelling, .column_count = silt_result_column_count(result)};
+void grid_init(grid *g, const silt_result *result, const output_style *style,
+               grid_spelling spelling) {
+    *g = (grid){
+        .style = style, .spelling = spelling, .column_count = silt_result_column_count(result)};
     g->columns = memory_checked(calloc(g->column_count, sizeof *g->columns));
     for (size_t i = 0; i < g->column_count; i++) {
         const char *name = silt_result_column_name(result, i);
@@ -106,7 +108,7 @@ void grid_put(grid *g, size_t index, const text_rows *rows) {
     if (is_new && g->row_count++ == g->capacity) {
         g->capacity = 2 * g->row_count;
         g->cells =
-            memory_checked(reallocarray(g->cells, g->capacity * g->column_count, sizeof *g->cells));
+            memory_checked(realloc(g->cells, g->capacity * g->column_count * sizeof *g->cells));
     }
     grid_cell *row = grid_row(g, index);
     for (size_t i = 0; i < g->column_count; i++) {
@@ -135,14 +137,14 @@ void grid_widen(grid *g) {
     }
 }
 
-void grid_print_cell(const grid_cell *cell, size_t width, grid_alignment alignment) {
+void grid_print_cell(FILE *out, const grid_cell *cell, size_t width, grid_alignment alignment) {
     size_t len = cell->len, used = cell->width;
     bool cut = used > width;
     if (cut) len = terminal_fit(cell->text, cell->len, width - 1, &used);
     size_t spare = width - used - cut;
     size_t before = alignment == ALIGN_RIGHT ? spare : alignment == ALIGN_CENTRE ? spare / 2 : 0;
-    terminal_repeat(stdout, " ", before);
-    fwrite_unlocked(cell->text, 1, len, stdout);
-    if (cut) fputs_unlocked("…", stdout);
-    terminal_repeat(stdout, " ", spare - before);
+    terminal_repeat(out, " ", before);
+    fwrite(cell->text, 1, len, out);
+    if (cut) fputs("…", out);
+    terminal_repeat(out, " ", spare - before);
 }

@@ -3,7 +3,7 @@
  * Ownership: a grid owns the text of its cells, which is safe to show on a terminal. */
 #pragma once
 
-#include "frontend/text_rows.h"
+#include "cli/output.h"
 
 typedef struct {
     char *text;
@@ -22,6 +22,7 @@ typedef enum { GRID_PLAIN, GRID_MARKDOWN } grid_spelling;
 typedef enum { ALIGN_LEFT, ALIGN_RIGHT, ALIGN_CENTRE } grid_alignment;
 
 typedef struct {
+    const output_style *style;
     grid_spelling spelling;
     grid_column *columns;
     size_t column_count;
@@ -29,7 +30,8 @@ typedef struct {
     size_t row_count, capacity, bytes;
 } grid;
 
-void grid_init(grid *g, const silt_result *result, grid_spelling spelling);
+void grid_init(grid *g, const silt_result *result, const output_style *style,
+               grid_spelling spelling);
 void grid_free(grid *g);
 
 /* Stores the current row of `rows` as row `index`, which is an existing row or the next one. */
@@ -41,4 +43,4 @@ grid_cell *grid_row(const grid *g, size_t index);
 /* Widens each column to its name and its cells. */
 void grid_widen(grid *g);
 /* Prints `cell` in exactly `width` columns. */
-void grid_print_cell(const grid_cell *cell, size_t width, grid_alignment alignment);
+void grid_print_cell(FILE *out, const grid_cell *cell, size_t width, grid_alignment alignment);

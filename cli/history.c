@@ -25,10 +25,12 @@ History *history_load(void) {
     return entries;
 }
 
-/* Goes by words and not by grammar, since a mistyped statement holds its secret all the same. */
+/* Goes by words and not by grammar, since a mistyped statement holds its secret all the same.
+ * ERASE holds the values that are to be forgotten. */
 static bool may_hold_secret(const char *text) {
     regex_t pattern;
     if (regcomp(&pattern,
+                "(^|[^[:alnum:]_])erase([^[:alnum:]_]|$)|"
                 "secret|token|passw|credential|connection_string|authorization|bearer|key_id|"
                 "(access|account|api|private|encryption)_?key|sig(nature)?=|://[^/ ]*:[^/ ]*@",
                 REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
@@ -36,15 +38,6 @@ static bool may_hold_secret(const char *text) {
     bool found = regexec(&pattern, text, 0, NULL, 0) != REG_NOMATCH;
     regfree(&pattern);
     return found;
-}
-
-/* One line is easier to edit, but a line break in quotes or after a comment has a meaning. */
-static void join_lines(char *text) {
-    if (strstr(text, "--") || strstr(text, "$$") || strstr(text, "\\'") || *text == '.') return;
-    for (char quote = 0; *text; text++) {
-        if (quote ? *text == quote : strchr("'\"`", *text) != NULL) quote = quote ? 0 : *text;
-        else if (!quote && *text == '\n') *text = ' ';
-    }
 }
 
 /* Reads the file again first, so that shells that run side by side keep each other's entries. */
@@ -63,7 +56,6 @@ void history_remember(History *recalled, const char *typed) {
     while (len && strchr(" \t\r\n", typed[len - 1])) len--;
     if (len == 0) return;
     char *entry = memory_checked(strndup(typed, len));
-    join_lines(entry);
     HistEvent event;
     history(recalled, &event, H_ENTER, entry);
     if (!may_hold_secret(entry)) save(entry);

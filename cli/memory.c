@@ -25,6 +25,19 @@ void buffer_add(buffer *b, const char *text, size_t len) {
     b->ptr[b->len] = '\0';
 }
 
+void buffer_add_text(buffer *b, const char *text) {
+    buffer_add(b, text, strlen(text));
+}
+
+void buffer_add_quoted(buffer *b, const char *text, char quote) {
+    buffer_add(b, &quote, 1);
+    for (; *text; text++) {
+        if (*text == quote) buffer_add(b, text, 1);
+        buffer_add(b, text, 1);
+    }
+    buffer_add(b, &quote, 1);
+}
+
 void buffer_free(buffer *b) {
     free(b->ptr);
     *b = (buffer){0};

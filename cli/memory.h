@@ -17,4 +17,7 @@ typedef struct {
 
 void buffer_reserve(buffer *b, size_t more);
 void buffer_add(buffer *b, const char *text, size_t len);
+void buffer_add_text(buffer *b, const char *text);
+/* As SQL quotes a string or a name. */
+void buffer_add_quoted(buffer *b, const char *text, char quote);
 void buffer_free(buffer *b);

@@ -49,10 +49,10 @@ static void *keep_drawing(void *session) {
         double seconds = progress_clock() - started;
         if (seconds >= QUIET_SECONDS) draw(silt_progress(session), seconds);
         struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
+        clock_gettime(CLOCK_REALTIME, &until);
         until.tv_sec += (until.tv_nsec + TICK_NANOSECONDS) / 1000000000;
         until.tv_nsec = (until.tv_nsec + TICK_NANOSECONDS) % 1000000000;
-        pthread_cond_clockwait(&bar.stopped, &bar.lock, CLOCK_MONOTONIC, &until);
+        pthread_cond_timedwait(&bar.stopped, &bar.lock, &until);
     }
     pthread_mutex_unlock(&bar.lock);
     return NULL;

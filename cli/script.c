@@ -72,8 +72,11 @@ silt_status script_run_pending(shell *sh, script *s, bool at_end) {
         silt_status status = run_piece(sh, kind, text, len, &error);
         if (status != SILT_OK) {
             shell_report(&error, s->name, s->lines_done + 1);
-            s->pending.len = 0;
-            return status;
+            sh->failed = true;
+            if (sh->bail || status == SILT_INTERRUPTED || ferror(stdout)) {
+                s->pending.len = 0;
+                return status;
+            }
         }
         for (; len; len--) s->lines_done += *text++ == '\n';
     }

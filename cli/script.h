@@ -1,5 +1,5 @@
 /* script.h: cuts text into statements and dot commands as it arrives, and runs them.
- * The functions that run something stop at the first error, and report it. */
+ * The functions that run something report each error, and stop at the first unless .bail is off. */
 #pragma once
 
 #include "cli/memory.h"

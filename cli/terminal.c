@@ -83,5 +83,5 @@ size_t terminal_fit(const char *text, size_t len, size_t most, size_t *width) {
 }
 
 void terminal_repeat(FILE *stream, const char *piece, size_t times) {
-    while (times--) fputs_unlocked(piece, stream);
+    while (times--) fputs(piece, stream);
 }

@@ -80,7 +80,11 @@ silt_status duck_error(engine *e, const char *message, silt_error *err) {
     if (status == SILT_INTERRUPTED)
         return error_set(err, status, NULL, "the statement was interrupted");
     if (str_has_prefix(text, STR("Catalog Error: Table with name"))) return no_table(e, text, err);
-    return error_set(err, status, NULL, "%.*s", STR_ARG(without_foreign_sql(text)));
+    const char *hint = NULL;
+    if (str_find(text, STR("is a Delta table, which cannot have an index")) >= 0)
+        hint = "Sort its files instead, so that filters skip most: OPTIMIZE name ZORDER BY "
+               "(columns), or ALTER TABLE name CLUSTER BY (columns) and then OPTIMIZE name.";
+    return error_set(err, status, hint, "%.*s", STR_ARG(without_foreign_sql(text)));
 }
 
 silt_status duck_check(engine *e, duckdb_error_data failure, silt_error *err) {

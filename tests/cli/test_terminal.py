@@ -1,60 +1,20 @@
 """The shell at a terminal, which tmux provides."""
 
 import re
-import shlex
-import shutil
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from harness import SILT, delta, require
-from harness.cli import environment
+from harness import delta
+from harness.terminal import Terminal
 
 ENDLESS = "SELECT sum(hash(i))::DOUBLE FROM range(1000000000000) t(i)"
 
 
-class Terminal:
-    """silt in a window of 80 columns, on a tmux server of the test's own."""
-
-    def __init__(self, folder):
-        self.env = environment({"HOME": str(folder), "LANG": "C.UTF-8"})
-        self.tmux(
-            "new-session", "-d", "-x", "80", "-y", "120", shlex.join([str(SILT), "warehouse"])
-        )
-        self.wait_for(r"silt>$")
-
-    def tmux(self, *arguments, check=True):
-        command = ["tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket", *arguments]
-        return subprocess.run(
-            command, env=self.env, capture_output=True, text=True, check=check
-        ).stdout
-
-    def type(self, text):
-        self.tmux("send-keys", "-l", "--", text)
-
-    def wait_for(self, pattern):
-        deadline = time.monotonic() + 120
-        while not re.search(pattern, screen := self.tmux("capture-pane", "-p").rstrip()):
-            assert time.monotonic() < deadline, f"{pattern!r} did not appear in:\n{screen}"
-            time.sleep(0.02)
-        return screen
-
-    def run(self, line):
-        """Clears the screen, enters a line, and returns the lines up to the next prompt."""
-        self.type("\f")
-        self.wait_for(r"\Asilt\*?>$")
-        self.type(line + "\r")
-        return self.wait_for(r"\nsilt\*?>$").splitlines()[1:-1]
-
-
 @pytest.fixture
 def terminal(tmp_path):
-    require(shutil.which("tmux"), "tmux")
-    opened = Terminal(tmp_path)
-    yield opened
-    opened.tmux("kill-server", check=False)
+    with Terminal(tmp_path) as opened:
+        yield opened
 
 
 def test_each_commit_gets_a_line_and_an_error_does_not_end_the_shell(terminal):
@@ -88,30 +48,86 @@ def test_one_wide_row_goes_down_the_page_whole(terminal):
     assert "".join(lines).count("x") == 200
 
 
+def completes(terminal, *cases):
+    for typed, shown in cases:
+        terminal.type(typed + "\t")
+        terminal.wait_for(shown)
+        terminal.type("\x15")
+        terminal.wait_for(">$")
+
+
 def test_tab_completes_keywords_tables_and_commands(terminal):
     terminal.run("CREATE SCHEMA s; CREATE TABLE s.inner_one (i INT);")
     terminal.run("CREATE TABLE readings (i INT); CREATE TABLE reactors (i INT);")
-    for typed, shown in [
+    completes(
+        terminal,
         ("SELE", "silt> SELECT$"),
         ("describe histo", "silt> describe history$"),
         ("FROM readi", "silt> FROM readings$"),
         ("FROM rea", "reactors  readings\nsilt> FROM rea$"),
         ("FROM s.", r"silt> FROM s\.inner_one$"),
         (".timel", r"silt> \.timeline$"),
-    ]:
-        terminal.type(typed + "\t")
-        terminal.wait_for(shown)
-        terminal.type("\x15")
-        terminal.wait_for("silt>$")
+        (".mode li", r"silt> \.mode line$"),
+        (".schema s.i", r"silt> \.schema s\.inner_one$"),
+    )
 
 
-def test_a_statement_over_several_lines_is_recalled_as_one(terminal):
-    terminal.type("SELECT\r")
+def test_tab_completes_columns_and_functions(terminal):
+    terminal.run('CREATE TABLE a (name TEXT, "order" INT, "two words" INT, value_a INT);')
+    terminal.run("CREATE SCHEMA s; CREATE TABLE s.b (value_b INT); CREATE MACRO my_own(x) AS x;")
+    Path("rows.csv").write_text("height,width\n1,2\n")
+    back = "\x02"  # one character to the left
+    completes(
+        terminal,
+        ("SELECT na", "silt> SELECT name$"),
+        ("FROM s.b WHERE va", "WHERE value_b$"),
+        ("SELECT va FROM s.b" + back * 9, "SELECT value_b FROM s.b$"),
+        ("FROM a, s.b WHERE value_", "value_a  value_b\n"),
+        ("FROM a x JOIN s.b AS y ON y.", r"ON y\.value_b$"),
+        ("FROM s.b; UPDATE a SET va", "SET value_a$"),
+        ("INSERT INTO a (name, ord", '"order"$'),
+        ('FROM a ORDER BY "two w', 'BY "two words"$'),
+        ("FROM 'rows.csv' SELECT hei", "SELECT height$"),
+        ("SELECT regexp_repl", r"regexp_replace\($"),
+        ("SELECT my_o", r"my_own\($"),
+        ("FROM read_parq", r"read_parquet\($"),
+    )
+    terminal.type("FROM s.b\r")
     terminal.wait_for(r"\.\.\.>$")
-    terminal.type("\b41 + 1;\r")
-    terminal.wait_for(r"(?s) 42 .*silt>$")
-    terminal.tmux("send-keys", "Up")
-    terminal.wait_for(r"silt> SELECT 41 \+ 1;$")
+    completes(terminal, ("WHERE va", "WHERE value_b$"))
+
+
+def test_tab_completes_paths(terminal):
+    Path("data/it's here").mkdir(parents=True)
+    Path("data/load.sql").touch()
+    completes(
+        terminal,
+        ("FROM 'da", "FROM 'data/$"),
+        ("FROM read_csv('./data/i", r"'\./data/it''s here/$"),
+        ("FROM 'data/", "it''s here/  load.sql\n"),
+        ("FROM delta.`da", "`data/$"),
+        (".read ~/data/l", r"\.read ~/data/load\.sql$"),
+    )
+
+
+def test_history_keeps_the_lines_of_a_statement(tmp_path):
+    # The first entry is as earlier releases wrote it.
+    Path(".silt_history").write_text("_HiStOrY_V2_\nSELECT\\040'older';\n")
+    with Terminal(tmp_path) as first:
+        first.type("SELECT 41\r")
+        first.wait_for(r"\.\.\.>$")
+        first.type("  + 1 AS answer;\r")
+        first.wait_for(r"(?s) 42 .*silt>$")
+    with Terminal(tmp_path) as second:
+        for key, shown in [
+            ("Up", r"\nsilt> SELECT 41\n  \+ 1 AS answer;$"),
+            ("Up", r"\nsilt> SELECT 'older';$"),
+            ("Down", r"\nsilt> SELECT 41\n  \+ 1 AS answer;$"),
+        ]:
+            second.tmux("send-keys", key)
+            second.wait_for(shown)
+        second.tmux("send-keys", "Left", "Up", "BSpace", "Enter")
+        second.wait_for(r"(?s)SELECT 4\n  \+ 1 AS answer;\n.* 5 .*silt>$")
 
 
 def test_secrets_stay_out_of_the_history_file(terminal):
@@ -120,6 +136,7 @@ def test_secrets_stay_out_of_the_history_file(terminal):
     terminal.run("CRATE SECRT (TYPE unity_catalog, TOKEN 'hunter2');")
     terminal.run("SELECT 'https://me:hunter2@localhost/', 1;")
     terminal.run("SELECT 'abfss://c@a/t?sv=1&sig=hunter2';")
+    terminal.run("ERASE FROM people WHERE name = 'hunter2';")
     saved = Path(".silt_history")
     assert "harmless" in saved.read_text()
     assert "hunter2" not in saved.read_text()
