@@ -32,6 +32,7 @@ setup-servers: setup-test
 	@scripts/install-packages servers
 	@scripts/install-requirements servers
 	@scripts/fetch-servers
+	@scripts/fetch-wheel-tools
 
 setup-lint: setup-test
 	@scripts/install-packages lint
@@ -50,8 +51,8 @@ test: test-programs
 
 test-all: test test-sanitized test-servers
 
-test-servers: setup-servers test-programs
-	SILT_BUILD=$(BUILD) $(PYTEST) -m 'not long and not ($(QUICK))'
+test-servers: setup-servers test-programs wheel
+	SILT_BUILD=$(BUILD) SILT_WHEEL=$$(ls dist/silt_delta-*.whl) $(PYTEST) -m 'not long and not ($(QUICK))'
 
 test-long: setup-servers test-programs
 	SILT_BUILD=$(BUILD) $(PYTEST) -m long
@@ -81,7 +82,7 @@ install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
 wheel: setup
-	@scripts/build-wheel dist
+	@scripts/build-wheel $(BUILD)-manylinux dist
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-* dist

@@ -14,7 +14,9 @@ import http.client
 import itertools
 import re
 import socket
+import ssl
 import struct
+import subprocess
 import sys
 import threading
 import time
@@ -136,6 +138,15 @@ class _Server(ThreadingHTTPServer):
         """A client may hang up at any time; other errors are ours, and are printed."""
         if not isinstance(sys.exc_info()[1], ConnectionError):
             super().handle_error(request, client_address)
+
+
+def certified(name):
+    """A server's side of TLS, whose certificate is in the file `name`."""
+    make = f"openssl req -x509 -newkey ed25519 -nodes -keyout key -out {name} -subj /CN={name}"
+    subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(name, "key")
+    return tls
 
 
 class Proxy:

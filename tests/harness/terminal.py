@@ -17,7 +17,7 @@ class Terminal:
     def __init__(self, folder, program=SILT):
         require(shutil.which("tmux"), "tmux")
         self.socket = f"tmux-{uuid.uuid4().hex}.socket"
-        self.env = environment({"HOME": str(folder), "LANG": "C.UTF-8"})
+        self.env = environment({"HOME": str(folder), "LANG": "C.UTF-8", "PYTHONPATH": ""})
         self.tmux(
             "new-session", "-d", "-x", "80", "-y", "120", shlex.join([str(program), "warehouse"])
         )

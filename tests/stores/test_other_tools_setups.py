@@ -2,7 +2,6 @@
 
 import json
 import os
-import ssl
 import subprocess
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -11,7 +10,7 @@ import pytest
 
 from harness.cli import Cli
 from harness.object_stores import ACCOUNT, ACCOUNT_KEY, KEY_ID, REGION, SECRET, TOKEN
-from harness.proxy import ALWAYS, Proxy, answer
+from harness.proxy import ALWAYS, Proxy, answer, certified
 
 pytestmark = [pytest.mark.stores, pytest.mark.xdist_group("stores")]
 
@@ -109,15 +108,6 @@ def test_a_profile_from_aws_login(s3, has_keys):
     assert_works(s3, AWS_CONFIG_FILE="config", AWS_PROFILE="me", PATH=path)
     asked = [file.read_text() for file in Path().glob("asked")]
     assert asked == ([] if has_keys else ["configure export-credentials --profile me\n"])
-
-
-def certified(name):
-    """A server's side of TLS, whose certificate is in the file `name`."""
-    make = f"openssl req -x509 -newkey ed25519 -nodes -keyout key -out {name} -subj /CN={name}"
-    subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(name, "key")
-    return tls
 
 
 def test_one_file_of_certificates_serves_the_log_the_data_and_tokens(gcs):
