@@ -1,5 +1,5 @@
-# Defines the target silt_dependencies. scripts/fetch-library puts a pinned DuckDB into SILT_DEPS, and
-# yyjson and CRoaring too unless the system's fit.
+# Defines the target silt_dependencies. scripts/fetch-library puts a pinned DuckDB and nanoarrow into
+# SILT_DEPS, and yyjson and CRoaring too unless the system's fit.
 set(SILT_DEPS "${PROJECT_SOURCE_DIR}/.deps")
 if(DEFINED ENV{SILT_DEPS})
     set(SILT_DEPS "$ENV{SILT_DEPS}")
@@ -22,7 +22,13 @@ function(fetch_library name)
         COMMAND ${CMAKE_COMMAND} -E env "SILT_DEPS=${SILT_DEPS}"
                 "${PROJECT_SOURCE_DIR}/scripts/fetch-library" ${name}
         COMMAND_ERROR_IS_FATAL ANY)
-    target_include_directories(silt_dependencies SYSTEM INTERFACE "${SILT_DEPS}/${name}")
+endfunction()
+
+function(add_fetched_library name)
+    fetch_library(${name})
+    add_library(${name} STATIC "${SILT_DEPS}/${name}/${name}.c")
+    target_compile_options(${name} PRIVATE -w)
+    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
 # A library that is a single C file when it is fetched.
@@ -34,16 +40,19 @@ function(use_c_library name least_version)
         target_link_libraries(silt_dependencies INTERFACE PkgConfig::system_${name})
         return()
     endif()
-    fetch_library(${name})
-    add_library(${name} STATIC "${SILT_DEPS}/${name}/${name}.c")
-    target_compile_options(${name} PRIVATE -w)
-    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    add_fetched_library(${name})
+    target_include_directories(silt_dependencies SYSTEM INTERFACE "${SILT_DEPS}/${name}")
     target_link_libraries(silt_dependencies INTERFACE ${name})
 endfunction()
 
 use_c_library(yyjson 0.10)
 use_c_library(roaring 4.1)
 
+# Only the front ends link it.
+add_fetched_library(nanoarrow)
+target_include_directories(nanoarrow SYSTEM INTERFACE "${SILT_DEPS}/nanoarrow")
+
 fetch_library(duckdb)
 set(SILT_DUCKDB "${SILT_DEPS}/duckdb")
+target_include_directories(silt_dependencies SYSTEM INTERFACE "${SILT_DUCKDB}")
 target_link_libraries(silt_dependencies INTERFACE "${SILT_DUCKDB}/libduckdb.so")

@@ -144,6 +144,13 @@ typedef struct {
 SILT_API silt_status silt_run(silt_session *session, const char *sql, const silt_param *params,
                               size_t param_count, silt_result **out, silt_error *error);
 
+/* Runs a statement once for each of `set_count` sets of `param_count` parameters, which follow each
+ * other in `params`. Outside a transaction, all land or none. An INSERT of a VALUES list takes the
+ * sets as its rows, and so writes one file. `rows_changed` may be NULL; it gets the total. */
+SILT_API silt_status silt_run_many(silt_session *session, const char *sql, const silt_param *params,
+                                   size_t param_count, size_t set_count, int64_t *rows_changed,
+                                   silt_error *error);
+
 /* The length of the first statement in `sql`, its semicolon included; 0 if none is complete. */
 SILT_API size_t silt_statement_length(const char *sql, size_t size);
 

@@ -1,6 +1,9 @@
 #include "python/native/calls.h"
 
 #include "frontend/timeline.h"
+#include "python/native/guard.h"
+
+static const rows_guard guard = {guard_enter, guard_leave};
 
 /* The parameters borrow their text from `list`. */
 static silt_param *read_params(PyObject *list) {
@@ -45,7 +48,7 @@ static PyObject *leave_with_result(session *self, session_call *call, silt_statu
     call->thread = PyEval_SaveThread();
 
     if (silt_result_get_kind(result) == SILT_RESULT_NONE) silt_result_free(result);
-    else status = rows_open(self->handle, result, values, &self->streaming, &call->error);
+    else status = rows_open(self->handle, result, values, &guard, &self->streaming, &call->error);
     rows *source = self->streaming ? rows_retain(self->streaming) : NULL;
     PyObject *outcome = NULL;
     if (session_leave(self, call, status) && columns)
@@ -72,6 +75,26 @@ PyObject *session_run(session *self, PyObject *args) {
         silt_result *result = NULL;
         silt_status status = silt_run(self->handle, sql, params, count, &result, &call.error);
         outcome = leave_with_result(self, &call, status, result, values);
+    }
+    free(params);
+    return outcome;
+}
+
+PyObject *session_run_many(session *self, PyObject *args) {
+    const char *sql;
+    PyObject *list, *commits, *outcome = NULL;
+    Py_ssize_t sets;
+    if (!PyArg_ParseTuple(args, "sO!nO!", &sql, &PyList_Type, &list, &sets, &PyList_Type, &commits))
+        return NULL;
+    size_t width = sets > 0 ? (size_t)(PyList_Size(list) / sets) : 0;
+    silt_param *params = read_params(list);
+    session_call call;
+    if (params && session_enter(self, &call)) {
+        self->commits = commits;
+        int64_t changed = -1;
+        silt_status status =
+            silt_run_many(self->handle, sql, params, width, (size_t)sets, &changed, &call.error);
+        if (session_leave(self, &call, status)) outcome = PyLong_FromLongLong(changed);
     }
     free(params);
     return outcome;

@@ -4,6 +4,7 @@
 #include "python/native/session.h"
 
 PyObject *session_run(session *self, PyObject *args);
+PyObject *session_run_many(session *self, PyObject *args);
 PyObject *session_register(session *self, PyObject *args);
 PyObject *session_timeline(session *self, PyObject *args);
 PyObject *session_plan_pieces(session *self, PyObject *args);

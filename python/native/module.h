@@ -5,7 +5,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "python/native/rows.h"
+#include "frontend/rows.h"
 #include "silt.h"
 
 /* Raises the exception for a failure, or the pending KeyboardInterrupt. Returns NULL. */

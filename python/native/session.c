@@ -151,6 +151,7 @@ static PyObject *session_in_transaction(session *self, PyObject *unused) {
 
 static PyMethodDef methods[] = {
     {"run", (PyCFunction)session_run, METH_VARARGS, NULL},
+    {"run_many", (PyCFunction)session_run_many, METH_VARARGS, NULL},
     {"register", (PyCFunction)session_register, METH_VARARGS, NULL},
     {"timeline", (PyCFunction)session_timeline, METH_VARARGS, NULL},
     {"plan_pieces", (PyCFunction)session_plan_pieces, METH_VARARGS, NULL},

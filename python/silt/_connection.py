@@ -20,7 +20,7 @@ Location: TypeAlias = str | os.PathLike[str]
 _WARNING = 0  # silt_notice_kind
 _NATIVE_VALUES = 0  # silt_values
 _ALWAYS_IN_TRANSACTION = (
-    "With autocommit=False every statement is in a transaction. Use a connection without it."
+    "With autocommit=False every statement is in a transaction. Turn it on for this one."
 )
 
 
@@ -67,12 +67,22 @@ class Connection:
 
     def _run(self, sql: str, parameters: Parameters | None, commits: "list[Commit]") -> "Result":
         params = _params.encode(parameters)
+        with self._statement(sql):
+            return self._session.run(sql, params, _NATIVE_VALUES, commits)
+
+    def _run_many(self, sql: str, sets: Iterable[Parameters], commits: "list[Commit]") -> int:
+        params, count = _params.encode_sets(sets)
+        with self._statement(sql):
+            return self._session.run_many(sql, params, count, commits)
+
+    @contextlib.contextmanager
+    def _statement(self, sql: str) -> Iterator[None]:
         if not self._autocommit and not self.in_transaction:
             self._control("BEGIN")
         with self._reporting():
             self._renew_sources(sql)
             try:
-                return self._session.run(sql, params, _NATIVE_VALUES, commits)
+                yield
             except _errors.ProgrammingError as error:
                 if self._autocommit or "cannot run inside a transaction" not in error.message:
                     raise
@@ -125,6 +135,19 @@ class Connection:
     def unregister(self, name: str) -> None:
         self._sources.pop(name.lower(), None)
         self._session.register(name, None)
+
+    @property
+    def autocommit(self) -> bool:
+        """Whether each statement commits by itself. Turning it on commits what is waiting."""
+        return self._autocommit
+
+    @autocommit.setter
+    def autocommit(self, on: bool) -> None:
+        if on not in (True, False):
+            raise _errors.misuse(f"autocommit is True or False, and not {on!r}")
+        if on and not self._autocommit:
+            self.commit()
+        self._autocommit = bool(on)
 
     @property
     def in_transaction(self) -> bool:

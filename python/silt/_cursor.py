@@ -71,14 +71,13 @@ class Cursor:
         return self
 
     def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> "Cursor":
-        """Runs a statement once for each set of parameters, all in one transaction."""
+        """Runs a statement once for each set of parameters, all in one transaction.
+
+        An INSERT of a VALUES list takes the sets as its rows, and so writes one file.
+        """
         self._check_open()
-        with self.connection._atomic() as own_transaction:
-            counts = [self.execute(sql, parameters).rowcount for parameters in parameter_sets]
-            self._reset()
-            if own_transaction and self.connection.in_transaction:
-                self.execute("COMMIT")
-        self.rowcount = -1 if -1 in counts else sum(counts)
+        self._reset()
+        self.rowcount = max(self.connection._run_many(sql, parameter_sets, self._commits), -1)
         return self
 
     @property

@@ -36,6 +36,19 @@ def encode(parameters: Parameters | None) -> "list[Param]":
     return [_param(None, value) for value in parameters]
 
 
+def encode_sets(sets: Iterable[Parameters]) -> "tuple[list[Param], int]":
+    """The parameters of one set after another, and the number of sets."""
+    params: list[Param] = []
+    count = width = 0
+    for count, parameters in enumerate(sets, 1):
+        one = encode(parameters)
+        if count > 1 and len(one) != width:
+            raise misuse(f"parameter set {count} has {len(one)} values, but the first has {width}")
+        width = len(one)
+        params += one
+    return params, count
+
+
 def _param(name: str | None, value: Any) -> "Param":
     value = _plain(value)
     if value is None:

@@ -40,6 +40,10 @@ static silt_status stop(silt_result *r, silt_status status, silt_error *err) {
     return api_name_shortage(owner, status, err);
 }
 
+silt_status api_drain_result(silt_result *result, silt_error *err) {
+    return result->rows ? stop(result, cursor_drain(result->rows, err), err) : SILT_OK;
+}
+
 void api_cut_result(silt_session *handle, const char *why) {
     silt_result *r = handle->open;
     if (!r) return;

@@ -1,6 +1,4 @@
-#include "python/native/rows.h"
-
-#include "python/native/guard.h"
+#include "frontend/rows.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -22,6 +20,7 @@ struct rows {
     atomic_int references;
     atomic_bool started;
     pid_t process;
+    const rows_guard *guard;
     struct ArrowSchema schema;
     struct ArrowArrayStream source; /* kept past its end, since it still gives the schema */
     pthread_mutex_t lock;           /* guards all that follows */
@@ -57,10 +56,10 @@ static void fail_source(rows *self) {
 static bool read_ahead(rows *self) {
     if (!self->result) return false;
     batch *next = calloc(1, sizeof *next);
-    bool watching = guard_enter(self->session);
+    bool watching = self->guard && self->guard->enter(self->session);
     if (!next || self->source.get_next(&self->source, &next->array) != 0) fail_source(self);
     else if (!next->array.release) end_source(self);
-    guard_leave(watching);
+    if (self->guard) self->guard->leave(watching);
     if (!next || !self->result) {
         free(next);
         return false;
@@ -71,8 +70,8 @@ static bool read_ahead(rows *self) {
     return true;
 }
 
-silt_status rows_open(silt_session *session, silt_result *result, silt_values values, rows **out,
-                      silt_error *error) {
+silt_status rows_open(silt_session *session, silt_result *result, silt_values values,
+                      const rows_guard *guard, rows **out, silt_error *error) {
     rows *self = malloc(sizeof *self);
     if (!self) {
         silt_result_free(result);
@@ -80,6 +79,7 @@ silt_status rows_open(silt_session *session, silt_result *result, silt_values va
     }
     *self = (rows){.references = 1,
                    .process = getpid(),
+                   .guard = guard,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .session = session,
                    .result = result,
@@ -123,10 +123,10 @@ void rows_release(rows *self) {
     if (self->schema.release) self->schema.release(&self->schema);
     if (self->source.release) self->source.release(&self->source);
     if (self->owns_session) {
-        bool watching = guard_enter(NULL);
+        bool watching = self->guard && self->guard->enter(NULL);
         end_source(self);
         silt_close(self->session);
-        guard_leave(watching);
+        if (self->guard) self->guard->leave(watching);
     }
     free(self);
 }

@@ -1,19 +1,26 @@
-/* rows.h: a result's rows, shared by Python and by Arrow consumers on any thread.
+/* rows.h: a result's rows, shared by a connection and by Arrow consumers on any thread.
  *
  * A session streams one result at a time. Before it runs anything else it calls rows_detach, which
  * waits for a read in progress and keeps a bounded number of the unread rows.
  *
  * Ownership: reference-counted; the session holds a reference until it has detached the rows.
- * Nothing here needs the GIL, and the functions that read may block, so call them without it. */
+ * The functions that read may block, so Python calls them without the GIL. */
 #pragma once
 
 #include "silt.h"
 
 typedef struct rows rows;
 
-/* Takes `result`, on failure too. */
-silt_status rows_open(silt_session *session, silt_result *result, silt_values values, rows **out,
-                      silt_error *error);
+/* Brackets each call into silt. The session is NULL if the call is one that cannot be interrupted,
+ * and `leave` gets what `enter` returned. */
+typedef struct {
+    bool (*enter)(silt_session *session);
+    void (*leave)(bool entered);
+} rows_guard;
+
+/* Takes `result`, on failure too. `guard` may be NULL. */
+silt_status rows_open(silt_session *session, silt_result *result, silt_values values,
+                      const rows_guard *guard, rows **out, silt_error *error);
 rows *rows_retain(rows *self);
 void rows_release(rows *self);
 /* Ends the use of the session, and drops the session's reference. Accepts NULL. */
