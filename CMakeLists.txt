@@ -83,6 +83,7 @@ target_link_libraries(silt PRIVATE silt_frontend PkgConfig::libedit)
 add_executable(example EXCLUDE_FROM_ALL examples/append.c)
 target_link_libraries(example PRIVATE silt_options libsilt)
 
+add_subdirectory(adbc)
 add_subdirectory(python)
 include(cmake/Install.cmake)
 if(SILT_BUNDLE)

@@ -6,7 +6,7 @@ VENV = .deps/venv/bin
 # PYTEST_FLAGS picks tests, as in: make test PYTEST_FLAGS='-k vacuum'
 PYTEST = $(VENV)/python -m pytest --quiet --numprocesses=$(JOBS) $(PYTEST_FLAGS)
 QUICK = not (slow or spark or unity or stores or long)
-SOURCES = $(wildcard include src frontend cli python examples tests bench)
+SOURCES = $(wildcard include src frontend adbc cli python examples tests bench)
 
 # $(call compile,FOLDER,TARGETS[,CMAKE FLAGS])
 define compile

@@ -50,14 +50,14 @@ def test_the_example_builds_with_pkg_config(prefix, compiler):
     assert run("./append", "it's") == "142 cm\n142 cm\n"
 
 
-def test_the_library_exports_exactly_the_header():
+def test_the_library_exports_exactly_the_header_and_the_adbc_driver():
     exported = run(
         "nm", "--dynamic", "--defined-only", "--format=just-symbols", BUILD / "libsilt.so"
     )
     declared = re.findall(
         r"^SILT_API [^(]*?(silt_\w+)\(", (ROOT / "include/silt.h").read_text(), re.M
     )
-    assert sorted(exported.split()) == sorted(declared)
+    assert sorted(exported.split()) == sorted([*declared, "AdbcSiltInit", "AdbcDriverInit"])
 
 
 def test_the_demo_runs_twice():

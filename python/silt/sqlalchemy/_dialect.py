@@ -1,0 +1,82 @@
+"""What silt can do, and its connections and transactions."""
+
+from types import ModuleType
+from typing import Any, NoReturn
+
+from sqlalchemy import exc, util
+from sqlalchemy.engine import URL
+
+import silt
+from silt.sqlalchemy import _compiler, _types
+from silt.sqlalchemy._reflection import Reflection
+
+_URL_FORMS = "Write silt:///folder, silt:////absolute/folder or silt:///s3://bucket/folder."
+
+
+class Dialect(Reflection):
+    name = driver = "silt"
+    default_paramstyle = "qmark"
+    supports_statement_cache = True
+
+    statement_compiler = _compiler.Statements
+    ddl_compiler = _compiler.Definitions
+    type_compiler_cls = _types.Compiler
+    preparer = _compiler.Names
+    colspecs = _types.CONVERSIONS
+
+    max_identifier_length = 200
+    supports_native_boolean = supports_native_decimal = True
+    supports_comments = inline_comments = supports_identity_columns = True
+    supports_default_values = supports_default_metavalue = supports_multivalues_insert = True
+    supports_empty_insert = postfetch_lastrowid = div_is_floordiv = False
+    insert_returning = update_returning = delete_returning = True
+    update_returning_multifrom = delete_returning_multifrom = False
+    tuple_in_values = False
+    # Only for RETURNING. Each page is a file, so they are large.
+    use_insertmanyvalues = True
+    insertmanyvalues_page_size = 100_000
+    insertmanyvalues_max_parameters = 1_000_000
+
+    def __init__(self, json_serializer: Any = None, json_deserializer: Any = None, **options: Any):
+        super().__init__(**options)
+        self._json_serializer, self._json_deserializer = json_serializer, json_deserializer
+
+    @classmethod
+    def import_dbapi(cls) -> ModuleType:
+        return silt
+
+    def create_connect_args(self, url: URL) -> tuple[list[Any], dict[str, Any]]:
+        if url.host or url.port or url.username or url.password:
+            raise exc.ArgumentError(f"A silt URL has no host or user. {_URL_FORMS}")
+        if unknown := sorted(set(url.query) - {"read_only"}):
+            raise exc.ArgumentError(f"A silt URL takes read_only, but not {', '.join(unknown)}.")
+        if url.database == ":memory:":
+            raise exc.ArgumentError(f"A warehouse cannot be in memory. {_URL_FORMS}")
+        read_only = util.asbool(url.query.get("read_only", False))
+        return [url.database or None], {"read_only": read_only, "autocommit": False}
+
+    def on_connect(self) -> Any:
+        return lambda connection: None
+
+    def _get_server_version_info(self, connection: Any) -> tuple[int, ...]:
+        return tuple(int(part) for part in silt.__version__.split(".") if part.isdigit())
+
+    def is_disconnect(self, e: Exception, connection: Any, cursor: Any) -> bool:
+        return isinstance(e, silt.InterfaceError) and e.message.startswith(
+            ("the connection is closed", "a connection cannot be used after a fork")
+        )
+
+    def get_isolation_level_values(self, dbapi_conn: Any) -> Any:
+        return ["AUTOCOMMIT", "SNAPSHOT"]
+
+    def get_isolation_level(self, dbapi_connection: Any) -> Any:
+        return "AUTOCOMMIT" if dbapi_connection.autocommit else "SNAPSHOT"
+
+    def set_isolation_level(self, dbapi_connection: Any, level: str) -> None:
+        dbapi_connection.autocommit = level == "AUTOCOMMIT"
+
+    def detect_autocommit_setting(self, dbapi_conn: Any) -> bool:
+        return bool(dbapi_conn.autocommit)
+
+    def do_savepoint(self, connection: Any, name: str) -> NoReturn:
+        raise exc.InvalidRequestError("silt has no savepoints. Commit or roll back as a whole.")
