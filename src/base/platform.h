@@ -35,8 +35,10 @@ const char *platform_error_text(int code, char *buffer, size_t size);
 
 #ifdef __APPLE__
 #define PLATFORM_LIBRARY(name, version) name "." version ".dylib"
+#define PLATFORM_RECURSIVE_MUTEX PTHREAD_RECURSIVE_MUTEX_INITIALIZER
 #else
 #define PLATFORM_LIBRARY(name, version) name ".so." version
+#define PLATFORM_RECURSIVE_MUTEX PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP
 #endif
 
 /* --- Memory --- */

@@ -14,7 +14,8 @@
 
 enum { FILE_FORMAT_VERSION = 1, WORD_BYTES = 4, Z85_WORD_CHARS = 5, Z85_UUID_CHARS = 20 };
 
-static const char z85_digits[85] __attribute__((nonstring)) =
+enum { Z85_BASE = 85 };
+static const char z85_digits[Z85_BASE + 1] =
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 
 /* Words are little-endian, as the host is, unless they pass through ntohl or htonl. */
@@ -34,9 +35,9 @@ static bool z85_decode(str text, uint8_t *out) {
     for (size_t at = 0; at < text.len; out += WORD_BYTES) {
         uint64_t value = 0;
         for (int i = 0; i < Z85_WORD_CHARS; i++) {
-            const char *digit = memchr(z85_digits, text.ptr[at++], sizeof z85_digits);
+            const char *digit = memchr(z85_digits, text.ptr[at++], Z85_BASE);
             if (!digit) return false;
-            value = value * sizeof z85_digits + (uint64_t)(digit - z85_digits);
+            value = value * Z85_BASE + (uint64_t)(digit - z85_digits);
         }
         if (value > UINT32_MAX) return false;
         uint32_t word = htonl((uint32_t)value);
@@ -49,8 +50,8 @@ static str z85_encode_uuid(arena *mem, const uint8_t uuid[UUID_BYTES]) {
     char text[Z85_UUID_CHARS];
     for (size_t word = 0; word < UUID_BYTES / WORD_BYTES; word++) {
         uint32_t value = ntohl(load_word(uuid + word * WORD_BYTES));
-        for (size_t i = Z85_WORD_CHARS; i-- > 0; value /= sizeof z85_digits)
-            text[word * Z85_WORD_CHARS + i] = z85_digits[value % sizeof z85_digits];
+        for (size_t i = Z85_WORD_CHARS; i-- > 0; value /= Z85_BASE)
+            text[word * Z85_WORD_CHARS + i] = z85_digits[value % Z85_BASE];
     }
     return str_copy(mem, (str){text, sizeof text});
 }

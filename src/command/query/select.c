@@ -39,10 +39,23 @@ static silt_status check_object_name(command *c, const sql_statement *statement,
     return meaning.is_view ? check_new_view_name(c, other->new_name, &meaning.place, err) : SILT_OK;
 }
 
+/* These are DuckDB's when they name no table first, and would seem to have tended the tables. */
+static silt_status warn_of_bare_upkeep(command *c, const sql_other *other, silt_error *err) {
+    if (other->effect != SQL_EFFECT_WRITE || !sql_word_in(other->verb, "VACUUM CHECKPOINT FORCE"))
+        return SILT_OK;
+    schema_name place;
+    TRY(names_current_schema(c->session, &place, err));
+    if (place.in)
+        monitor_warn(c->watch, "this does nothing to Delta tables: write %s table_name for each",
+                     str_is_nocase(other->verb, "VACUUM") ? "VACUUM" : "CHECKPOINT");
+    return SILT_OK;
+}
+
 silt_status command_duckdb(command *c, const sql_statement *statement, silt_error *err) {
     bool is_other = statement->kind == SQL_OTHER;
     sql_effect effect = is_other ? statement->other.effect : SQL_EFFECT_WRITE;
     if (is_other) TRY(check_object_name(c, statement, err));
+    if (is_other) TRY(warn_of_bare_upkeep(c, &statement->other, err));
     TRY(export_guard(c, statement, err));
     TRY(command_bind(c, statement->text, &c->answer, err));
     if (is_other && sql_word_in(statement->other.verb, "DESCRIBE DESC SHOW"))

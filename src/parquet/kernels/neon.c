@@ -42,8 +42,8 @@ static uint32_t greatest(const uint32_t *numbers, size_t count) {
 /* NEON cannot gather, but one wide store takes the place of several. */
 static void gather32(const uint32_t *table, const uint32_t *indexes, size_t count, uint32_t *out) {
     for (; count >= 4; count -= 4, indexes += 4, out += 4)
-        vst1q_u32(out, (uint32x4_t){table[indexes[0]], table[indexes[1]], table[indexes[2]],
-                                    table[indexes[3]]});
+        vst1q_u32(out, ((uint32x4_t){table[indexes[0]], table[indexes[1]], table[indexes[2]],
+                                     table[indexes[3]]}));
     kernels_scalar.gather32(table, indexes, count, out);
 }
 

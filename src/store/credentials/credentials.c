@@ -1,6 +1,7 @@
 #include "store/credentials/credentials.h"
 
 #include "base/clock.h"
+#include "base/platform.h"
 #include "base/uri.h"
 #include "store/credentials/options.h"
 #include "store/credentials/provider.h"
@@ -78,7 +79,7 @@ static void keyring_free(void *handle) {
 keyring *keyring_new(arena *mem, http_client *http) {
     arena *own = arena_new();
     keyring *ring = NEW(own, keyring);
-    *ring = (keyring){.mem = own, .http = http, .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    *ring = (keyring){.mem = own, .http = http, .lock = PLATFORM_RECURSIVE_MUTEX};
     arena_defer(mem, keyring_free, ring);
     return ring;
 }
