@@ -11,17 +11,19 @@ import pytest
 
 from harness.between_commits import run_between_commits
 from harness.delta import actions, commit_path, data_files, deltars_rows, versions
-from harness.traces import local_files, traces
+from harness.people import (
+    ERASE,
+    FEED,
+    OTHERS,
+    PARTITIONED,
+    UNCHECKED,
+    VALUES,
+    VECTORS,
+    left,
+    people,
+)
+from harness.traces import local_files
 
-UNCHECKED = "SET delta_retention_check = false"
-# They sort last, so that they are in the statistics too.
-VALUES = ("zzmail", "zzname", "zzland", "987654321")
-PERSON = "(987654321, 'zzmail', 'zzname', 'zzland')"
-OTHERS = [(1, "a", "ann", "fr"), (2, "b", "bob", "de"), (3, "c", "cy", "fr")]
-ERASE = "ERASE FROM t WHERE email = 'zzmail'"
-VECTORS = "'delta.enableDeletionVectors' = 'true'"
-FEED = "'delta.enableChangeDataFeed' = 'true'"
-PARTITIONED = "PARTITIONED BY (land)"
 LAYOUTS = {
     "plain": "",
     "partitions": f"{PARTITIONED} TBLPROPERTIES ({FEED}, 'delta.checkpointInterval' = '1')",
@@ -38,17 +40,6 @@ PASTS = {
     "changed since": "UPDATE t SET id = 7, name = 'x', land = 'fr' WHERE id > 9; OPTIMIZE t",
     "overwritten": "INSERT OVERWRITE t FROM t WHERE id < 9",
 }
-
-
-def people(db, layout="", name="t"):
-    db.run(f"""{UNCHECKED};
-        CREATE TABLE {name} (id INT, email TEXT, name TEXT, land TEXT) {layout};
-        INSERT INTO {name} VALUES {OTHERS[0]}, {PERSON}, {OTHERS[1]};
-        INSERT INTO {name} VALUES {OTHERS[2]}""")
-
-
-def left(table):
-    return traces(local_files(table), *VALUES)
 
 
 def counts(report):
