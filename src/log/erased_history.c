@@ -144,6 +144,16 @@ silt_status erased_history_add(const snapshot *latest, size_t limit, arena *mem,
     return SILT_OK;
 }
 
+bool erased_history_holds(const delta_log *log, int64_t version) {
+    arena *mem = arena_new();
+    saved_versions saved;
+    bool holds = false;
+    if (read_saved(log, mem, &saved, &(silt_error){0}) == SILT_OK)
+        for (size_t i = 0; i < saved.count; i++) holds |= saved.items[i].entry.version == version;
+    arena_free(mem);
+    return holds;
+}
+
 silt_status erased_history_skip(const snapshot *latest, int64_t *first, silt_error *err) {
     if (!snapshot_app_txn(latest, STR(ERASURE_APP))) return SILT_OK;
     arena *mem = arena_new();

@@ -18,5 +18,7 @@ MUST_CHECK silt_status erased_history_write(const snapshot *latest, size_t *coun
 /* Adds the saved versions to what history_read gave, and keeps the newest `limit`. */
 MUST_CHECK silt_status erased_history_add(const snapshot *latest, size_t limit, arena *mem,
                                           history_entries *history, silt_error *err);
+/* Whether that version is among the saved ones. False if they cannot be read. */
+bool erased_history_holds(const delta_log *log, int64_t version);
 /* Moves `*first` past the saved versions from there on that have nothing for a change feed. */
 MUST_CHECK silt_status erased_history_skip(const snapshot *latest, int64_t *first, silt_error *err);

@@ -105,7 +105,7 @@ def test_history_outlasts_the_versions(db, table):
     assert db.column("SELECT version FROM (DESCRIBE HISTORY t LIMIT 3)") == [7, 6, 5]
     assert left(table) == []
     assert versions(table) == [7]
-    db.fails("FROM t VERSION AS OF 1", "only version 7")
+    db.fails("FROM t VERSION AS OF 1", "ERASE has removed it; only version 7")
     db.fails("RESTORE t TO VERSION AS OF 1", "only version 7")
     assert [entry["version"] for entry in deltalake.DeltaTable(table).history()] == [7]
 

@@ -113,7 +113,11 @@ def test_delta_rs_writes_before_and_after(db):
     append(OTHERS[2])
     deltalake.DeltaTable("t").create_checkpoint()
     deltalake.DeltaTable("t").cleanup_metadata()
-    assert (left("t"), deltars_rows("t"), db.rows("FROM './t' ORDER BY 1")) == ([], OTHERS, OTHERS)
+    assert (left("t"), deltars_rows("t"), db.rows("FROM delta.`t` ORDER BY 1")) == (
+        [],
+        OTHERS,
+        OTHERS,
+    )
     assert db.column("SELECT version FROM (DESCRIBE HISTORY './t')") == [4, 3, 2, 1, 0]
 
 

@@ -46,7 +46,8 @@ silt_status function_delta_tables(command *c, const engine_call *call, silt_erro
     report *r = report_new(c->engine, columns, COUNT_OF(columns));
     for (size_t i = 0; i < tables.count; i++) {
         table_needs found;
-        silt_status status = needs_find(c, &tables.items[i], &borrowers, &found, err);
+        silt_status status =
+            needs_find(c, &tables.items[i], &borrowers, NEED_OPTIMIZE, &found, err);
         if (status == SILT_INTERRUPTED) return status;
         add_row(r, &tables.items[i], &found, status == SILT_OK ? NULL : err);
     }

@@ -164,6 +164,11 @@ static silt_status renew_manifest(const erasure *e, silt_error *err) {
         e->c->files, location_join(e->c->mem, e->table.location, STR(MANIFEST_FOLDER)), err);
 }
 
+static silt_status clear_cache(const erasure *e, const outcome *o, silt_error *err) {
+    if (location_is_local(e->table.location) && o->outside_files == 0) return SILT_OK;
+    return cache_clear(store_cache(e->c->files), err);
+}
+
 static silt_status delete_past(erasure *e, outcome *out, silt_error *err) {
     command *c = e->c;
     TRY(until_it_lands(e, out, commit_end, err));
@@ -172,8 +177,7 @@ static silt_status delete_past(erasure *e, outcome *out, silt_error *err) {
         TRY(borrower_take_copies(c, &out->clones.items[i], e->table.location, &out->plan.data.files,
                                  err));
     if (out->plan.has_manifest) TRY(renew_manifest(e, err));
-    if (!location_is_local(e->table.location) || out->outside_files)
-        TRY(cache_clear(store_cache(c->files), err));
+    TRY(clear_cache(e, out, err));
     out->first_version = snapshot_version(e->table.snapshot);
     return erasure_run(e->table.snapshot, &out->plan, &out->deleted, err);
 }
@@ -182,6 +186,7 @@ static silt_status run(erasure *e, outcome *out, silt_error *err) {
     TRY(until_it_lands(e, out, commit_rows, err));
     if (!out->found) {
         TRY(erasure_delete_folders(e->table.log, &out->plan, err));
+        TRY(clear_cache(e, out, err));
         return find_clones(e, out, err);
     }
     silt_status status = delete_past(e, out, err);

@@ -51,7 +51,7 @@ static silt_status maintain_table(maintenance *m, const sql_table_ref *table, si
     bool is_stale = true;
     for (need n = 0; n < NEED_COUNT; n++) {
         if (is_stale) { /* one step may make the next due, or needless */
-            silt_status status = needs_find(m->c, table, &m->borrowers, &found, err);
+            silt_status status = needs_find(m->c, table, &m->borrowers, n, &found, err);
             TRY(end_step(m, (step){.table = table}, status, err));
             if (status != SILT_OK) return SILT_OK;
         }

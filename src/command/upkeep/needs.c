@@ -77,7 +77,7 @@ static silt_status plan_log(command *c, const session_table *table, table_needs 
 }
 
 silt_status needs_find(command *c, const sql_table_ref *ref, const borrower_list *borrowers,
-                       table_needs *out, silt_error *err) {
+                       need first, table_needs *out, silt_error *err) {
     session_table table;
     *out = (table_needs){.version = -1};
     TRY(command_read_table(c, ref, &table, err));
@@ -86,7 +86,7 @@ silt_status needs_find(command *c, const sql_table_ref *ref, const borrower_list
                                 snapshot_metadata(table.snapshot), err));
     /* What a transaction has staged cannot be planned for. */
     if (snapshot_committed(table.snapshot) != table.snapshot) return SILT_OK;
-    TRY(plan_optimize(c, &table, out, err));
-    TRY(plan_vacuum(c, &table, borrowers, out, err));
+    if (first <= NEED_OPTIMIZE) TRY(plan_optimize(c, &table, out, err));
+    if (first <= NEED_VACUUM) TRY(plan_vacuum(c, &table, borrowers, out, err));
     return plan_log(c, &table, out, err);
 }

@@ -14,7 +14,8 @@ typedef struct {
 } table_needs;
 
 const char *need_name(need which);
-/* Changes nothing. Upkeep that the table's catalog or properties forbid is never needed. */
+/* Changes nothing. Upkeep that the table's catalog or properties forbid is never needed.
+ * Needs before `first` are not looked into. */
 MUST_CHECK silt_status needs_find(command *c, const sql_table_ref *ref,
-                                  const borrower_list *borrowers, table_needs *out,
+                                  const borrower_list *borrowers, need first, table_needs *out,
                                   silt_error *err);

@@ -1,5 +1,6 @@
 #include "log/retention/unavailable.h"
 
+#include "log/erased_history.h"
 #include "log/replay/cache.h"
 
 #include <inttypes.h>
@@ -29,7 +30,9 @@ static silt_status explain(const delta_log *log, const log_listing *listing, int
         missing >= 0 && missing < oldest && version_ranges_hold(&ranges, listing_latest(listing));
     silt_status status = SILT_NOT_FOUND;
     str reason = STR("there is no such version");
-    if (cleaned && !wanted_latest) {
+    if (missing >= 0 && !wanted_latest && erased_history_holds(log, version)) {
+        reason = STR("ERASE has removed it");
+    } else if (cleaned && !wanted_latest) {
         reason = version < oldest
                      ? STR("log clean-up has removed it (see delta.logRetentionDuration)")
                      : STR("it is history only: " REASON_NO_CHECKPOINT);
