@@ -78,10 +78,12 @@ static PyObject *session_new(PyTypeObject *type, PyObject *args, PyObject *keywo
                              "statement; start it with the 'spawn' or 'forkserver' method");
     session *self = PyObject_New(session, type);
     if (!self) return NULL;
-    *self = (session){.base = self->base,
-                      .process = getpid(),
-                      .notices = Py_NewRef(notices),
-                      .lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
+    *self = (session){.base = self->base, .process = getpid(), .notices = Py_NewRef(notices)};
+    pthread_mutexattr_t kind;
+    pthread_mutexattr_init(&kind);
+    pthread_mutexattr_settype(&kind, PTHREAD_MUTEX_ERRORCHECK);
+    pthread_mutex_init(&self->lock, &kind);
+    pthread_mutexattr_destroy(&kind);
     silt_error error;
     bool watching = guard_enter(NULL);
     PyThreadState *thread = PyEval_SaveThread();
