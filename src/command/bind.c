@@ -255,7 +255,7 @@ static silt_status bind_reference(command *c, const sql_references *found, sql_r
     str function = table->part_count ? table->parts[table->part_count - 1] : STR_NULL;
     if (str_is_nocase(function, "query")) return bind_quoted(c, ref, err);
     if (!sql_word_in(function, "DELTA_SCAN DELTA_LIST_FILES DELTA_DOMAIN_METADATA TABLE_CHANGES "
-                               "TABLE_CHANGES_BY_PATH DELTA_GET_TRANSACTION_VERSION"))
+                               "TABLE_CHANGES_BY_PATH NEW_CHANGES DELTA_GET_TRANSACTION_VERSION"))
         return SILT_OK;
     return bind_call(c, within, ref, function, err);
 }

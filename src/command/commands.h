@@ -31,4 +31,4 @@ command_function command_checkpoint, command_optimize, command_reorg, command_va
 
 table_function function_delta_scan, function_delta_tables, function_as_of, function_domain_metadata,
     function_list_files, function_table_changes, function_table_changes_by_path,
-    function_get_transaction_version;
+    function_new_changes, function_get_transaction_version;

@@ -1,5 +1,6 @@
 /* Finds the code of a statement. */
 #include "command/commands.h"
+#include "command/insert/consumption.h"
 #include "session/lifecycle.h"
 #include "session/names.h"
 
@@ -121,6 +122,7 @@ silt_status command_run(command *c, const sql_statement *statement, silt_error *
         TRY(session_check_alive(c->session, err));
     bool for_duckdb;
     TRY(command_is_for_duckdb(c, statement, &for_duckdb, err));
+    consumption_begin(c, statement, for_duckdb);
     if (for_duckdb) return command_duckdb(c, statement, err);
     TRY(sql_deferred_error(statement, err));
     return commands[statement->kind].run(c, statement, err);

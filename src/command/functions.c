@@ -22,6 +22,7 @@ static const struct {
     {"delta_get_transaction_version", function_get_transaction_version, {0}},
     {"table_changes", function_table_changes, {0}},
     {"table_changes_by_path", function_table_changes_by_path, {0}},
+    {"new_changes", function_new_changes, {"target"}},
     {FUNCTION_AS_OF, function_as_of, {"version", "timestamp"}},
     {FUNCTION_SUBQUERY, function_subquery, {0}},
 };

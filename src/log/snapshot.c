@@ -145,6 +145,11 @@ const app_txn *snapshot_app_txn(const snapshot *snap, str app_id) {
     return head_find_txn(&snap->head, app_id);
 }
 
+const app_txn *snapshot_app_txns(const snapshot *snap, size_t *count) {
+    *count = snap->head.txns.count;
+    return snap->head.txns.items;
+}
+
 const domain_metadata *snapshot_domain(const snapshot *snap, str domain) {
     return head_find_domain(&snap->head, domain);
 }

@@ -30,6 +30,7 @@ const table_metadata *snapshot_metadata(const snapshot *snap);
 const table_schema *snapshot_schema(const snapshot *snap);
 /* NULL if the application has none. Expiry is the caller's to judge. */
 const app_txn *snapshot_app_txn(const snapshot *snap, str app_id);
+const app_txn *snapshot_app_txns(const snapshot *snap, size_t *count); /* sorted by id */
 /* Live domains only. NULL if there is none of that name. */
 const domain_metadata *snapshot_domain(const snapshot *snap, str domain);
 const domain_metadata *snapshot_domains(const snapshot *snap, size_t *count);

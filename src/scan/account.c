@@ -79,7 +79,7 @@ bool scan_explain_missing(const scan *s, silt_error *err) {
     if (!s->missing) return false;
     silt_error cause;
     if (s->options.changes)
-        error_format(err, "VACUUM removes the files of old changes. Start at a later version.",
+        error_format(err, s->options.if_missing,
                      "cannot read the changes of table \"%.*s\": \"%s\" is missing",
                      STR_ARG(s->table.name),
                      scan_file_location(s, s->missing - 1, s->table.mem).ptr);

@@ -73,7 +73,11 @@ static silt_status fetch_vectors(scan_run *run, const dv_descriptor **vectors,
     if (first == count) return SILT_OK;
     *out = NEW_ARRAY(run->mem, roaring64_bitmap_t *, count);
     const scan_table *table = &run->scan->table;
-    return vectors_load(table->files, table->root, vectors, count, run->mem, *out, err);
+    silt_status status =
+        vectors_load(table->files, table->root, vectors, count, run->mem, *out, err);
+    const char *hint = run->scan->options.if_missing;
+    return status == SILT_NOT_FOUND && hint ? error_set(err, status, hint, "%s", err->message)
+                                            : status;
 }
 
 /* All at once, since many files' vectors share one file. */

@@ -32,6 +32,7 @@ typedef struct {
     const predicate *filter;
     /* One for each of `files`, borrowed. Adds _change_type, _commit_version, _commit_timestamp. */
     const scan_change *changes;
+    const char *if_missing; /* with `changes`, borrowed: the hint for a file that is gone */
 } scan_options;
 
 /* What a generated partition column tells of the date or timestamp that it is made from. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/uri.h"
+#include "command/insert/consumption.h"
 #include "command/query/explain.h"
 #include "protocol/clustering.h"
 #include "sql/quote.h"
@@ -199,5 +200,6 @@ silt_status writing_stage(writing *w, silt_error *err) {
         metadata->schema_string = schema_to_json(mem, schema);
         w->change.metadata = metadata;
     }
+    consumption_record(w);
     return txn_stage(w->table->txn, &w->change, err);
 }

@@ -70,6 +70,27 @@ static silt_status check_schema(const change_search *search, const table_metadat
                      STR_ARG(snapshot_root(search->last)), version, snapshot_version(search->last));
 }
 
+static bool has_columns_of(const table_schema *schema, const table_schema *other, arena *mem) {
+    map stored = {.mem = mem};
+    for (size_t i = 0; i < schema->fields.count; i++)
+        map_put(&stored, str_lower(mem, schema->fields.items[i].physical_name),
+                &schema->fields.items[i]);
+    for (size_t i = 0; i < other->fields.count; i++)
+        if (!map_get(&stored, str_lower(mem, other->fields.items[i].physical_name))) return false;
+    return true;
+}
+
+static silt_status note_if_replaced(change_search *search, const commit *entry, silt_error *err) {
+    if (entry->before == entry->after) return SILT_OK;
+    const table_protocol *protocol = snapshot_protocol(search->last);
+    table_schema *before, *after;
+    TRY(schema_from_metadata(search->mem, entry->before, protocol, &before, err));
+    TRY(schema_from_metadata(search->mem, entry->after, protocol, &after, err));
+    if (!has_columns_of(before, after, search->mem) && !has_columns_of(after, before, search->mem))
+        search->found.replaced_at = entry->version;
+    return SILT_OK;
+}
+
 /* --- One commit --- */
 
 static void add_change(change_search *search, change_files *to, const commit *entry, add_file file,
@@ -131,6 +152,7 @@ static silt_status add_file_changes(change_search *search, commit *entry, silt_e
     }
     TRY(complete_removals(search, entry, &removed, err));
     if (removed.count) TRY(check_schema(search, entry->before, entry->version, err));
+    if (removed.count) TRY(note_if_replaced(search, entry, err));
 
     add_list added = {0};
     for (size_t i = 0; i < entry->actions.count; i++) {

@@ -17,6 +17,9 @@ typedef struct {
     /* Of versions that rewrote files without a change feed: rows that were only carried over are
      * here twice, as a delete and as an insert. */
     change_files to_cancel;
+    /* A version that deleted rows and swapped columns of theirs for others, so that the deleted
+     * rows read as NULL there; 0 if there is none. */
+    int64_t replaced_at;
 } change_set;
 
 /* The changes from version `first` up to that of `last`, whose schema they are to be read with. */

@@ -1,8 +1,9 @@
 /* table_changes(table, from [, to]), and the same by path: the rows that each version inserted,
  * deleted or updated. */
+#include "command/inspect/table_changes.h"
+
 #include "command/call.h"
 #include "command/commands.h"
-#include "command/inspect/change_files.h"
 #include "log/history.h"
 
 #include <inttypes.h>
@@ -22,8 +23,8 @@ static silt_status find_version(const snapshot *latest, const engine_argument *g
                                                                   err);
 }
 
-static silt_status load(command *c, const session_table *table, int64_t version, snapshot **out,
-                        silt_error *err) {
+silt_status table_changes_load(command *c, const session_table *table, int64_t version,
+                               snapshot **out, silt_error *err) {
     *out = table->snapshot;
     if (version == snapshot_version(table->snapshot)) return SILT_OK;
     TRY(log_at_version(table->log, table->tail, version, out, err));
@@ -50,17 +51,18 @@ static silt_status find_range(command *c, const engine_call *call, const session
                          "the changes of \"%.*s\" cannot start at version %" PRId64
                          " and end at %" PRId64,
                          STR_ARG(table->name), *first, end);
-    return load(c, table, end < newest ? end : newest, last, err);
+    return table_changes_load(c, table, end < newest ? end : newest, last, err);
 }
 
-static silt_status rows_of(command *c, snapshot *last, const change_files *from, const char **out,
-                           silt_error *err) {
+static silt_status rows_of(command *c, snapshot *last, const change_files *from,
+                           const char *if_missing, const char **out, silt_error *err) {
     static const add_file no_file;
     static const scan_change no_change;
     bool any = from->files.count > 0;
     scan_options options = {.files = any ? from->files.items : &no_file,
                             .file_count = from->files.count,
-                            .changes = any ? from->changes.items : &no_change};
+                            .changes = any ? from->changes.items : &no_change,
+                            .if_missing = if_missing};
     scan *s;
     TRY(scan_add(c->engine, last, &options, &s, err));
     *out = scan_sql(s);
@@ -79,6 +81,17 @@ static str net_changes(arena *mem, const char *rows) {
         rows);
 }
 
+silt_status table_changes_answer(command *c, snapshot *last, const change_set *changes,
+                                 const char *if_missing, silt_error *err) {
+    const char *rows;
+    TRY(rows_of(c, last, &changes->exact, if_missing, &rows, err));
+    c->answer = str_format(c->mem, "SELECT * FROM %s", rows);
+    if (changes->to_cancel.files.count == 0) return SILT_OK;
+    TRY(rows_of(c, last, &changes->to_cancel, if_missing, &rows, err));
+    c->answer = str_format(c->mem, "%s UNION ALL %s", c->answer.ptr, net_changes(c->mem, rows).ptr);
+    return SILT_OK;
+}
+
 static silt_status check_count(const engine_call *call, silt_error *err) {
     if (call->count == 2 || call->count == 3) return SILT_OK;
     return error_set(err, SILT_INVALID, USAGE, "%.*s takes two or three arguments, without names",
@@ -92,14 +105,9 @@ static silt_status answer_changes(command *c, const engine_call *call, const ses
     change_set changes;
     TRY(find_range(c, call, table, &first, &last, err));
     TRY(change_files_find(last, table->tail, first, c->mem, &changes, err));
-
-    const char *rows;
-    TRY(rows_of(c, last, &changes.exact, &rows, err));
-    c->answer = str_format(c->mem, "SELECT * FROM %s", rows);
-    if (changes.to_cancel.files.count == 0) return SILT_OK;
-    TRY(rows_of(c, last, &changes.to_cancel, &rows, err));
-    c->answer = str_format(c->mem, "%s UNION ALL %s", c->answer.ptr, net_changes(c->mem, rows).ptr);
-    return SILT_OK;
+    return table_changes_answer(
+        c, last, &changes, "VACUUM removes the files of old changes. Start at a later version.",
+        err);
 }
 
 silt_status function_table_changes(command *c, const engine_call *call, silt_error *err) {

@@ -1,5 +1,6 @@
 /* CREATE TABLE ... SHALLOW | DEEP CLONE. */
 #include "command/table/clone.h"
+#include "command/insert/bookmarks.h"
 
 #include "command/commands.h"
 #include "command/open.h"
@@ -154,6 +155,7 @@ static silt_status clone_table(command *c, const sql_create_table *create, sessi
     TRY(writing_begin(c, table, &definition, &w, err));
     TRY(defining_cluster(&w, &clustering, err));
     TRY(writing_remove_all(&w, err));
+    bookmarks_follow(&w, source->snapshot);
     TRY(take_files(&w, source, create->clone == SQL_CLONE_DEEP, err));
     change_removal_metrics(c->mem, &w.change);
     w.change.operation = "CLONE";

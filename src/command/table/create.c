@@ -1,5 +1,6 @@
 /* CREATE TABLE and [CREATE OR] REPLACE TABLE, with columns, AS query or LIKE. */
 #include "command/commands.h"
+#include "command/insert/bookmarks.h"
 #include "command/open.h"
 #include "command/table/defining.h"
 #include "command/table/keys.h"
@@ -198,6 +199,7 @@ static silt_status write_table(creation *n, silt_error *err) {
     TRY(writing_begin(c, &n->table, &n->definition, &w, err));
     TRY(defining_cluster(&w, &clustering, err));
     TRY(writing_remove_all(&w, err));
+    bookmarks_follow(&w, NULL);
     if (w.change.removes.count > 0) TRY(txn_check_writable(n->table.txn, true, err));
     if (create->query.ptr && !create->no_data)
         TRY(writing_insert(&w, &n->source, &n->mapping, err));

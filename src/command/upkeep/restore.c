@@ -1,5 +1,6 @@
 /* RESTORE: a new version with the files, schema and properties of an earlier one. */
 #include "command/commands.h"
+#include "command/insert/bookmarks.h"
 #include "command/table/defining.h"
 
 #include "base/uri.h"
@@ -127,6 +128,7 @@ static silt_status restore(command *c, const sql_as_of *at, session_table *table
     TRY(writing_begin(c, table, &definition, &w, err));
     TRY(defining_cluster(&w, &clustering, err));
     TRY(restore_files(&w, old, err));
+    bookmarks_follow(&w, old);
     str version = STR_NULL;
     str time = STR_NULL;
     if (at->kind == SQL_AS_OF_VERSION)
