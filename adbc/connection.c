@@ -113,9 +113,8 @@ char *qualified_name(const char *catalog, const char *schema, const char *table)
 
 /* --- The current catalog and schema --- */
 
-/* The caller frees `*out`. */
-static AdbcStatusCode read_text(connection *self, const char *sql, char **out,
-                                struct AdbcError *error) {
+AdbcStatusCode connection_read_text(connection *self, const char *sql, char **out,
+                                    struct AdbcError *error) {
     silt_result *result = NULL;
     CHECK(connection_run(self, sql, NULL, 0, &result, error));
     text_rows row;
@@ -132,7 +131,8 @@ static AdbcStatusCode use(connection *self, const char *catalog, const char *sch
                           struct AdbcError *error) {
     char *current = NULL, *sql;
     /* A lone name would be taken for a catalog's, if there is one. */
-    if (!catalog) CHECK(read_text(self, OWN_SQL "SELECT current_database()", &current, error));
+    if (!catalog)
+        CHECK(connection_read_text(self, OWN_SQL "SELECT current_database()", &current, error));
     char *name = qualified_name(catalog ? catalog : current, schema, NULL);
     if (!name || asprintf(&sql, OWN_SQL "USE %s", name) < 0) sql = NULL;
     AdbcStatusCode status =
@@ -247,7 +247,7 @@ static AdbcStatusCode get_option(struct AdbcConnection *handle, const char *key,
         return option_give(key, NULL, value, length, error);
     CHECK(connection_enter(self, NULL, error));
     char *name = NULL;
-    AdbcStatusCode status = read_text(
+    AdbcStatusCode status = connection_read_text(
         self, is_catalog ? OWN_SQL "SELECT current_database()" : OWN_SQL "SELECT current_schema()",
         &name, error);
     if (status == ADBC_STATUS_OK) status = option_give(key, name, value, length, error);

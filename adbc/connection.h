@@ -34,6 +34,9 @@ AdbcStatusCode connection_stream(connection *self, silt_result *result,
 AdbcStatusCode connection_query(connection *self, const char *sql, const silt_param *params,
                                 size_t count, struct ArrowArrayStream *out,
                                 struct AdbcError *error);
+/* The one value of a query, which the caller frees. */
+AdbcStatusCode connection_read_text(connection *self, const char *sql, char **out,
+                                    struct AdbcError *error);
 /* The columns of `source`, which is SQL that can follow FROM. No row is read. `opening` is OWN_SQL
  * or empty. */
 AdbcStatusCode connection_describe(connection *self, const char *opening, const char *source,

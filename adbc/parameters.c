@@ -91,6 +91,33 @@ static AdbcStatusCode read_values(connection *owner, batches *bound, parameters 
     return ADBC_STATUS_OK;
 }
 
+static bool has_instants(const struct ArrowSchema *type) {
+    bool found = strncmp(type->format, "ts", 2) == 0 && strlen(type->format) > strlen("tsu:");
+    for (int64_t i = 0; i < type->n_children; i++) found |= has_instants(type->children[i]);
+    return found || (type->dictionary && has_instants(type->dictionary));
+}
+
+/* DuckDB prints an offset without its seconds, which other zones once had. */
+static AdbcStatusCode read_values_in_utc(connection *owner, batches *bound, parameters *self,
+                                         struct AdbcError *error) {
+    if (!has_instants(&bound->schema)) return read_values(owner, bound, self, error);
+    char *zone = NULL;
+    AdbcStatusCode status =
+        connection_read_text(owner, OWN_SQL "SELECT current_setting('TimeZone')", &zone, error);
+    bool moves = status == ADBC_STATUS_OK && zone && strcmp(zone, "UTC") != 0;
+    if (moves) status = connection_run(owner, OWN_SQL "SET TimeZone = 'UTC'", NULL, 0, NULL, error);
+    if (status == ADBC_STATUS_OK) status = read_values(owner, bound, self, error);
+    if (moves) {
+        const silt_param earlier = {SILT_PARAM_TEXT, .data = zone, .size = strlen(zone)};
+        silt_error failure;
+        silt_status back =
+            silt_run(owner->session, OWN_SQL "SET TimeZone = ?", &earlier, 1, NULL, &failure);
+        if (status == ADBC_STATUS_OK) status = adbc_outcome(back, &failure, error);
+    }
+    free(zone);
+    return status;
+}
+
 AdbcStatusCode parameters_read(connection *owner, struct ArrowArrayStream *bound, bool by_name,
                                bool same_types, parameters *out, struct AdbcError *error) {
     *out = (parameters){.count = 1};
@@ -102,7 +129,7 @@ AdbcStatusCode parameters_read(connection *owner, struct ArrowArrayStream *bound
     if (status == ADBC_STATUS_OK && all.rows > 0 && all.schema.n_children > 0) {
         out->width = (size_t)all.schema.n_children;
         status = make_room(out, &all, by_name, error);
-        if (status == ADBC_STATUS_OK) status = read_values(owner, &all, out, error);
+        if (status == ADBC_STATUS_OK) status = read_values_in_utc(owner, &all, out, error);
     }
     batches_free(&all);
     CHECK(status);

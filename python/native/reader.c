@@ -1,5 +1,5 @@
 /* The Reader type: hands a result's batches to Python, or to an Arrow consumer in a capsule. */
-#include "python/native/module.h"
+#include "python/native/decode.h"
 
 typedef struct {
     PyObject base;
@@ -17,34 +17,32 @@ static void reader_dealloc(reader *self) {
     module_free_object(&self->base);
 }
 
-static PyObject *call_decoder(reader *self, PyObject *decode, const struct ArrowArray *batch) {
-    if (!batch) Py_RETURN_NONE;
-    return PyObject_CallFunction(decode, "KK", (unsigned long long)rows_schema(self->source),
-                                 (unsigned long long)batch);
+static PyObject *decode(reader *self, const struct ArrowArray *batch, int64_t limit) {
+    return batch ? decode_columns(rows_schema(self->source), batch, limit) : Py_NewRef(Py_None);
 }
 
-static PyObject *reader_next(reader *self, PyObject *decode) {
+static PyObject *reader_next(reader *self, PyObject *unused) {
+    (void)unused;
     struct ArrowArray batch;
     silt_error error;
     PyThreadState *thread = PyEval_SaveThread();
     silt_status status = rows_next(self->source, &batch, &error);
     PyEval_RestoreThread(thread);
     if (status != SILT_OK) return module_raise(status, &error);
-    PyObject *decoded = call_decoder(self, decode, batch.release ? &batch : NULL);
+    PyObject *decoded = decode(self, batch.release ? &batch : NULL, INT64_MAX);
     if (batch.release) batch.release(&batch);
     return decoded;
 }
 
 static PyObject *reader_peek(reader *self, PyObject *args) {
-    Py_ssize_t index;
-    PyObject *decode;
-    if (!PyArg_ParseTuple(args, "nO", &index, &decode)) return NULL;
+    Py_ssize_t index, limit;
+    if (!PyArg_ParseTuple(args, "nn", &index, &limit)) return NULL;
     const struct ArrowArray *batch;
     silt_error error;
     PyThreadState *thread = PyEval_SaveThread();
     silt_status status = rows_peek(self->source, (size_t)index, &batch, &error);
     PyEval_RestoreThread(thread);
-    return status == SILT_OK ? call_decoder(self, decode, batch) : module_raise(status, &error);
+    return status == SILT_OK ? decode(self, batch, limit) : module_raise(status, &error);
 }
 
 static PyObject *reader_started(reader *self, PyObject *unused) {
@@ -72,7 +70,7 @@ static PyObject *reader_stream(reader *self, PyObject *unused) {
 }
 
 static PyMethodDef methods[] = {
-    {"next", (PyCFunction)reader_next, METH_O, NULL},
+    {"next", (PyCFunction)reader_next, METH_NOARGS, NULL},
     {"peek", (PyCFunction)reader_peek, METH_VARARGS, NULL},
     {"started", (PyCFunction)reader_started, METH_NOARGS, NULL},
     {"stream", (PyCFunction)reader_stream, METH_NOARGS, NULL},

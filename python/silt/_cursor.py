@@ -1,7 +1,6 @@
 """A statement's result: rows for Python, or batches for any Arrow library."""
 
 import collections
-import functools
 import importlib
 import itertools
 import os
@@ -10,7 +9,7 @@ import uuid
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from silt import _arrow, _display, _native
+from silt import _display, _native
 from silt._errors import InterfaceError, misuse
 from silt._params import Parameters
 
@@ -96,8 +95,7 @@ class Cursor:
             raise misuse("there are no rows to fetch: the last statement was not a query")
         return self._reader
 
-    def _decode(self, schema: int, batch: int, limit: int | None = None) -> list[Row]:
-        columns = _arrow.columns(schema, batch, limit)
+    def _as_rows(self, columns: list[list[Any]]) -> list[Row]:
         for index, (_, kind) in enumerate(self._columns):
             if restore := _RESTORE.get(kind):
                 columns[index] = [None if v is None else restore(v) for v in columns[index]]
@@ -108,10 +106,10 @@ class Cursor:
 
     def __next__(self) -> Row:
         while not self._pending:
-            rows = self._rows().next(self._decode)
-            if rows is None:
+            batch = self._rows().next()
+            if batch is None:
                 raise StopIteration
-            self._pending.extend(rows)
+            self._pending.extend(self._as_rows(batch))
         return self._pending.popleft()
 
     def fetchone(self) -> Row | None:
@@ -123,8 +121,8 @@ class Cursor:
     def fetchall(self) -> list[Row]:
         reader, rows = self._rows(), list(self._pending)
         self._pending.clear()
-        while (batch := reader.next(self._decode)) is not None:
-            rows += batch
+        while (batch := reader.next()) is not None:
+            rows += self._as_rows(batch)
         return rows
 
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
@@ -148,10 +146,9 @@ class Cursor:
 
     def _preview(self, wanted: int = _display.SHOWN_ROWS + 1) -> list[Row]:
         """The next rows, without consuming any. By default, one more than is shown."""
-        decode = functools.partial(self._decode, limit=wanted)
         rows, index = list(itertools.islice(self._pending, wanted)), 0
-        while len(rows) < wanted and (batch := self._rows().peek(index, decode)) is not None:
-            rows += batch
+        while len(rows) < wanted and (batch := self._rows().peek(index, wanted)) is not None:
+            rows += self._as_rows(batch)
             index += 1
         return rows
 

@@ -1,7 +1,4 @@
-from collections.abc import Callable
-from typing import TypeAlias, TypeVar
-
-_T = TypeVar("_T")
+from typing import Any, TypeAlias
 
 # The fields of silt_param: name, kind, type, integer, real, data.
 Param: TypeAlias = tuple[str | None, int, str | None, int, float, str | bytes]
@@ -13,9 +10,9 @@ Commit: TypeAlias = tuple[bytes, int, str, dict[str, int]]
 version: str
 
 class Reader:
-    # A decoder gets the addresses of an ArrowSchema and an ArrowArray, valid until it returns.
-    def next(self, decode: Callable[[int, int], _T], /) -> _T | None: ...
-    def peek(self, index: int, decode: Callable[[int, int], _T], /) -> _T | None: ...
+    # The columns of the next batch, or the first rows of an unread one; None past the end.
+    def next(self) -> list[list[Any]] | None: ...
+    def peek(self, index: int, limit: int, /) -> list[list[Any]] | None: ...
     def started(self) -> bool: ...
     def stream(self) -> object: ...
 

@@ -85,6 +85,7 @@ def test_every_type_is_a_parameter_and_many_sets_are_one_file(cur, warehouse):
     cur.execute(f"SELECT {marks}", sets)
     given = cur.fetch_arrow_table().rename_columns(sets.column_names)
     assert given.to_pylist() == sets.to_pylist()
+    assert rows(cur, "SELECT current_setting('TimeZone')") == [("Europe/Amsterdam",)]
 
 
 def test_parameters_may_be_encoded_sliced_and_nameless(cur):

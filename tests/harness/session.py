@@ -6,7 +6,6 @@ from typing import NamedTuple
 import pytest
 
 import silt
-from silt import _arrow
 
 _TEXT_VALUES = 1  # silt_values
 _COMMIT = 1  # silt_notice_kind
@@ -66,7 +65,7 @@ class Session(silt.Connection):
         with self._reporting():
             columns, *_, reader = self._session.run(sql, [], _TEXT_VALUES)
         rows = []
-        while reader and (batch := reader.next(_arrow.columns)) is not None:
+        while reader and (batch := reader.next()) is not None:
             rows += zip(*batch, strict=True)
         return [name for name, _ in columns], rows
 

@@ -190,3 +190,21 @@ def test_a_column_of_a_type_that_duckdb_lacks_is_named(db):
     halves = pa.array([1.0], pa.float32()).cast(pa.float16())
     with pytest.raises(silt.NotSupportedError, match='column "half"'):
         db.register("x", pa.table({"a": [1], "half": halves, "z": [2]}))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "arrow_large_buffer_size = true",
+        "arrow_output_version = '1.5'; SET produce_arrow_string_view = true",
+    ],
+)
+def test_values_do_not_depend_on_how_arrow_lays_them_out(db, settings):
+    sql = """SELECT 1.5, 12345678901.25, 1e20::DECIMAL(30, 2), repeat('é', 20), 'b'::BLOB, ['a', NULL],
+        MAP {'k': [0.5]}, INTERVAL (range) DAY, [1, 2]::INT[2], 'y'::ENUM('x', 'y'), union_value(n := 2)
+        FROM range(3)"""
+    flat = Decimal("1.5"), Decimal("12345678901.25"), 10**20, "é" * 20, b"b"
+    assert db.rows(f"SET {settings}; {sql}") == [
+        (*flat, ["a", None], {"k": [Decimal("0.5")]}, dt.timedelta(days), [1, 2], "y", 2)
+        for days in range(3)
+    ]
