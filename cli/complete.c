@@ -108,19 +108,22 @@ static void offer_tables(candidates *c) {
     if (c->at.word.len) offer_query(c, "SHOW DATABASES", WORD_NAME);
 }
 
-/* Looking into a pipe would use it up, and a URL may be a long download. */
-static bool is_safe_to_describe(text_value table) {
-    if (*table.ptr != '\'') return true;
-    char *path = memory_checked(strndup(table.ptr + 1, table.len - 1 - (table.len > 1)));
+/* Looking into a pipe would use it up, a URL may be a long download, and a file that cannot be
+ * read would abort the transaction. */
+static bool is_safe_to_describe(const candidates *c, text_value table) {
+    size_t quoted = table.len > 1 && strchr("'\"", *table.ptr);
+    char *path = memory_checked(strndup(table.ptr + quoted, table.len - 2 * quoted));
     struct stat info;
-    bool safe = stat(path, &info) == 0 && S_ISREG(info.st_mode);
+    bool is_file = stat(path, &info) == 0 && !S_ISDIR(info.st_mode);
+    bool safe = is_file ? S_ISREG(info.st_mode) && !silt_in_transaction(c->session)
+                        : !quoted || (*table.ptr == '"' && !strpbrk(path, "/*"));
     free(path);
     return safe;
 }
 
 static void offer_columns_of(candidates *c, text_value table) {
     enum { DESCRIBE_COLUMNS = 6 };
-    if (is_safe_to_describe(table))
+    if (is_safe_to_describe(c, table))
         offer_column(c, ask(c, "DESCRIBE FROM ", table), 0, DESCRIBE_COLUMNS, WORD_NAME);
 }
 
@@ -159,16 +162,25 @@ static void offer_paths(candidates *c) {
     while (folder_len && word->ptr[folder_len - 1] != '/') folder_len--;
     buffer folder = {0};
     shell_expand_path(&folder, word->ptr, folder_len);
+    size_t kept = 0;
+    for (size_t i = 0; i < folder.len; i += 1 + (folder.ptr[i] == c->at.quote))
+        folder.ptr[kept++] = folder.ptr[i];
+    folder.ptr[kept] = '\0';
     *word = (text_value){word->ptr + folder_len, word->len - folder_len};
     DIR *listing = opendir(folder.len ? folder.ptr : ".");
     buffer_free(&folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         const char *name = entry->d_name;
-        if (strncmp(name, word->ptr, word->len) != 0 || (*name == '.' && !word->len)) continue;
+        if (word->len ? *name != *word->ptr : *name == '.') continue;
         buffer spelled = {0};
+        buffer_reserve(&spelled, 0);
         for (const char *letter = name; *letter; letter++) {
             if (*letter == c->at.quote) buffer_add(&spelled, letter, 1);
             buffer_add(&spelled, letter, 1);
+        }
+        if (strncmp(spelled.ptr, word->ptr, word->len) != 0) {
+            buffer_free(&spelled);
+            continue;
         }
         struct stat info;
         if (fstatat(dirfd(listing), name, &info, 0) == 0 && S_ISDIR(info.st_mode))

@@ -97,14 +97,25 @@ def test_tab_completes_columns_and_functions(terminal):
     completes(terminal, ("WHERE va", "WHERE value_b$"))
 
 
+def test_a_tab_that_finds_nothing_leaves_the_transaction_alone(terminal):
+    Path("broken.parquet").write_text("not Parquet")
+    terminal.run("CREATE TABLE t (i INT); CREATE TEMP TABLE own (i INT);")
+    for table in ("t", "own"):
+        terminal.run(f"BEGIN; INSERT INTO {table} VALUES (7);")
+        completes(terminal, ("FROM nope, 'broken.parquet', a.b.c.d SELECT regexp_repl", r"ace\($"))
+        assert "│       7 │" in terminal.run(f"COMMIT; FROM {table};")
+
+
 def test_tab_completes_paths(terminal):
     Path("data/it's here").mkdir(parents=True)
     Path("data/load.sql").touch()
+    Path("data/it's here/rows.csv").touch()
     completes(
         terminal,
         ("FROM 'da", "FROM 'data/$"),
         ("FROM read_csv('./data/i", r"'\./data/it''s here/$"),
         ("FROM 'data/", "it''s here/  load.sql\n"),
+        ("FROM 'data/it''s here/r", r"here/rows\.csv$"),
         ("FROM delta.`da", "`data/$"),
         (".read ~/data/l", r"\.read ~/data/load\.sql$"),
     )
