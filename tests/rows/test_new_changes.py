@@ -283,6 +283,7 @@ def test_only_a_consumer_that_has_caught_up_outlives_an_erasure(db):
     db.run(f"{late} WHERE false; INSERT INTO src VALUES (3); {COPY}; OPTIMIZE src")
     db.run("SET delta_retention_check = false; ERASE FROM src WHERE id = 1")
     db.run("ERASE FROM src WHERE id = 2; ERASE FROM dst WHERE id = 1")
+    assert db.execute(COPY).commits == []
     db.run(f"INSERT INTO src VALUES (4); {COPY}")
     assert ids() == [2, 3, 4]
     db.fails(late, f"ERASE.*{START_AGAIN}", "NOT_FOUND")
@@ -368,3 +369,17 @@ def test_pieces_cannot_keep_a_position(db):
     db.run("INSERT INTO dst VALUES (1, 'x'); BEGIN")
     with pytest.raises(silt.NotSupportedError, match="pieces"):
         db._session.plan_pieces(sql, 1)
+
+
+@pytest.mark.unity
+@pytest.mark.xdist_group("unity")
+def test_a_catalogs_tables_can_be_source_and_target(uc, attach):
+    uc.run("USE c; CREATE TABLE src AS SELECT 1 AS id; CREATE TABLE dst (id INT, kind STRING)")
+    uc.run(f"{COPY}; INSERT INTO src VALUES (2)")
+    assert uc.column(f"SELECT id FROM {NEW}") == [2]
+    uc.run(f"BEGIN; {COPY}")
+    attach().run(f"USE c; {COPY}")
+    uc.fails("COMMIT", "ConcurrentTransaction", "CONFLICT")
+    assert uc.column(f"{COPY}; SELECT id FROM dst ORDER BY id") == [1, 2]
+    uc.run("DROP TABLE src; CREATE TABLE src AS SELECT 3 AS id")
+    uc.fails(COPY, "another table of that name")

@@ -206,14 +206,13 @@ static silt_status find_changes(const consumer *k, int64_t position, change_set 
 
 /* Versions that change no row are not worth a commit, until log clean-up comes near to them: once
  * they are gone, nothing shows that they were empty. */
-static silt_status is_near_clean_up(const consumer *k, int64_t version, bool *out,
-                                    silt_error *err) {
+static silt_status is_near_clean_up(const consumer *k, int64_t first, bool *out, silt_error *err) {
     int64_t kept_ms;
     history_entries times;
     TRY(property_duration(snapshot_metadata(k->last), PROPERTY_LOG_RETENTION, &kept_ms, err));
-    TRY(history_times(k->last, version, version, k->c->mem, &times, err));
+    TRY(history_times(k->last, first, snapshot_version(k->last), k->c->mem, &times, err));
     if (kept_ms < MS_PER_DAY) kept_ms = MS_PER_DAY;
-    *out = times.count == 0 || times.items->timestamp_ms < clock_now_ms() - kept_ms / 2;
+    *out = times.count > 0 && times.items->timestamp_ms < clock_now_ms() - kept_ms / 2;
     return SILT_OK;
 }
 
