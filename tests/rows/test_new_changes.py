@@ -112,8 +112,16 @@ def test_the_position_lands_with_the_rows_and_nothing_new_makes_no_version(db, s
     assert db.warnings == []
 
 
-def test_changes_that_match_no_row_are_used_up_too(db):
-    db.run(f"{COPY} WHERE id > 2")
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"{COPY} WHERE id > 2",
+        *(STATEMENTS[name] for name in ("merge", "update", "update from", "delete")),
+        f"DELETE FROM dst WHERE id IN (SELECT id FROM {NEW})",
+    ],
+)
+def test_changes_that_match_no_row_are_used_up_too(db, sql):
+    assert db.run(sql) == 0
     db.run(f"INSERT INTO src VALUES (3); {COPY}")
     assert ids() == [3]
 
