@@ -82,6 +82,8 @@ target_link_libraries(silt PRIVATE silt_frontend PkgConfig::libedit)
 
 add_executable(example EXCLUDE_FROM_ALL examples/append.c)
 target_link_libraries(example PRIVATE silt_options libsilt)
+add_library(example_adbc OBJECT EXCLUDE_FROM_ALL examples/adbc.c) # it links a driver manager
+target_link_libraries(example_adbc PRIVATE silt_options nanoarrow)
 
 add_subdirectory(adbc)
 add_subdirectory(python)

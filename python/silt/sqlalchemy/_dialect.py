@@ -31,7 +31,6 @@ class Dialect(Reflection):
     supports_empty_insert = postfetch_lastrowid = div_is_floordiv = False
     insert_returning = update_returning = delete_returning = True
     update_returning_multifrom = delete_returning_multifrom = False
-    tuple_in_values = False
     # Only for RETURNING. Each page is a file, so they are large.
     use_insertmanyvalues = True
     insertmanyvalues_page_size = 100_000

@@ -143,6 +143,7 @@ class Reflection(default.DefaultDialect):
     def get_temp_view_names(self, connection: Connection, **kw: Any) -> list[str]:
         return self._list(connection, _TEMPORARY, "view")
 
+    @_cached
     def has_table(
         self, connection: Connection, table_name: str, schema: str | None = None, **kw: Any
     ) -> bool:

@@ -1,5 +1,6 @@
 """SQLAlchemy's types as silt spells them, and back."""
 
+import decimal
 import re
 import uuid
 from collections.abc import Callable
@@ -43,6 +44,15 @@ class _Uuid(types.Uuid[Any]):
         return lambda value: None if value is None else kind(str(value))
 
 
+class _Numeric(types.Numeric[Any]):
+    def result_processor(self, dialect: Any, coltype: Any) -> Any:
+        """DuckDB divides and averages decimals as doubles."""
+        if not self.asdecimal or coltype not in ("DOUBLE", "FLOAT"):
+            return super().result_processor(dialect, coltype)
+        places = self._effective_decimal_return_scale
+        return lambda value: None if value is None else decimal.Decimal(f"{value:.{places}f}")
+
+
 def _json_path(steps: Any) -> str:
     def step(key: Any) -> str:
         if isinstance(key, int):
@@ -69,6 +79,8 @@ class _JsonSteps(_JsonPath, types.JSON.JSONPathType):
 
 
 CONVERSIONS: dict[Any, Any] = {
+    types.Numeric: _Numeric,
+    types.Float: types.Float,  # once a kind of Numeric
     types.Uuid: _Uuid,
     types.JSON.JSONIndexType: _JsonIndex,
     types.JSON.JSONPathType: _JsonSteps,
