@@ -44,6 +44,14 @@ typedef struct {
 } catalog_entry;
 typedef VEC(catalog_entry) catalog_entries;
 
+/* A stored view or macro. The two kinds do not share their names. */
+typedef enum { CATALOG_VIEW, CATALOG_MACRO } catalog_kind;
+typedef struct {
+    str schema;
+    catalog_kind kind;
+    str name;
+} catalog_key;
+
 typedef struct {
     silt_status (*list_schemas)(catalog *c, arena *mem, str_list *out, silt_error *err);
     /* Gives the catalog's spelling of a schema's name. */
@@ -81,6 +89,17 @@ typedef struct {
     silt_status (*drop_table)(catalog *c, const catalog_table *table, silt_error *err);
     silt_status (*rename_table)(catalog *c, const catalog_table *table, str schema, str name,
                                 silt_error *err);
+
+    /* Optional, all four or none. A definition is a JSON text (definition_record.h), which comes
+     * back as it was put, even if damaged. Unless it may `replace` one, put gives SILT_EXISTS.
+     * The caller keeps views off the names of tables. */
+    silt_status (*list_definitions)(catalog *c, str schema, catalog_kind kind, arena *mem,
+                                    str_list *out, silt_error *err);
+    silt_status (*get_definition)(catalog *c, const catalog_key *key, arena *mem, str *json,
+                                  silt_error *err);
+    silt_status (*put_definition)(catalog *c, const catalog_key *key, str json, bool replace,
+                                  arena *mem, silt_error *err);
+    silt_status (*drop_definition)(catalog *c, const catalog_key *key, arena *mem, silt_error *err);
     void (*close)(catalog *c);
 } catalog_ops;
 
@@ -88,4 +107,5 @@ struct catalog { /* first member of each kind */
     const catalog_ops *ops;
     str default_schema; /* absent if it has none */
     bool lists_cheaply; /* so that a mistaken name is worth a listing, to suggest another */
+    bool lacks_macros;  /* of definitions, it stores only views */
 };

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "base/uri.h"
+#include "catalog/warehouse_definitions.h"
 #include "catalog/warehouse_link.h"
 
 #define LINK_SUFFIX ".link"
@@ -360,6 +361,7 @@ static silt_status remove_schema(warehouse *w, str schema, bool cascade, arena *
         TRY(find_table(&w->base, schema, tables.items[i].name, true, mem, &table, err));
         TRY(remove_table(w, table.detail, mem, err));
     }
+    TRY(warehouse_definitions_clear(w->files, folder, schema, cascade, mem, err));
     store_entries left;
     TRY(store_list(w->files, folder, &(store_listing){.recursive = true}, mem, &left, err));
     str_list ours = {0};
@@ -377,6 +379,46 @@ static silt_status remove_schema(warehouse *w, str schema, bool cascade, arena *
     }
     if (location_is_local(folder)) VEC_PUSH(mem, &ours, folder);
     return store_delete(w->files, w->root, ours.items, ours.count, err);
+}
+
+/* --- Views and macros --- */
+
+static silt_status list_definitions(catalog *c, str schema, catalog_kind kind, arena *mem,
+                                    str_list *out, silt_error *err) {
+    warehouse *w = (warehouse *)c;
+    str folder;
+    TRY(schema_folder(w, schema, mem, &folder, err));
+    return warehouse_definitions_list(w->files, folder, kind, mem, out, err);
+}
+
+static silt_status definition_file(catalog *c, const catalog_key *key, arena *mem, str *out,
+                                   silt_error *err) {
+    if (check_new_name(mem, key->name, err) != SILT_OK) return SILT_NOT_FOUND;
+    TRY(schema_folder((warehouse *)c, key->schema, mem, out, err));
+    *out = warehouse_definition_file(mem, *out, key->kind, encode_name(mem, key->name));
+    return SILT_OK;
+}
+
+static silt_status get_definition(catalog *c, const catalog_key *key, arena *mem, str *json,
+                                  silt_error *err) {
+    str file;
+    TRY(definition_file(c, key, mem, &file, err));
+    return store_get(((warehouse *)c)->files, file, mem, json, err);
+}
+
+static silt_status put_definition(catalog *c, const catalog_key *key, str json, bool replace,
+                                  arena *mem, silt_error *err) {
+    str file;
+    TRY(check_new_name(mem, key->name, err));
+    TRY(definition_file(c, key, mem, &file, err));
+    return warehouse_definition_write(((warehouse *)c)->files, file, json, replace, err);
+}
+
+static silt_status drop_definition(catalog *c, const catalog_key *key, arena *mem,
+                                   silt_error *err) {
+    str file;
+    TRY(definition_file(c, key, mem, &file, err));
+    return delete_file((warehouse *)c, file, err);
 }
 
 /* The seam gives these no arena, so each makes its own. */
@@ -426,7 +468,11 @@ catalog *warehouse_new(arena *mem, store *files, const monitor *watch, str root)
                                     .reserve_table = reserve_table,
                                     .register_table = register_table,
                                     .drop_table = drop_table,
-                                    .rename_table = rename_table};
+                                    .rename_table = rename_table,
+                                    .list_definitions = list_definitions,
+                                    .get_definition = get_definition,
+                                    .put_definition = put_definition,
+                                    .drop_definition = drop_definition};
     warehouse *w = NEW(mem, warehouse);
     *w = (warehouse){.base = {.ops = &ops, .default_schema = STR("main"), .lists_cheaply = true},
                      .files = files,

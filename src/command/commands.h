@@ -12,6 +12,7 @@ command_function command_explain, command_create_secret, command_drop_secret;
 /* Catalogs. */
 command_function command_create_schema, command_drop_schema, command_drop_table,
     command_show_tables, command_show_schemas, command_show_databases;
+command_function command_show_definitions, command_show_definition;
 command_function command_attach_unity, command_create_catalog, command_drop_catalog;
 
 /* Definitions and reports. */

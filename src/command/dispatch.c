@@ -43,6 +43,8 @@ static const struct {
     [SQL_SHOW_TABLES] = {command_show_tables, ALWAYS_OURS},
     [SQL_SHOW_SCHEMAS] = {command_show_schemas, ALWAYS_OURS},
     [SQL_SHOW_DATABASES] = {command_show_databases, ALWAYS_OURS},
+    [SQL_SHOW_DEFINITIONS] = {command_show_definitions, ALWAYS_OURS},
+    [SQL_SHOW_CREATE_DEFINITION] = {command_show_definition, ALWAYS_OURS},
 
     [SQL_CREATE_TABLE] = {command_create, BY_NEW_TABLE},
     [SQL_CLONE] = {command_clone, ALWAYS_OURS},

@@ -3,6 +3,7 @@
 
 #include "command/bind.h"
 #include "command/commands.h"
+#include "command/definition/stored.h"
 #include "session/lifecycle.h"
 
 static table_function function_subquery;
@@ -48,6 +49,7 @@ static silt_status answer(void *context, const engine_call *call, str *sql, silt
 }
 
 silt_status functions_install(session *s, silt_error *err) {
+    catalogs_serve_definitions(session_engine(s), &stored_lookups);
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         TRY(catalogs_add_function(session_engine(s), functions[i].name, functions[i].options,
                                   answer, err));

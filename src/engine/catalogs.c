@@ -16,6 +16,7 @@ typedef struct {
 
 struct catalogs_state {
     const engine_catalogs *seam;
+    const engine_definitions *definitions;
     void *context;
     pthread_mutex_t lock;
 
@@ -152,9 +153,75 @@ silt_status catalogs_find_listed(engine *e, engine_name name, engine_table *out,
     const answer *found;
     silt_status status = ask_for_table(e, name, NULL, &found, err);
     *out = status == SILT_OK ? found->table : (engine_table){0};
-    if (status == SILT_OK || status == SILT_INTERRUPTED) return status;
-    monitor_warn(e->watch, "table \"%.*s\" is left out: %s", STR_ARG(name.table), err->message);
+    return catalogs_leave_out(e, "table", name.table, status, err, err);
+}
+
+silt_status catalogs_leave_out(engine *e, const char *what, str name, silt_status status,
+                               const silt_error *failure, silt_error *err) {
+    if (status == SILT_INTERRUPTED) return error_set(err, status, NULL, "%s", failure->message);
+    if (status != SILT_OK)
+        monitor_warn(e->watch, "%s \"%.*s\" is left out: %s", what, STR_ARG(name),
+                     failure->message);
+    return monitor_check(e->watch, err);
+}
+
+void catalogs_serve_definitions(engine *e, const engine_definitions *seam) {
+    e->catalogs->definitions = seam;
+}
+
+silt_status catalogs_list_definitions(engine *e, engine_name schema, bool macros, str_list *out,
+                                      silt_error *err) {
+    str key = key_of(e, macros ? "macros" : "views", schema, NULL, 0);
+    str_list *found = map_get(known(e), key);
+    if (!found) {
+        found = NEW(e->statement, str_list);
+        const engine_definitions *seam = e->catalogs->definitions;
+        if (seam) TRY(seam->list(e->catalogs->context, schema, macros, found, err));
+        map_put(known(e), key, found);
+    }
+    *out = *found;
     return SILT_OK;
+}
+
+static str definition_key(engine *e, engine_name name, bool macro) {
+    return str_lower(e->statement, key_of(e, macro ? "macro" : "view", name, NULL, 0));
+}
+
+silt_status catalogs_find_definition(engine *e, engine_name name, bool macro,
+                                     engine_definition **out, silt_error *err) {
+    const engine_definitions *seam = e->catalogs->definitions;
+    str key = definition_key(e, name, macro);
+    engine_definition **found = map_get(known(e), key);
+    if (!found) {
+        found = NEW(e->statement, engine_definition *);
+        if (seam) TRY(seam->find(e->catalogs->context, name, macro, found, err));
+        map_put(known(e), key, found);
+    }
+    *out = *found;
+    return SILT_OK;
+}
+
+silt_status catalogs_expand(engine *e, const engine_definition *definition, str *sql,
+                            silt_error *err) {
+    /* A version that is read from the view itself would be worked out for ever. */
+    str key = key_of(e, "expanding", definition->name, NULL, 0);
+    if (map_get(known(e), key))
+        return error_set(err, SILT_INVALID, NULL, "\"%.*s\" depends on itself",
+                         STR_ARG(definition->name.table));
+    map_put(known(e), key, e);
+    silt_status status =
+        e->catalogs->definitions->expand(e->catalogs->context, definition, sql, err);
+    map_remove(known(e), key);
+    return status;
+}
+
+silt_status catalogs_try_definition(engine *e, engine_definition *definition, str_pairs *columns,
+                                    silt_error *err) {
+    engine_definition **kept = NEW(e->statement, engine_definition *);
+    *kept = definition;
+    *columns = (str_pairs){0};
+    map_put(known(e), definition_key(e, definition->name, definition->is_macro), kept);
+    return adapter_definition_bind(e, definition, columns, err);
 }
 
 bool catalogs_missed_in(engine *e, str database) {

@@ -1,7 +1,7 @@
 /* catalogs.h: silt's tables and table functions as DuckDB finds them, and DuckDB's own names as
  * silt finds them.
  *
- * Each attached catalog is an in-memory database, which keeps users' views, macros and sequences.
+ * Each attached catalog is an in-memory database, which keeps the session's views and macros.
  * For a table that it does not hold it asks the seam below, so nothing is copied or kept in step.
  * Calls come one at a time, while DuckDB binds; the queries that they run use a second connection.
  * All that they give lives until the statement ends. */
@@ -50,10 +50,12 @@ MUST_CHECK silt_status catalogs_install(engine *e, const engine_catalogs *seam, 
 MUST_CHECK silt_status catalogs_attach(engine *e, str alias, str default_schema, bool is_table,
                                        silt_error *err);
 
-/* duckdb_schemas(), duckdb_tables() and duckdb_columns(), but no catalog of silt's is asked. */
+/* duckdb_schemas(), duckdb_tables() and their kin, but no catalog of silt's is asked. */
 #define OWN_SCHEMAS "silt_own_schemas()"
 #define OWN_TABLES "silt_own_tables()"
 #define OWN_COLUMNS "silt_own_columns()"
+#define OWN_VIEWS "silt_own_views()"
+#define OWN_FUNCTIONS "silt_own_functions()"
 
 /* A table's domains with their configurations, less Delta's own. They are its tags in DuckDB. */
 str_pairs catalogs_user_domains(engine *e, const snapshot *snap);

@@ -1,8 +1,7 @@
 /* What a name in one of silt's own statements stands for. The search is in DuckDB's order, so that
  * a change goes to the table that a query reads. */
+#include "session/definitions.h"
 #include "session/state.h"
-
-typedef VEC(schema_name) places;
 
 schema_name names_place(const session *s, str database, str schema) {
     bool built_in =
@@ -46,12 +45,12 @@ silt_status names_catalog_or_schema(session *s, const sql_table_ref *ref, schema
     return ref->part_count == 1 ? default_schema(s, ref->parts[0], &is_catalog, out, err) : SILT_OK;
 }
 
-static void add_place(session *s, places *out, str database, str schema) {
+static void add_place(session *s, schema_names *out, str database, str schema) {
     VEC_PUSH(engine_statement_memory(s->engine), out, names_place(s, database, schema));
 }
 
 static void add_bare_places(session *s, str name, lookup_purpose purpose, engine_names path,
-                            places *out) {
+                            schema_names *out) {
     if (purpose != LOOKUP_CREATE) add_place(s, out, STR("temp"), STR("main"));
     const attachment *alias = names_attachment(s, name);
     if (alias && alias->is_table) add_place(s, out, name, STR("main"));
@@ -64,7 +63,7 @@ static void add_bare_places(session *s, str name, lookup_purpose purpose, engine
 
 /* In q.t, q is a catalog or else a schema, and the search path supplies the other. */
 static silt_status add_qualified_places(session *s, const sql_table_ref *ref, engine_names path,
-                                        places *out, silt_error *err) {
+                                        schema_names *out, silt_error *err) {
     str qualifier = ref->parts[0];
     schema_name fallback = names_place(s, path.items[0].database, qualifier);
     bool is_catalog;
@@ -81,8 +80,8 @@ static silt_status add_qualified_places(session *s, const sql_table_ref *ref, en
     return SILT_OK;
 }
 
-static silt_status list_places(session *s, const sql_table_ref *ref, lookup_purpose purpose,
-                               places *out, silt_error *err) {
+silt_status names_places(session *s, const sql_table_ref *ref, lookup_purpose purpose,
+                         schema_names *out, silt_error *err) {
     engine_names path;
     TRY(catalogs_search_path(s->engine, &path, err));
     if (ref->part_count == 1) add_bare_places(s, ref->parts[0], purpose, path, out);
@@ -97,8 +96,8 @@ silt_status names_lookup(session *s, const sql_table_ref *ref, lookup_purpose pu
     *out = (name_meaning){.kind = NAME_DELTA};
     if (ref->part_count == 0) return tables_by_path(s, ref->path, &out->table, err);
 
-    places searched = {0};
-    TRY(list_places(s, ref, purpose, &searched, err));
+    schema_names searched = {0};
+    TRY(names_places(s, ref, purpose, &searched, err));
     str name = ref->parts[ref->part_count - 1];
     bool is_free = false;
     for (size_t i = 0; i < searched.count; i++) {
@@ -118,6 +117,12 @@ silt_status names_lookup(session *s, const sql_table_ref *ref, lookup_purpose pu
         if (status != SILT_NOT_FOUND || !is_free) *err = failure;
         if (status != SILT_NOT_FOUND) return status;
         is_free = true;
+        str view;
+        TRY(definitions_get(s, place, CATALOG_VIEW, name, &view, err));
+        if (!view.ptr) continue;
+        *out = (name_meaning){
+            .kind = NAME_DUCKDB, .is_view = true, .is_stored = true, .place = *place};
+        return SILT_OK;
     }
     /* What is missing from DuckDB's own databases is for DuckDB to report. */
     out->kind = is_free ? NAME_FREE : NAME_DUCKDB;

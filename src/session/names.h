@@ -1,5 +1,5 @@
 /* names.h: the attached catalogs, and what a name stands for. Each catalog is also an in-memory
- * database in DuckDB, where users' views and macros live (engine/catalogs.h). */
+ * database in DuckDB, where the session's views and macros live (engine/catalogs.h). */
 #pragma once
 
 #include "session/session.h"
@@ -47,10 +47,16 @@ typedef enum {
     LOOKUP_CREATE  /* as LOOKUP_ENTRY, in the one place where a new table would go */
 } lookup_purpose;
 
+/* Where a name with at least one part is searched for, in order. */
+typedef VEC(schema_name) schema_names;
+MUST_CHECK silt_status names_places(session *s, const sql_table_ref *ref, lookup_purpose purpose,
+                                    schema_names *out, silt_error *err);
+
 typedef struct named_table named_table;
 typedef struct {
     enum { NAME_DELTA, NAME_DUCKDB, NAME_FREE } kind;
     bool is_view;       /* NAME_DUCKDB: a user's view */
+    bool is_stored;     /* and one that its catalog stores; a table of its name would hide it */
     schema_name place;  /* for NAME_FREE, the first that was searched */
     named_table *table; /* NAME_DELTA; lives until the transaction ends */
 } name_meaning;

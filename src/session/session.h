@@ -33,6 +33,7 @@ typedef struct {
     bool retention_check;
     bool prompt_log_cleanup; /* false under delta_log_cleanup = 'checkpoint' */
     bool skipping;
+    bool persistent_views;
 } settings;
 
 const settings *session_settings(const session *s);

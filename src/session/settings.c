@@ -53,6 +53,11 @@ static bool set_skipping(session *s, str value) {
     return true;
 }
 
+static bool set_persistent_views(session *s, str value) {
+    s->settings.persistent_views = str_is(value, "true");
+    return true;
+}
+
 static silt_status change_cache_directory(session *s, str value, silt_error *err) {
     str directory = STR("");
     if (value.len) {
@@ -120,6 +125,8 @@ static const setting known[] = {
      .description = "When expired log files are deleted"},
     {"delta_skipping", OPTION_BOOLEAN, "true", set_skipping, "true or false",
      .description = "Use partition values and statistics to leave files unread"},
+    {"persistent_views", OPTION_BOOLEAN, "false", set_persistent_views, "true or false",
+     .description = "Store each view that CREATE VIEW makes, as if it said PERSISTENT"},
     {"delta_cache_directory", OPTION_VARCHAR, "",
      .description = "Where ranges of data files from object stores are kept; empty for nowhere",
      .change = change_cache_directory},

@@ -24,8 +24,9 @@ typedef struct open_table {
 /* What one transaction has touched. It all lives in `mem`. */
 typedef struct {
     arena *mem;
-    map names; /* named_table, by key */
-    map logs;  /* open_table */
+    map names;       /* named_table, by key */
+    map logs;        /* open_table */
+    map definitions; /* str: the JSON of stored views and macros */
     VEC(open_table *) tables;
     VEC(named_table *) named;
     VEC(finished_write) writes;

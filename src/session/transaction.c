@@ -5,7 +5,7 @@
 
 void work_reset(work *w) {
     arena_reset(w->mem);
-    *w = (work){.mem = w->mem, .names.mem = w->mem, .logs.mem = w->mem};
+    *w = (work){.mem = w->mem, .names.mem = w->mem, .logs.mem = w->mem, .definitions.mem = w->mem};
 }
 
 void work_defer_interrupt(session *s) {

@@ -138,8 +138,9 @@ static silt_status scan_from_item(finder *f) {
 static silt_status scan_report(finder *f) {
     parser end = f->p;
     if (!parser_accept_any(&end, "DESCRIBE DESC SHOW EXPLAIN") ||
-        !parser_accept_any(&end, "HISTORY DETAIL VERSIONS RETENTION TBLPROPERTIES CREATE ALL "
-                                 "TABLES SCHEMAS DATABASES CATALOGS PARTITIONS EXTENDED TABLE"))
+        !parser_accept_any(
+            &end, "HISTORY DETAIL VERSIONS RETENTION TBLPROPERTIES CREATE ALL "
+                  "VIEWS MACROS TABLES SCHEMAS DATABASES CATALOGS PARTITIONS EXTENDED TABLE"))
         return SILT_OK;
     while (end.token.kind != TOKEN_END && sql_token_nesting(end.token) >= 0) parser_skip(&end);
     sql_reference reference = {.kind = SQL_REFERENCE_REPORT,

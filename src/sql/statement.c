@@ -194,6 +194,8 @@ bool sql_is_report(const sql_statement *statement) {
     case SQL_SHOW_TABLES:
     case SQL_SHOW_SCHEMAS:
     case SQL_SHOW_DATABASES:
+    case SQL_SHOW_DEFINITIONS:
+    case SQL_SHOW_CREATE_DEFINITION:
     case SQL_SHOW_PROPERTIES:
     case SQL_SHOW_CREATE_TABLE:
     case SQL_SHOW_PARTITIONS:

@@ -37,6 +37,9 @@ typedef enum {
     SQL_SHOW_SCHEMAS,   /* the same */
     SQL_SHOW_DATABASES, /* the same; also SHOW CATALOGS */
 
+    SQL_SHOW_DEFINITIONS,       /* as SQL_SHOW_TABLES: SHOW VIEWS and SHOW MACROS */
+    SQL_SHOW_CREATE_DEFINITION, /* target, show.macros: SHOW CREATE VIEW and MACRO */
+
     SQL_CREATE_TABLE,      /* target, create; also REPLACE, but never TEMP */
     SQL_CLONE,             /* target, create */
     SQL_ALTER_TABLE,       /* target, alter; also COMMENT ON TABLE and COLUMN */
@@ -128,6 +131,7 @@ typedef struct {
 typedef struct {
     bool all;
     bool catalogs; /* SHOW CATALOGS, not DATABASES */
+    bool macros;   /* not views */
     str like;      /* the pattern's text */
 } sql_show;
 
@@ -150,9 +154,10 @@ typedef struct {
 
 struct sql_statement {
     sql_kind kind;
-    str text;      /* span: all of it */
-    str with;      /* span of a leading WITH clause, that word included */
-    str returning; /* span after RETURNING, in INSERT, UPDATE, DELETE and MERGE */
+    str text;         /* span: all of it */
+    str with;         /* span of a leading WITH clause, that word included */
+    str returning;    /* span after RETURNING, in INSERT, UPDATE, DELETE and MERGE */
+    str spark_source; /* of a CREATE VIEW that was translated from Spark SQL: its query as typed */
     sql_table_ref target;
     /* A statement that may aim at one of DuckDB's own tables or schemas parses whatever follows the
      * target's name. If silt could not follow it, only the fields above are good, and this is the

@@ -98,6 +98,7 @@ class Table:
     partitions: list = field(default_factory=list)
     properties: dict = field(default_factory=dict)
     comment: str | None = None
+    view_definition: str | None = None
     commits: list = field(default_factory=list)  # those not yet reported as published
     latest: dict = field(default_factory=lambda: {"version": 0})
 
@@ -182,7 +183,10 @@ class Table:
             if column["name"] in self.partitions:
                 column["partition_index"] = self.partitions.index(column["name"])
         entry = {"name": name, "table_id": self.id, "table_type": self.kind, "columns": columns}
-        entry |= {"data_source_format": self.format, "storage_location": self.location}
+        if self.kind == "VIEW":
+            entry["view_definition"] = self.view_definition
+        else:
+            entry |= {"data_source_format": self.format, "storage_location": self.location}
         entry["properties"] = self.properties
         return entry | ({} if self.comment is None else {"comment": self.comment})
 
@@ -330,11 +334,15 @@ class StandIn:
         return self.page("tables", entries)
 
     @route("POST", "/tables", "CreateTable", "TableInfo")
-    def create_external(self):
+    def create_external_or_view(self):
         body = self.body
-        check(body["table_type"] == "EXTERNAL", "managed tables need the Delta API")
-        location = re.sub("^/", "file:///", body["storage_location"])
-        table = Table(location, "EXTERNAL", format=body["data_source_format"])
+        if body["table_type"] == "VIEW":
+            check(body.get("view_definition"), "view_definition is required for view")
+            table = Table("", "VIEW", format="", view_definition=body["view_definition"])
+        else:
+            check(body["table_type"] == "EXTERNAL", "managed tables need the Delta API")
+            location = re.sub("^/", "file:///", body["storage_location"])
+            table = Table(location, "EXTERNAL", format=body["data_source_format"])
         table.fields = [json.loads(column["type_json"]) for column in body["columns"]]
         places = {
             c["partition_index"]: c["name"] for c in body["columns"] if "partition_index" in c

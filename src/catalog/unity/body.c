@@ -189,6 +189,16 @@ static void write_core_column(strbuf *out, const table_schema *schema, size_t po
     strbuf_char(out, '}');
 }
 
+static str end_with_core_columns(strbuf *out, const table_schema *schema) {
+    strbuf_text(out, ",\"columns\":[");
+    for (size_t i = 0; i < schema->fields.count; i++) {
+        if (i) strbuf_char(out, ',');
+        write_core_column(out, schema, i);
+    }
+    strbuf_text(out, "]}");
+    return strbuf_str(out);
+}
+
 str unity_body_create_core(arena *mem, str catalog_name, str schema, str name,
                            const snapshot *table) {
     const table_metadata *metadata = snapshot_metadata(table);
@@ -198,14 +208,17 @@ str unity_body_create_core(arena *mem, str catalog_name, str schema, str name,
     add_text(&out, "storage_location", location_to_uri(mem, snapshot_root(table)));
     str_pairs properties = properties_to_send(mem, &(str_pairs){0}, &metadata->configuration);
     add_pairs(&out, "properties", &properties);
-    strbuf_text(&out,
-                ",\"table_type\":\"EXTERNAL\",\"data_source_format\":\"DELTA\",\"columns\":[");
-    for (size_t i = 0; i < snapshot_schema(table)->fields.count; i++) {
-        if (i) strbuf_char(&out, ',');
-        write_core_column(&out, snapshot_schema(table), i);
-    }
-    strbuf_text(&out, "]}");
-    return strbuf_str(&out);
+    strbuf_text(&out, ",\"table_type\":\"EXTERNAL\",\"data_source_format\":\"DELTA\"");
+    return end_with_core_columns(&out, snapshot_schema(table));
+}
+
+str unity_body_create_view(arena *mem, const str_pair *members, size_t count,
+                           const str_pairs *properties, const table_schema *columns) {
+    strbuf out = {.mem = mem};
+    strbuf_add(&out, unity_object(mem, members, count));
+    out.len--; /* opens it again */
+    add_pairs(&out, "properties", properties);
+    return end_with_core_columns(&out, columns);
 }
 
 /* Updates. */

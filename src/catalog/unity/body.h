@@ -14,6 +14,10 @@ str unity_body_create(arena *mem, str name, const unity_state *state, const snap
 str unity_body_create_core(arena *mem, str catalog_name, str schema, str name,
                            const snapshot *table);
 
+/* `members` are as for unity_object, and at least one is present. */
+str unity_body_create_view(arena *mem, const str_pair *members, size_t count,
+                           const str_pairs *properties, const table_schema *columns);
+
 /* An update of one table: begin it, add to it, and end it. */
 typedef struct {
     strbuf text;

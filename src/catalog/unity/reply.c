@@ -98,6 +98,7 @@ bool unity_parse_takes_metrics(yyjson_val *json) {
 
 static void parse_table_type(str type, unity_state *out) {
     out->is_managed = str_is(type, "MANAGED");
+    out->is_view = str_is(type, "VIEW");
     if (str_is(type, "STREAMING_TABLE")) out->derived_kind = "streaming table";
     if (str_is(type, "MATERIALIZED_VIEW")) out->derived_kind = "materialized view";
 }

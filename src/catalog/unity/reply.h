@@ -14,7 +14,7 @@ typedef struct {
     str location_uri;        /* as the catalog spells it */
     bool is_managed;         /* the catalog owns its files */
     bool is_catalog_managed; /* and also ratifies its commits */
-    bool is_delta, has_uniform;
+    bool is_delta, is_view, has_uniform;
     const char *derived_kind; /* "streaming table" or "materialized view"; otherwise NULL */
     str_pairs properties;
     str_pairs suggested; /* for a staged table: properties, features among them */

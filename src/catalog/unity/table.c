@@ -9,8 +9,6 @@
 #define OLD_SERVER_HINT                                                                            \
     "This needs Unity Catalog's Delta API, in release 0.5 and later, and the right to use it."
 
-enum { PROPERTY_BYTES_ALWAYS_HELD = 255 }; /* release 0.6 fails a request with a longer value */
-
 str unity_delta_path(arena *mem, const unity_catalog *c, str schema, const char *rest) {
     return str_format(mem, "/delta/v1/catalogs/%s/schemas/%s/%s", unity_escape(mem, c->name),
                       unity_escape(mem, schema), rest);
@@ -135,8 +133,9 @@ silt_status unity_find_table(catalog *c, str schema, str name, bool certain, are
         TRY(unity_find_schema(c, schema, mem, &spelled, err));
         if (!str_eq(spelled, tried)) status = load_in(table, spelled, name, err);
     }
-    if (status == SILT_NOT_FOUND)
-        return error_set(err, status, NULL, "table \"%s\" does not exist", full_name(table));
+    if (status == SILT_NOT_FOUND || (status == SILT_OK && table->state.is_view))
+        return error_set(err, SILT_NOT_FOUND, NULL, "table \"%s\" does not exist",
+                         full_name(table));
     TRY(unity_name_failure(status, "look up", str_from(full_name(table)), err));
     if (!table->state.is_delta)
         return error_set(err, SILT_UNSUPPORTED, NULL,
@@ -303,7 +302,7 @@ static table_metadata metadata_in_catalog(const unity_table *table, const snapsh
     }
     /* A long value is sent only when it changes, or it could sink every later update. */
     for (size_t i = 0; i < logged.count; i++)
-        if (logged.items[i].value.len > PROPERTY_BYTES_ALWAYS_HELD)
+        if (logged.items[i].value.len > UNITY_PROPERTY_BYTES)
             str_pairs_set(table->mem, &known.configuration, logged.items[i].key,
                           logged.items[i].value);
     return known;

@@ -31,6 +31,8 @@ typedef struct {
     str first_metrics;   /* of version 0, which wait until the table is registered */
 } unity_table;
 
+enum { UNITY_PROPERTY_BYTES = 255 }; /* release 0.6 fails a request with a longer value */
+
 /* Paths of requests. `rest` follows the schema's. */
 str unity_delta_path(arena *mem, const unity_catalog *c, str schema, const char *rest);
 str unity_delta_table_path(arena *mem, const unity_table *table);
@@ -58,12 +60,24 @@ silt_status unity_drop_table(catalog *c, const catalog_table *table, silt_error 
 silt_status unity_rename_table(catalog *c, const catalog_table *table, str schema, str name,
                                silt_error *err);
 
+/* view.c: catalog_ops for definitions, which are all views. */
+silt_status unity_list_views(catalog *c, str schema, catalog_kind kind, arena *mem, str_list *out,
+                             silt_error *err);
+silt_status unity_get_view(catalog *c, const catalog_key *key, arena *mem, str *json,
+                           silt_error *err);
+silt_status unity_put_view(catalog *c, const catalog_key *key, str json, bool replace, arena *mem,
+                           silt_error *err);
+silt_status unity_drop_view(catalog *c, const catalog_key *key, arena *mem, silt_error *err);
+
 /* unity.c. Names that the server could not hold are refused here, since a dot in one would make
  * the core interface address something else. New names are kept in lower case. */
 bool unity_name_is_valid(str name);
 MUST_CHECK silt_status unity_new_name(arena *mem, str name, str *out, silt_error *err);
 MUST_CHECK silt_status unity_find_schema(catalog *c, str schema, arena *mem, str *out,
                                          silt_error *err);
+/* Visits a schema's tables and views, described without their properties. */
+MUST_CHECK silt_status unity_each_table(catalog *c, str schema, arena *mem,
+                                        unity_item_visitor visit, void *context, silt_error *err);
 /* Passes `status` on. The server's refusals name nothing, so a failure gains `could not <verb>
  * "<name>"`. */
 MUST_CHECK silt_status unity_name_failure(silt_status status, const char *verb, str name,

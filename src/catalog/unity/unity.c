@@ -128,6 +128,7 @@ static silt_status drop_schema(catalog *base, str schema, bool cascade, silt_err
 
 static void collect_table(void *context, yyjson_val *item) {
     collector *into = context;
+    if (str_is(json_get_str(item, "table_type"), "VIEW")) return;
     arena *scratch = arena_new();
     str_list partition_columns;
     catalog_entry entry = {
@@ -137,14 +138,19 @@ static void collect_table(void *context, yyjson_val *item) {
     arena_free(scratch);
 }
 
-static silt_status list_tables(catalog *base, str schema, bool certain, arena *mem,
-                               catalog_entries *out, silt_error *err) {
-    (void)certain;
+silt_status unity_each_table(catalog *base, str schema, arena *mem, unity_item_visitor visit,
+                             void *context, silt_error *err) {
     unity_catalog *c = (unity_catalog *)base;
     TRY(unity_find_schema(base, schema, mem, &schema, err));
     str path = str_format(mem, "/tables?catalog_name=%s&schema_name=%s&omit_properties=true",
                           unity_escape(mem, c->name), unity_escape(mem, schema));
-    return unity_list(c->client, path, "tables", collect_table, &(collector){mem, out}, err);
+    return unity_list(c->client, path, "tables", visit, context, err);
+}
+
+static silt_status list_tables(catalog *base, str schema, bool certain, arena *mem,
+                               catalog_entries *out, silt_error *err) {
+    (void)certain;
+    return unity_each_table(base, schema, mem, collect_table, &(collector){mem, out}, err);
 }
 
 /* Catalogs. */
@@ -169,6 +175,10 @@ static const catalog_ops unity_ops = {
     .table_committed = unity_table_committed,
     .drop_table = unity_drop_table,
     .rename_table = unity_rename_table,
+    .list_definitions = unity_list_views,
+    .get_definition = unity_get_view,
+    .put_definition = unity_put_view,
+    .drop_definition = unity_drop_view,
     .close = close_catalog,
 };
 
@@ -225,7 +235,7 @@ silt_status unity_catalog_open(store *files, const monitor *watch, str name,
                                const str_pairs *options, catalog **out, silt_error *err) {
     arena *mem = arena_new();
     unity_catalog *c = NEW(mem, unity_catalog);
-    *c = (unity_catalog){.base.ops = &unity_ops,
+    *c = (unity_catalog){.base = {.ops = &unity_ops, .lacks_macros = true},
                          .mem = mem,
                          .files = files,
                          .watch = watch,

@@ -1,5 +1,6 @@
 /* DESCRIBE DETAIL, SHOW TBLPROPERTIES and SHOW CREATE TABLE. */
 #include "command/commands.h"
+#include "command/definition/show.h"
 #include "command/table/defining.h"
 #include "command/table/keys.h"
 
@@ -162,6 +163,9 @@ static void add_properties(strbuf *out, const snapshot *snap) {
 
 silt_status command_show_create(command *c, const sql_statement *s, silt_error *err) {
     static const report_column columns[] = {{"createtab_stmt", "VARCHAR"}};
+    bool is_view;
+    TRY(definition_show_view(c, s, &is_view, err));
+    if (is_view) return SILT_OK;
     session_table table;
     column_list clustering;
     TRY(command_read_table(c, &s->target, &table, err));

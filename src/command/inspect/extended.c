@@ -1,6 +1,7 @@
 /* DESCRIBE EXTENDED: a table's columns and facts, laid out as Spark does. */
 #include "base/uri.h"
 #include "command/commands.h"
+#include "command/definition/show.h"
 #include "command/open.h"
 #include "command/table/columns.h"
 #include "engine/results/report.h"
@@ -76,6 +77,9 @@ static silt_status properties_text(arena *mem, const snapshot *snap, str *out, s
 silt_status command_describe_extended(command *c, const sql_statement *s, silt_error *err) {
     static const report_column columns[] = {
         {"col_name", "VARCHAR"}, {"data_type", "VARCHAR"}, {"comment", "VARCHAR"}};
+    bool is_view;
+    TRY(definition_show_view(c, s, &is_view, err));
+    if (is_view) return SILT_OK;
     session_table table;
     str properties;
     TRY(command_read_source(c, &s->target, &table, err));

@@ -1,12 +1,13 @@
 /* Statements that DuckDB runs whole. */
 #include "command/commands.h"
+#include "command/definition/change.h"
 #include "command/query/describe.h"
 #include "command/query/export.h"
 #include "session/lifecycle.h"
 #include "session/names.h"
 #include "sql/text.h"
 
-/* ALTER VIEW ... RENAME TO would hide a table of the new name. */
+/* ALTER VIEW ... RENAME TO would hide a table or stored view of the new name. */
 static silt_status check_new_view_name(command *c, str name, const schema_name *place,
                                        silt_error *err) {
     if (!place->in || !name.ptr) return SILT_OK;
@@ -14,8 +15,9 @@ static silt_status check_new_view_name(command *c, str name, const schema_name *
         .parts = {place->database, place->schema, name}, .part_count = 3, .text = name};
     name_meaning meaning;
     TRY(names_lookup(c->session, &full, LOOKUP_CREATE, &meaning, err));
-    if (meaning.kind != NAME_DELTA) return SILT_OK;
-    return error_set(err, SILT_EXISTS, NULL, "%.*s is a Delta table", STR_ARG(name));
+    if (meaning.kind != NAME_DELTA && !meaning.is_stored) return SILT_OK;
+    return error_set(err, SILT_EXISTS, NULL, "%.*s is a %s", STR_ARG(name),
+                     meaning.is_stored ? "stored view" : "Delta table");
 }
 
 /* DuckDB's own objects come first in a search, so one must not take a Delta table's name. */
@@ -54,6 +56,9 @@ static silt_status warn_of_bare_upkeep(command *c, const sql_other *other, silt_
 silt_status command_duckdb(command *c, const sql_statement *statement, silt_error *err) {
     bool is_other = statement->kind == SQL_OTHER;
     sql_effect effect = is_other ? statement->other.effect : SQL_EFFECT_WRITE;
+    bool done = false;
+    if (effect == SQL_EFFECT_WRITE) TRY(definition_change(c, statement, &done, err));
+    if (done) return SILT_OK;
     if (is_other) TRY(check_object_name(c, statement, err));
     if (is_other) TRY(warn_of_bare_upkeep(c, &statement->other, err));
     TRY(export_guard(c, statement, err));

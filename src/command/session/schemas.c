@@ -51,7 +51,7 @@ static silt_status check_no_views(command *c, const schema_name *place, silt_err
     TRY(engine_query_text(
         c->engine,
         str_format(c->mem,
-                   "SELECT view_name FROM duckdb_views() WHERE database_name = %s AND "
+                   "SELECT view_name FROM " OWN_VIEWS " WHERE database_name = %s AND "
                    "lower(schema_name) = lower(%s) AND NOT internal",
                    sql_text(c->mem, place->database), sql_text(c->mem, place->schema)),
         c->mem, &view, err));

@@ -65,10 +65,6 @@ class Table : public TableCatalogEntry {
     scan *rows = nullptr;
 };
 
-Value Comment(str text) {
-    return text.ptr && str_is_utf8(text) ? Value(ToString(text)) : Value();
-}
-
 ColumnDefinition Column(engine *e, const schema_field &field) {
     ColumnDefinition column(ToString(field.name), ToType(*field.type));
     column.SetComment(Comment(catalogs_comment(e, &field)));
@@ -119,7 +115,12 @@ class Schema : public DuckSchemaEntry {
               const std::function<void(CatalogEntry &)> &callback) override {
         DuckSchemaEntry::Scan(context, type, callback);
         auto listing = Listing::Current();
-        if (type != CatalogType::TABLE_ENTRY || !listing) return;
+        if (!listing) return;
+        ScanStored(e, context, *this, type, [&](CatalogEntry &entry) {
+            entry.oid = oids.try_emplace(entry.name, entry.oid).first->second;
+            callback(entry);
+        });
+        if (type != CatalogType::TABLE_ENTRY) return;
         for (const string &table : Candidates(*listing)) {
             if (!listing->Admits(context, {catalog.GetName(), name, table}) ||
                 Holds(context, table))
@@ -282,28 +283,30 @@ class AttachedCatalog : public DuckCatalog {
     }
 
   private:
-    /* Only a table's name goes to the session: functions and types are looked up here too. */
+    /* What the session made comes first, then a table, then a stored view or macro. */
     CatalogEntryLookup TryLookupEntryInternal(CatalogTransaction transaction, const string &schema,
                                               const EntryLookupInfo &lookup) override {
         auto known = Known(transaction, schema);
         auto own = known ? known->LookupEntry(transaction, lookup) : nullptr;
-        if (own || lookup.GetCatalogType() != CatalogType::TABLE_ENTRY || !transaction.HasContext())
-            return {known, own, {}};
+        if (own || !transaction.HasContext()) return {known, own, {}};
+        engine_name name{ToStr(GetName()), ToStr(schema), ToStr(lookup.GetEntryName())};
+        auto stored = [&](optional_ptr<SchemaCatalogEntry> parent) -> CatalogEntryLookup {
+            auto entry = FindStored(e, transaction.GetContext(), name, lookup.GetCatalogType());
+            return {entry ? &entry->ParentSchema() : parent, entry, {}};
+        };
+        if (lookup.GetCatalogType() != CatalogType::TABLE_ENTRY) return stored(known);
         Seam seam(e);
         auto clause = lookup.GetAtClause();
         engine_argument at{};
         if (clause)
             at = seam.Argument(transaction.GetContext(), clause->Unit(), clause->GetValue());
-        engine_name name{ToStr(GetName()), ToStr(schema), ToStr(lookup.GetEntryName())};
         engine_table found;
         seam.Ask([&](silt_error *err) {
             return catalogs_find_table(e, name, clause ? &at : nullptr, &found, err);
         });
         if (!found.snapshot)
-            return {LookupSchema(transaction, EntryLookupInfo::SchemaLookup(lookup, schema),
-                                 OnEntryNotFound::RETURN_NULL),
-                    nullptr,
-                    {}};
+            return stored(LookupSchema(transaction, EntryLookupInfo::SchemaLookup(lookup, schema),
+                                       OnEntryNotFound::RETURN_NULL));
         Schema &parent = Use(ToString(found.name.schema));
         return {parent, parent.Entry(found), {}};
     }
@@ -351,16 +354,17 @@ unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo> host, ClientContex
     return std::move(catalog);
 }
 
-/* The user's connection may be idle, in a transaction, or binding the query that asks. */
-template <class BODY> silt_status AsUser(engine *e, silt_error *err, BODY body) {
-    return Guard(e, err, [&] {
-        ClientContext &context = ContextOf(duck_main(e));
-        if (context.transaction.HasActiveTransaction()) body(context);
-        else context.RunFunctionInTransaction([&] { body(context); });
-    });
+} // namespace
+
+optional_ptr<SchemaCatalogEntry> KnownSchema(ClientContext &context, engine_name name) {
+    auto catalog = Catalog::GetCatalogEntry(context, ToString(name.database));
+    if (!catalog || !name.schema.len) return nullptr;
+    auto transaction = catalog->GetCatalogTransaction(context);
+    if (auto *attached = dynamic_cast<AttachedCatalog *>(catalog.get()))
+        return attached->Known(transaction, ToString(name.schema));
+    return catalog->GetSchema(transaction, ToString(name.schema), OnEntryNotFound::RETURN_NULL);
 }
 
-} // namespace
 } // namespace silt
 
 using namespace silt;
@@ -389,16 +393,10 @@ silt_status catalogs_have_database(engine *e, str name, bool *out, silt_error *e
 silt_status catalogs_find_own(engine *e, engine_name name, own_object *out, silt_error *err) {
     *out = OWN_NOTHING;
     return AsUser(e, err, [&](ClientContext &context) {
-        auto catalog = Catalog::GetCatalogEntry(context, ToString(name.database));
-        if (!catalog || !name.schema.len) return;
-        auto transaction = catalog->GetCatalogTransaction(context);
-        auto *attached = dynamic_cast<AttachedCatalog *>(catalog.get());
-        string place = ToString(name.schema), table = ToString(name.table);
-        auto schema = attached
-                          ? attached->Known(transaction, place)
-                          : catalog->GetSchema(transaction, place, OnEntryNotFound::RETURN_NULL);
-        auto entry =
-            schema ? schema->LookupEntry(transaction, {CatalogType::TABLE_ENTRY, table}) : nullptr;
+        auto schema = KnownSchema(context, name);
+        if (!schema) return;
+        auto entry = schema->GetEntry(schema->catalog.GetCatalogTransaction(context),
+                                      CatalogType::TABLE_ENTRY, ToString(name.table));
         if (entry) *out = entry->type == CatalogType::VIEW_ENTRY ? OWN_VIEW : OWN_TABLE;
     });
 }

@@ -45,7 +45,30 @@ class Listing {
     virtual bool Admits(ClientContext &context, const vector<string> &path) const = 0;
     virtual ~Listing() = default;
 
+    string what;      /* "tables", "columns" and so on */
     Value only_table; /* NULL unless the query names one */
 };
+
+/* The user's connection may be idle, in a transaction, or binding the query that asks. */
+template <class BODY> silt_status AsUser(engine *e, silt_error *err, BODY body) {
+    return Guard(e, err, [&] {
+        ClientContext &context = ContextOf(duck_main(e));
+        if (context.transaction.HasActiveTransaction()) body(context);
+        else context.RunFunctionInTransaction([&] { body(context); });
+    });
+}
+
+inline Value Comment(str text) {
+    return text.ptr && str_is_utf8(text) ? Value(ToString(text)) : Value();
+}
+
+/* Asks no catalog of silt's, so one of those has only the schemas that have been used. */
+optional_ptr<SchemaCatalogEntry> KnownSchema(ClientContext &context, engine_name name);
+
+/* Stored views and macros, in catalog_definitions.cpp. The second is for the current listing. */
+optional_ptr<CatalogEntry> FindStored(engine *e, ClientContext &context, engine_name name,
+                                      CatalogType type);
+void ScanStored(engine *e, ClientContext &context, SchemaCatalogEntry &schema, CatalogType type,
+                const std::function<void(CatalogEntry &)> &callback);
 
 } // namespace silt

@@ -83,7 +83,11 @@ unique_ptr<FunctionData> Bind(ClientContext &context, TableFunctionBindInput &in
     original.bind(context, input, types, names); /* none of them keeps any data */
     auto wanted = make_uniq<Wanted>();
     wanted->init = original.init_global;
+    wanted->what = original.name.substr(strlen("duckdb_"));
     wanted->columns = names;
+    for (const char *own_name : {"view_name", "function_name"})
+        std::replace(wanted->columns.begin(), wanted->columns.end(), string(own_name),
+                     string(LEVELS[2]));
     return std::move(wanted);
 }
 
@@ -120,7 +124,8 @@ optional_ptr<const Listing> Listing::Current() {
 
 void Listing::Install(engine *e) {
     ExtensionLoader loader(InstanceOf(e), "silt");
-    for (const string what : {"schemas", "tables", "columns", "constraints"}) {
+    for (const string what :
+         {"schemas", "tables", "columns", "constraints", "views", "functions"}) {
         TableFunction &function = loader.GetTableFunction("duckdb_" + what).functions.functions[0];
         TableFunction original = function;
         function.function_info = make_shared_ptr<Original>(original);

@@ -49,12 +49,21 @@ static silt_status parse_show_partitions(parser *p, sql_statement *s) {
 
 silt_status parse_show(parser *p, sql_statement *s) {
     if (accept_before_table(p, "PARTITIONS")) return parse_show_partitions(p, s);
+    if (parser_accept(p, "CREATE VIEW") || parser_accept(p, "CREATE MACRO")) {
+        s->kind = SQL_SHOW_CREATE_DEFINITION;
+        s->show.macros = sql_token_is(p->previous, "MACRO");
+        return parse_target(p, s);
+    }
     s->show.all = parser_accept(p, "ALL");
     if (parser_accept(p, "TABLES") || (s->show.all && p->token.kind == TOKEN_END))
         s->kind = SQL_SHOW_TABLES;
     else if (parser_accept_any(p, "SCHEMAS NAMESPACES")) s->kind = SQL_SHOW_SCHEMAS;
     else if (parser_accept_any(p, "DATABASES CATALOGS")) s->kind = SQL_SHOW_DATABASES;
+    else if (!s->show.all && !sql_token_is(parser_peek(p), ".") &&
+             parser_accept_any(p, "VIEWS MACROS"))
+        s->kind = SQL_SHOW_DEFINITIONS;
     else return SILT_OK;
+    s->show.macros = sql_token_is(p->previous, "MACROS");
     s->show.catalogs = sql_token_is(p->previous, "CATALOGS");
     if (parser_accept_any(p, "FROM IN")) TRY(parse_target(p, s));
     if (parser_accept(p, "LIKE") || p->token.kind == TOKEN_STRING)

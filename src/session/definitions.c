@@ -1,0 +1,70 @@
+#include "session/definitions.h"
+
+#include "session/state.h"
+
+bool definitions_kept_in(const schema_name *place, catalog_kind kind) {
+    const catalog *c = place->in ? place->in->catalog : NULL;
+    return c && place->schema.len && c->ops->get_definition &&
+           (kind == CATALOG_VIEW || !c->lacks_macros);
+}
+
+static str memory_key(session *s, const schema_name *place, catalog_kind kind, str name) {
+    arena *mem = engine_statement_memory(s->engine);
+    return str_lower(mem, str_format(mem, "%d:%p:%zu:%.*s%.*s", (int)kind, (void *)place->in,
+                                     place->schema.len, STR_ARG(place->schema), STR_ARG(name)));
+}
+
+silt_status definitions_get(session *s, const schema_name *place, catalog_kind kind, str name,
+                            str *json, silt_error *err) {
+    *json = STR_NULL;
+    if (!definitions_kept_in(place, kind)) return SILT_OK;
+    arena *mem = s->work.mem;
+    str key = memory_key(s, place, kind, name), *known = map_get(&s->work.definitions, key), found;
+    if (!known) {
+        catalog *c = place->in->catalog;
+        silt_error failure; /* a caller's account of what is missing stays in `err` */
+        silt_status status = c->ops->get_definition(c, &(catalog_key){place->schema, kind, name},
+                                                    mem, &found, &failure);
+        if (status == SILT_NOT_FOUND) return SILT_OK;
+        if (status != SILT_OK) {
+            *err = failure;
+            return status;
+        }
+        known = NEW(mem, str);
+        *known = found;
+        map_put(&s->work.definitions, str_copy(mem, key), known);
+    }
+    *json = *known;
+    return SILT_OK;
+}
+
+silt_status definitions_list(session *s, const schema_name *place, catalog_kind kind, str_list *out,
+                             silt_error *err) {
+    *out = (str_list){0};
+    if (!definitions_kept_in(place, kind)) return SILT_OK;
+    catalog *c = place->in->catalog;
+    silt_status status = c->ops->list_definitions(c, place->schema, kind,
+                                                  engine_statement_memory(s->engine), out, err);
+    return status == SILT_NOT_FOUND ? SILT_OK : status;
+}
+
+silt_status definitions_check_changeable(session *s, const schema_name *place, str name,
+                                         const char *statement, silt_error *err) {
+    TRY(tables_check_changeable(s, place->in, name, err));
+    return session_check_no_transaction(s, statement, err);
+}
+
+silt_status definitions_put(session *s, const schema_name *place, catalog_kind kind, str name,
+                            str json, bool replace, silt_error *err) {
+    catalog *c = place->in->catalog;
+    map_remove(&s->work.definitions, memory_key(s, place, kind, name));
+    return c->ops->put_definition(c, &(catalog_key){place->schema, kind, name}, json, replace,
+                                  s->work.mem, err);
+}
+
+silt_status definitions_drop(session *s, const schema_name *place, catalog_kind kind, str name,
+                             silt_error *err) {
+    catalog *c = place->in->catalog;
+    map_remove(&s->work.definitions, memory_key(s, place, kind, name));
+    return c->ops->drop_definition(c, &(catalog_key){place->schema, kind, name}, s->work.mem, err);
+}
