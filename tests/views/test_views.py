@@ -79,8 +79,7 @@ def test_of_racing_creators_one_wins_and_readers_never_see_half_a_view(t, connec
         try:
             session.run(f"CREATE PERSISTENT VIEW v AS SELECT {number}")
         except silt.Error as error:
-            assert error.status.name == "EXISTS"
-            return None
+            return error.status.name
         return number
 
     def replace_and_read(number):
@@ -90,7 +89,8 @@ def test_of_racing_creators_one_wins_and_readers_never_see_half_a_view(t, connec
             assert session.value("FROM v") in range(4)
 
     with ThreadPoolExecutor(4) as pool:
-        assert [n for n in pool.map(create, range(4)) if n is not None] == t.column("FROM v")
+        outcomes = sorted(pool.map(create, range(4)), key=str)
+        assert outcomes == [t.value("FROM v"), "EXISTS", "EXISTS", "EXISTS"]
         list(pool.map(replace_and_read, range(4)))
 
 
