@@ -1,5 +1,5 @@
-/* spark_functions.h: those of Spark's functions that no SQL of DuckDB's can stand for. Stored
- * expressions call them; see sql/spark/expr_functions.c. */
+/* spark_functions.h: those of Spark's functions that no SQL of DuckDB's can stand for. The
+ * translations of sql/spark/ call them. */
 #pragma once
 
 #include "engine/duck.h"

@@ -1,54 +1,28 @@
-#include "sql/spark/expr.h"
+#include "sql/spark/to_spark/expr.h"
 
-#include "sql/escape.h"
 #include "sql/quote.h"
 
 enum { STORED_BYTES = 1 << 20 };
 /* A rule that repeats its operand doubles the text at each level. */
 enum { TRANSLATION_FREE_BYTES = 16 << 10, TRANSLATION_GROWTH = 64 };
 
-/* Takes one of Spark's strings off the front of `*rest`. False if it is never closed. */
-static bool take_spark_string(str *rest, bool raw, strbuf *value) {
-    char quote = rest->ptr[0];
-    for (size_t at = 1; at < rest->len; at++) {
-        char c = rest->ptr[at];
-        if (c == '\\' && !raw) {
-            at += escape_decode_spark(value, str_skip(*rest, at + 1));
-            continue;
-        }
-        if (c == quote && (at + 1 == rest->len || rest->ptr[at + 1] != quote)) {
-            *rest = str_skip(*rest, at + 1);
-            return true;
-        }
-        if (c == quote) at++;
-        strbuf_char(value, c);
-    }
-    return false;
-}
-
-/* Spells Spark's strings ('a\'b', "a", r'a') as our lexer reads them. All else lexes alike. */
-static silt_status respell_strings(arena *mem, str text, str *out, silt_error *err) {
+/* Spells Spark's strings ('a\'b', "a", r'a') as DuckDB reads them. False if one is not closed. */
+static bool respell_strings(arena *mem, str text, str *out) {
     strbuf spelled = {.mem = mem};
-    while ((text = sql_skip_space(text)).len > 0) {
-        size_t prefix = text.len > 1 && strchr("rRxX", text.ptr[0]) ? 1 : 0;
-        if (text.ptr[prefix] != '\'' && text.ptr[prefix] != '"') {
-            strbuf_add(&spelled, sql_next_token(&text).text);
-            if (sql_skip_space(text).len < text.len) strbuf_char(&spelled, ' ');
-            continue;
+    for (sql_token token; (token = spark_next_token(&text)).kind != TOKEN_END;) {
+        if (token.kind == TOKEN_UNCLOSED) return false;
+        if (token.kind == TOKEN_SPARK_STRING) {
+            /* Kept apart from what could otherwise join it: another string, or a word such as E. */
+            if (spelled.len > 0 && !strchr(" (xX", spelled.ptr[spelled.len - 1]))
+                strbuf_char(&spelled, ' ');
+            sql_quote_text(&spelled, sql_token_value(mem, token));
+        } else {
+            strbuf_add(&spelled, token.text);
         }
-        /* Kept apart from what could otherwise join it: another string, or a word such as E. */
-        if (spelled.len > 0 && !strchr(" (", spelled.ptr[spelled.len - 1]))
-            strbuf_char(&spelled, ' ');
-        if (prefix && (text.ptr[0] | 0x20) == 'x') strbuf_char(&spelled, 'X');
-        text = str_skip(text, prefix);
-        strbuf value = {.mem = mem};
-        if (!take_spark_string(&text, prefix, &value))
-            return error_set(err, SILT_INVALID, NULL, "a string is not closed");
-        sql_quote_text(&spelled, strbuf_str(&value));
         if (sql_skip_space(text).len < text.len) strbuf_char(&spelled, ' ');
     }
     *out = strbuf_str(&spelled);
-    return SILT_OK;
+    return true;
 }
 
 static silt_status check_text(str text, silt_error *err) {
@@ -61,7 +35,7 @@ static silt_status check_text(str text, silt_error *err) {
     return SILT_OK;
 }
 
-static silt_status translate(translator *t, expr *out) {
+static silt_status to_spark(translator *t, expr *out) {
     TRY(parser_check_shape(t->p));
     TRY(expr_parse(t, out));
     if (t->p.token.kind != TOKEN_END) return parser_fail(&t->p, "the end of the expression");
@@ -76,23 +50,72 @@ static silt_status translate(translator *t, expr *out) {
     return error_set(t->p.err, SILT_LIMIT, NULL, "a stored expression is too complex to translate");
 }
 
+typedef struct {
+    const table_schema *schema;
+    sql_paths columns;
+} stored_scope;
+
+/* It takes as many of the names as lead through structs, so that only that field counts as read. */
+static silt_status find_column(spark_scope *scope, const spark_node *node, spark_value *out,
+                               size_t *names_used) {
+    stored_scope *s = scope->context;
+    arena *mem = scope->mem;
+    const str_list *path = &node->path;
+    column_ref column, deeper;
+    if (!s->schema || !schema_find_column(mem, s->schema, path->items, 1, &column))
+        return error_set(scope->err, SILT_NOT_FOUND, "Text goes in 'single quotes'.",
+                         s->schema ? "there is no column named %s"
+                                   : "a default cannot read a column, such as %s",
+                         str_join(mem, path->items, path->count, ".").ptr);
+    while (column.depth < path->count &&
+           schema_find_column(mem, s->schema, path->items, column.depth + 1, &deeper))
+        column = deeper;
+    str_list names = {0};
+    const char *sql = sql_name(mem, column.names[0]);
+    for (size_t i = 0; i < column.depth; i++) {
+        VEC_PUSH(mem, &names, column.names[i]);
+        /* With a dot, DuckDB would first look for a table of that name. */
+        if (i > 0)
+            sql =
+                str_format(mem, "struct_extract(%s, %s)", sql, sql_text(mem, column.names[i])).ptr;
+    }
+    VEC_PUSH(mem, &s->columns, names);
+    *out = (spark_value){
+        .sql = str_from(sql), .type = column.type, .name = names.items[names.count - 1]};
+    *names_used = column.depth;
+    return SILT_OK;
+}
+
 /* Translates in `scratch`, which takes far more than the result, and keeps that in `mem`. */
 static silt_status from_spark(arena *mem, arena *scratch, str text, const table_schema *schema,
                               sql_stored *out, silt_error *err) {
     TRY(check_text(text, err));
-    str spelled = STR_NULL;
-    TRY(respell_strings(scratch, text, &spelled, err));
-    sql_stored found = {0};
-    translator t = {.p = parser_start(scratch, spelled, err),
-                    .from = SQL_SPARK,
-                    .schema = schema,
-                    .out = &found};
-    expr result;
-    TRY(translate(&t, &result));
+    spark_parser s = {.p = parser_start_spark(scratch, text, err)};
+    spark_node *tree = NULL;
+    TRY(parser_check_shape(s.p));
+    TRY(spark_parse_expression(&s, &tree));
+    if (s.p.token.kind != TOKEN_END) return parser_fail(&s.p, "the end of the expression");
+    stored_scope found = {.schema = schema};
+    spark_scope scope = {.mem = scratch,
+                         .err = err,
+                         .text = text,
+                         .context = &found,
+                         .column = find_column,
+                         .is_stored = true};
+    spark_value value;
+    silt_status status = spark_translate(&scope, tree, &value);
+    if (status != SILT_OK) return status == SILT_NOT_FOUND ? SILT_INVALID : status;
+    if (value.has_aggregate || value.has_window)
+        return error_set(err, SILT_UNSUPPORTED, NULL,
+                         "a stored expression can read only its own row");
+    if (type_is_foreign(value.type) || type_has_interval(value.type))
+        return error_set(
+            err, SILT_UNSUPPORTED, NULL,
+            "a stored expression cannot give a collation, an INTERVAL or a type that silt lacks");
     *out = (sql_stored){.spark = text,
-                        .duckdb = str_format(mem, "(%s)", result.text.ptr),
-                        .varies = found.varies,
-                        .type = type_copy(mem, result.type)};
+                        .duckdb = str_format(mem, "(%.*s)", STR_ARG(value.sql)),
+                        .varies = value.reads_session,
+                        .type = type_copy(mem, value.type)};
     for (size_t i = 0; i < found.columns.count; i++)
         VEC_PUSH(mem, &out->columns, names_copy(mem, &found.columns.items[i]));
     return SILT_OK;
@@ -111,14 +134,13 @@ static silt_status from_user(arena *mem, str text, const table_schema *schema, b
                              sql_stored *out, silt_error *err) {
     TRY(check_text(text, err));
     arena *scratch = arena_new();
-    sql_stored unused = {0};
     translator t = {.p = parser_start(scratch, text, err),
-                    .from = SQL_DUCKDB,
+
                     .schema = schema,
-                    .out = &unused,
+
                     .generates = generates};
     expr result;
-    silt_status status = translate(&t, &result);
+    silt_status status = to_spark(&t, &result);
     str spark = status == SILT_OK ? str_copy(mem, result.text) : STR_NULL;
     arena_free(scratch);
     TRY(status);
@@ -138,11 +160,11 @@ silt_status sql_stored_generation(arena *mem, str text, const table_schema *sche
 silt_status sql_stored_cast(arena *mem, const table_schema *schema, const data_type *type,
                             sql_stored *stored, silt_error *err) {
     if (type_equal(type, stored->type)) return SILT_OK;
-    sql_stored unused = {0};
-    translator t = {.p = parser_start(mem, STR_NULL, err),
-                    .from = SQL_DUCKDB,
-                    .schema = schema,
-                    .out = &unused};
+    translator t = {
+        .p = parser_start(mem, STR_NULL, err),
+
+        .schema = schema,
+    };
     expr value = {.text = str_copy(mem, stored->spark), .type = stored->type};
     TRY(expr_cast(&t, type, false, &value));
     return sql_stored_from_spark(mem, value.text, schema, stored, err);
@@ -153,7 +175,7 @@ str sql_stored_as_typed(arena *mem, str spark, const table_schema *schema) {
     sql_stored again;
     silt_error unused;
     str text = STR_NULL;
-    if (respell_strings(mem, spark, &text, &unused) != SILT_OK) return spark;
+    if (!respell_strings(mem, spark, &text)) return spark;
     if (sql_stored_from_spark(mem, spark, schema, &stored, &unused) != SILT_OK ||
         (sql_stored_from_user(mem, text, schema, &again, &unused) == SILT_OK &&
          str_eq(again.duckdb, stored.duckdb)))
@@ -168,7 +190,7 @@ bool sql_stored_reads(arena *mem, str spark, const table_schema *schema, const s
     silt_error unused;
     if (sql_stored_from_spark(mem, spark, schema, &stored, &unused) != SILT_OK) {
         str rest = STR_NULL;
-        if (respell_strings(mem, spark, &rest, &unused) != SILT_OK) return true;
+        if (!respell_strings(mem, spark, &rest)) return true;
         for (sql_token token; (token = sql_next_token(&rest)).kind != TOKEN_END;)
             if (sql_token_is_name(token) &&
                 str_eq_nocase(sql_token_value(mem, token), path->items[0]))

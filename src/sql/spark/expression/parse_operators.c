@@ -91,7 +91,7 @@ static silt_status parse_in(spark_parser *s, spark_node *node) {
     if (spark_at_subquery(&s->p)) {
         const spark_node *left = node->args.items[0];
         node->kind = SPARK_IN_QUERY;
-        if (left->kind == SPARK_OPERATOR && str_is(left->text, "row")) node->args = left->args;
+        if (left->kind == SPARK_OPERATOR && str_is(left->text, "()")) node->args = left->args;
         return spark_parse_subquery(s, node);
     }
     TRY(spark_descend(s));
@@ -104,7 +104,7 @@ static silt_status parse_in(spark_parser *s, spark_node *node) {
 static silt_status parse_patterns(spark_parser *s, bool negated, spark_node *node,
                                   spark_node **out) {
     parser *p = &s->p;
-    node->text = str_format(p->mem, "%s%s%s", negated ? "not" : "", node->text.ptr,
+    node->text = str_format(p->mem, "%s%s-%s", negated ? "not-" : "", node->text.ptr,
                             sql_token_is(p->token, "ALL") ? "all" : "any");
     parser_advance(p);
     parser_advance(p);
@@ -119,7 +119,7 @@ static silt_status parse_is(spark_parser *s, spark_node **out) {
     bool negated = parser_accept_any(p, "NOT !");
     spark_node *node = spark_begin_with(s, SPARK_OPERATOR, "<=>", *out);
     if (parser_accept_any(p, "NULL UNKNOWN")) {
-        node->text = str_from(negated ? "is not null" : "is null");
+        node->text = str_from(negated ? "isnotnull" : "isnull");
         return spark_finish(s, node, out);
     }
     if (sql_token_in(p->token, "TRUE FALSE")) {

@@ -86,7 +86,7 @@ static silt_status parse_brackets(spark_parser *s, spark_node *node, spark_node 
         return spark_finish(s, node, out);
     }
     node->kind = SPARK_OPERATOR;
-    node->text = STR("row");
+    node->text = STR("()");
     do TRY(spark_add(s, node, spark_parse_argument));
     while (parser_accept(&s->p, ","));
     TRY(parser_expect(&s->p, ")"));

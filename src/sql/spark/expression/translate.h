@@ -43,7 +43,8 @@ struct spark_scope {
     const spark_window *(*window)(spark_scope *scope, str name); /* NULL if there is none */
     /* Is asked first about every node, and may translate it itself by setting `out->sql`. */
     silt_status (*replace)(spark_scope *scope, const spark_node *node, spark_value *out);
-    /* A table's stored expression, for which a division by zero is NULL, as it was before ANSI. */
+    /* A table's stored expression, in which a division by zero or a subscript out of bounds is
+     * NULL, as it was before ANSI mode. */
     bool is_stored;
     /* The translator's own, which start as zero. */
     const spark_variable *variables; /* of the lambdas around */
@@ -57,6 +58,9 @@ MUST_CHECK silt_status spark_translate_condition(spark_scope *scope, const spark
                                                  spark_value *out);
 /* Whether this very node calls an aggregate function, with no OVER. */
 bool spark_is_aggregate(const spark_node *node);
+/* What to sort by in its place. Spark puts a NULL inside an array or struct first, and DuckDB last.
+ */
+spark_value spark_order_key(spark_scope *scope, spark_value value);
 /* " DESC NULLS LAST" and the like. */
 const char *spark_sort_direction(spark_sort_key key);
 

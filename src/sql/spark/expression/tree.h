@@ -16,7 +16,7 @@ typedef enum {
     SPARK_COLUMN,    /* `path`: a.b.c, of which the last names may be struct fields */
     SPARK_STAR,      /* *, or `path`.*; `except` */
     SPARK_CALL,      /* the function `text`, in lower case, of `args` */
-    SPARK_OPERATOR,  /* `text` in lower case: + = and not in like between "is null"...; `args` */
+    SPARK_OPERATOR,  /* `text` in lower case: + = and not in like between isnull...; `args` */
     SPARK_CAST,      /* args[0] to `type`; `is_try` */
     SPARK_CASE,      /* `args`: the subject if `has_subject`, pairs of WHEN and THEN, any ELSE */
     SPARK_FIELD,     /* args[0].`text` */

@@ -1,5 +1,5 @@
 /* The grammar of stored expressions: as much as DuckDB and Spark have in common. */
-#include "sql/spark/expr.h"
+#include "sql/spark/to_spark/expr.h"
 
 /* Deeper than this, DuckDB's own limit would refuse the translation, which adds levels. */
 enum { EXPRESSION_DEPTH = 200 };
@@ -31,7 +31,7 @@ static silt_status parse_list(translator *t, const char *closer, expr_list *out)
 
 static silt_status cast_to(translator *t, str type_text, bool lenient, expr *e) {
     data_type *type = NULL;
-    TRY(sql_parse_type(t->p.mem, type_text, t->from, &type, t->p.err));
+    TRY(sql_parse_type(t->p.mem, type_text, SQL_DUCKDB, &type, t->p.err));
     return expr_cast(t, type, lenient, e);
 }
 
@@ -219,26 +219,14 @@ static silt_status parse_primary(translator *t, expr *out) {
     return expr_column(t, &path, out);
 }
 
-/* Spark counts from 0 and DuckDB from 1. Only a number in a list of Spark's is taken. */
-static silt_status parse_subscript(translator *t, expr *list) {
-    parser *p = &t->p;
-    parser_advance(p);
-    int64_t position = 0;
-    if (t->from != SQL_SPARK || list->type->kind != TYPE_ARRAY || p->token.kind != TOKEN_NUMBER ||
-        !str_to_int64(p->token.text, &position) || position > INT32_MAX)
-        return expr_refuse(t, NULL, "a [subscript] cannot be stored" DIFFERS);
-    parser_advance(p);
-    *list = expr_make(t, list->type->element, BINDS_ATOM, "list_extract(%s, %lld)", list->text.ptr,
-                      (long long)position + 1);
-    return parser_expect(p, "]");
-}
-
 static silt_status parse_signed(translator *t, expr *out) {
     parser *p = &t->p;
     if (!parser_accept_any(p, "- +")) {
         TRY(parse_primary(t, out));
         while (parser_accept(p, "::")) TRY(cast_to(t, take_short_type(p), false, out));
-        return sql_token_is(p->token, "[") ? parse_subscript(t, out) : SILT_OK;
+        return sql_token_is(p->token, "[")
+                   ? expr_refuse(t, NULL, "a [subscript] cannot be stored" DIFFERS)
+                   : SILT_OK;
     }
     bool negative = sql_token_is(p->previous, "-");
     TRY(parse_value(t, BINDS_SIGN, out));
@@ -261,7 +249,7 @@ static const char *accept_operator(translator *t, binding_power least, binding_p
                      {"-", "-", BINDS_SUM},         {"||", "||", BINDS_CONCAT}};
     for (size_t i = 0; i < COUNT_OF(operators); i++) {
         *power = operators[i].power;
-        if (*power == BINDS_CONCAT && t->from == SQL_SPARK) *power = BINDS_SUM;
+
         if (*power >= least && parser_accept(&t->p, operators[i].words)) return operators[i].op;
     }
     return NULL;
@@ -350,8 +338,6 @@ static silt_status parse_like(translator *t, const char *negation, const char *o
         TRY(parser_string(&t->p, &character));
         if (character.len != 1) return parser_fail(&t->p, "one character after ESCAPE");
         escape = str_format(t->p.mem, " ESCAPE %s", expr_string(t, character).text.ptr).ptr;
-    } else if (may_escape && t->from == SQL_SPARK) {
-        escape = " ESCAPE '\\'";
     } else if (may_escape) {
         pattern = expr_make(t, pattern.type, BINDS_ATOM, "replace(%s, '\\\\', '\\\\\\\\')",
                             pattern.text.ptr);

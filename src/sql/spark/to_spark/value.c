@@ -1,7 +1,5 @@
 /* The leaves of an expression: literals and columns. */
-#include "sql/spark/expr.h"
-
-#include "sql/quote.h"
+#include "sql/spark/to_spark/expr.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -35,7 +33,7 @@ const data_type *expr_type(translator *t, type_kind kind) {
 }
 
 const char *expr_type_text(translator *t, const data_type *type) {
-    if (t->from == SQL_SPARK) return sql_type(t->p.mem, type);
+
     if (type->kind == TYPE_STRING) return "STRING";
     strbuf out = {.mem = t->p.mem};
     sql_declare_type(&out, type, SQL_SPARK);
@@ -60,8 +58,7 @@ static const char *spark_string(arena *mem, str value) {
 }
 
 expr expr_string(translator *t, str value) {
-    const char *text =
-        t->from == SQL_SPARK ? sql_text(t->p.mem, value) : spark_string(t->p.mem, value);
+    const char *text = spark_string(t->p.mem, value);
     expr e = expr_make(t, expr_type(t, TYPE_STRING), BINDS_ATOM, "%s", text);
     e.literal = value;
     return e;
@@ -132,14 +129,6 @@ silt_status expr_interval(translator *t, str amount, str unit, expr *out) {
                        "this INTERVAL cannot be stored" DIFFERS);
 }
 
-static bool is_foreign(const data_type *type) {
-    if (!type) return false;
-    for (size_t i = 0; i < type->fields.count; i++)
-        if (is_foreign(type->fields.items[i].type)) return true;
-    return type->collation.ptr || type->interval.first || type->lacking.ptr ||
-           is_foreign(type->key) || is_foreign(type->element);
-}
-
 silt_status expr_column(translator *t, const str_list *path, expr *out) {
     arena *mem = t->p.mem;
     column_ref column;
@@ -148,17 +137,9 @@ silt_status expr_column(translator *t, const str_list *path, expr *out) {
                          t->schema ? "there is no column named %s"
                                    : "a default cannot read a column, such as %s",
                          str_join(mem, path->items, path->count, ".").ptr);
-    str_list names = {0};
-    for (size_t i = 0; i < column.depth; i++) VEC_PUSH(mem, &names, column.names[i]);
-    VEC_PUSH(mem, &t->out->columns, names);
-
-    const char *text = t->from == SQL_SPARK ? sql_name(mem, column.names[0])
-                                            : sql_spark_path(mem, names.items, names.count).ptr;
-    /* With a dot, DuckDB would first look for a table of that name. */
-    for (size_t i = 1; t->from == SQL_SPARK && i < names.count; i++)
-        text = str_format(mem, "struct_extract(%s, %s)", text, sql_text(mem, column.names[i])).ptr;
-    *out = expr_make(t, column.type, BINDS_ATOM, "%s", text);
-    out->is_foreign = is_foreign(column.type);
+    *out = expr_make(t, column.type, BINDS_ATOM, "%s",
+                     sql_spark_path(mem, column.names, column.depth).ptr);
+    out->is_foreign = type_is_foreign(column.type) || type_has_interval(column.type);
     t->foreign_uses += out->is_foreign;
     if (out->is_foreign) t->last_foreign = column;
     return SILT_OK;

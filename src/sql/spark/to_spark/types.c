@@ -1,24 +1,7 @@
 /* Where the dialects differ on types: implicit and explicit casts, and arithmetic. */
-#include "sql/spark/expr.h"
+#include "sql/spark/to_spark/expr.h"
 
 enum { QUOTIENT_MIN_SCALE = 6 };
-
-bool type_is_integer(const data_type *type) {
-    return type->kind >= TYPE_BYTE && type->kind <= TYPE_LONG;
-}
-
-bool type_is_real(const data_type *type) {
-    return type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE;
-}
-
-bool type_is_number(const data_type *type) {
-    return type_is_integer(type) || type_is_real(type) || type->kind == TYPE_DECIMAL;
-}
-
-bool type_is_time(const data_type *type) {
-    return type->kind == TYPE_DATE || type->kind == TYPE_TIMESTAMP ||
-           type->kind == TYPE_TIMESTAMP_NTZ;
-}
 
 bool expr_is(expr e, type_kind kind) {
     return e.type->kind == kind || (e.type->kind == TYPE_VOID && !e.interval);
@@ -28,29 +11,16 @@ static int larger(int a, int b) {
     return a > b ? a : b;
 }
 
-static const data_type *decimal_type(translator *t, int precision, int scale) {
-    data_type *type = type_new(t->p.mem, TYPE_DECIMAL);
-    type->precision = precision < DECIMAL_MAX_PRECISION ? precision : DECIMAL_MAX_PRECISION;
-    type->scale = scale;
-    return type;
-}
-
-/* The digits before the point that Spark allows an exact number. */
-static int whole_digits(const data_type *type) {
-    static const int digits[] = {
-        [TYPE_BYTE] = 3, [TYPE_SHORT] = 5, [TYPE_INTEGER] = 10, [TYPE_LONG] = 20};
-    return type_is_integer(type) ? digits[type->kind] : type->precision - type->scale;
-}
-
 static const data_type *common_number(translator *t, const data_type *a, const data_type *b) {
     if (type_is_real(a) || type_is_real(b)) {
         /* DuckDB narrows an exact number to FLOAT, where Spark widens both to DOUBLE. */
-        bool is_float = t->from == SQL_DUCKDB && a->kind != TYPE_DOUBLE && b->kind != TYPE_DOUBLE;
+        bool is_float = a->kind != TYPE_DOUBLE && b->kind != TYPE_DOUBLE;
         return expr_type(t, is_float ? TYPE_FLOAT : TYPE_DOUBLE);
     }
     if (type_is_integer(a) && type_is_integer(b)) return a->kind > b->kind ? a : b;
     int scale = larger(a->scale, b->scale);
-    return decimal_type(t, larger(whole_digits(a), whole_digits(b)) + scale, scale);
+    return spark_decimal(t->p.mem, larger(spark_whole_digits(a), spark_whole_digits(b)) + scale,
+                         scale);
 }
 
 /* NULL if the dialects might not agree on one. */
@@ -90,54 +60,41 @@ silt_status expr_unify(translator *t, const char *what, expr *items, size_t coun
     for (size_t i = 0; i < count; i++) {
         if (is_string_literal(items[i]) && common->kind == TYPE_VOID) common = items[i].type;
         if (is_string_literal(items[i]) && common->kind != TYPE_STRING) {
-            bool left_to_spark = t->from == SQL_DUCKDB && type_is_time(common);
+            bool left_to_spark = type_is_time(common);
             if (!left_to_spark) TRY(expr_cast(t, common, false, &items[i]));
         }
         /* Only a conversion that loses digits has to be spelled out: see common_number. */
-        bool is_lossy = t->from == SQL_SPARK
-                            ? common->kind == TYPE_DOUBLE && expr_is(items[i], TYPE_FLOAT)
-                            : common->kind == TYPE_FLOAT && !expr_is(items[i], TYPE_FLOAT);
+        bool is_lossy = common->kind == TYPE_FLOAT && !expr_is(items[i], TYPE_FLOAT);
         if (is_lossy) add_cast(t, common, &items[i]);
     }
     *type = common;
     return expr_check_size(t);
 }
 
-/* What to put around a value so that the other dialect's cast does the same with it. */
+/* What to put around a value so that Spark's cast does the same with it. */
 typedef struct {
     const char *before, *after;
 } wrapping;
 
-static bool cast_to_integer(const translator *t, const data_type *from, wrapping *w) {
-    bool from_spark = t->from == SQL_SPARK;
+static bool cast_to_integer(const data_type *from, wrapping *w) {
     /* Spark drops a fraction, and DuckDB rounds it: a double's to the even number. */
-    if (type_is_real(from)) *w = (wrapping){from_spark ? "trunc(" : "rint(", ")"};
-    else if (from->scale > 0) *w = (wrapping){from_spark ? "trunc(" : "round(", ")"};
-    else if (from->kind == TYPE_STRING && from_spark) /* which takes no '1.5', '1e3' or '0x1F' */
-        *w = (wrapping){"regexp_replace(", ", '[^-+0-9\\s]', '?')"};
-    else if (from->kind == TYPE_TIMESTAMP && from_spark)
-        *w = (wrapping){"epoch(date_trunc('second', ", "))"};
-    else return type_is_number(from) || from->kind == TYPE_STRING || from->kind == TYPE_BOOLEAN;
-    return true;
+    if (type_is_real(from)) *w = (wrapping){"rint(", ")"};
+    else if (from->scale > 0) *w = (wrapping){"round(", ")"};
+    return type_is_number(from) || from->kind == TYPE_STRING || from->kind == TYPE_BOOLEAN;
 }
 
-static bool cast_agrees(const translator *t, expr e, const data_type *to, wrapping *w) {
+static bool cast_agrees(expr e, const data_type *to, wrapping *w) {
     const data_type *from = e.type;
-    bool from_spark = t->from == SQL_SPARK;
     if (from->kind == TYPE_VOID || type_equal(from, to)) return !e.interval;
-    if (type_is_integer(to)) return cast_to_integer(t, from, w);
-    if (to->kind == TYPE_DECIMAL && type_is_real(from) && from_spark)
-        *w = (wrapping){"CAST(CAST(", " AS DOUBLE) AS VARCHAR)"}; /* Spark rounds what it prints */
+    if (type_is_integer(to)) return cast_to_integer(from, w);
     if (type_is_number(to) || to->kind == TYPE_BOOLEAN)
         return type_is_number(from) || from->kind == TYPE_STRING || from->kind == TYPE_BOOLEAN;
     if (type_is_time(to)) return type_is_time(from) || from->kind == TYPE_STRING;
     if (to->kind == TYPE_STRING) /* the two print other values differently */
         return type_is_integer(from) || from->kind == TYPE_DECIMAL || from->kind == TYPE_DATE ||
                from->kind == TYPE_BOOLEAN || from->kind == TYPE_TIMESTAMP_NTZ;
-    if (to->kind == TYPE_BINARY && from->kind == TYPE_STRING) {
-        if (from_spark) *w = (wrapping){"encode(", ")"};
-        return from_spark || (e.literal.ptr && !memchr(e.literal.ptr, '\\', e.literal.len));
-    }
+    if (to->kind == TYPE_BINARY && from->kind == TYPE_STRING)
+        return e.literal.ptr && !memchr(e.literal.ptr, '\\', e.literal.len);
     return to->kind == TYPE_ARRAY && from->kind == TYPE_ARRAY &&
            (from->element->kind == TYPE_VOID ||
             (type_is_integer(from->element) && type_is_number(to->element)));
@@ -145,7 +102,7 @@ static bool cast_agrees(const translator *t, expr e, const data_type *to, wrappi
 
 silt_status expr_cast(translator *t, const data_type *to, bool lenient, expr *e) {
     wrapping w = {"", ""};
-    if (!cast_agrees(t, *e, to, &w))
+    if (!cast_agrees(*e, to, &w))
         return expr_refuse(t, NULL, "a CAST from %s to %s cannot be stored" DIFFERS,
                            type_name(t->p.mem, e->type).ptr, type_name(t->p.mem, to).ptr);
     *e = expr_make(t, to, BINDS_ATOM, "%s(%s%s%s AS %s)", lenient ? "TRY_CAST" : "CAST", w.before,
@@ -172,9 +129,8 @@ static silt_status concatenate(translator *t, expr *left, expr right) {
 
 static silt_status shift_time(translator *t, const char *op, expr *left, expr right) {
     bool is_date = left->type->kind == TYPE_DATE;
-    bool from_spark = t->from == SQL_SPARK;
     const data_type *type = left->type;
-    if (is_date && op[0] == '-' && right.type->kind == TYPE_DATE && !from_spark) {
+    if (is_date && op[0] == '-' && right.type->kind == TYPE_DATE) {
         *left = expr_make(t, expr_type(t, TYPE_INTEGER), BINDS_ATOM, "datediff(%s, %s)",
                           left->text.ptr, right.text.ptr);
         return SILT_OK;
@@ -190,35 +146,16 @@ static silt_status shift_time(translator *t, const char *op, expr *left, expr ri
         return SILT_OK;
     }
     join(t, op, type, left, right);
-    if (is_date && right.interval && from_spark) add_cast(t, type, left); /* DuckDB's has a time */
     return SILT_OK;
 }
 
 /* Spark gives a literal only the digits that it has. */
 static int operand_digits(expr e) {
-    return e.literal.ptr ? (int)e.literal.len : whole_digits(e.type);
-}
-
-/* DuckDB would divide as doubles, so Spark's rounded quotient is worked out in whole numbers. */
-static silt_status divide_decimals(translator *t, expr *left, expr right) {
-    int scale = larger(QUOTIENT_MIN_SCALE,
-                       left->type->scale + operand_digits(right) + right.type->scale + 1);
-    int precision = operand_digits(*left) + right.type->scale + scale;
-    if (precision >= DECIMAL_MAX_PRECISION) return refuse_types(t, "/", left->type, right.type);
-    const char *unscaled = "CAST(replace(CAST(abs(";
-    const char *rest = ") AS VARCHAR), '.', '') AS HUGEINT)";
-    const char *a = left->text.ptr;
-    const char *b = right.text.ptr;
-    *left = expr_make(t, decimal_type(t, precision, scale), BINDS_PRODUCT,
-                      "CAST(sign(%s) * sign(%s) * ((%s%s%s * 2%0*d // nullif(%s%s%s, 0) + 1) // 2) "
-                      "AS DECIMAL(38,0)) * 0.%0*d",
-                      a, b, unscaled, a, rest, scale + right.type->scale - left->type->scale, 0,
-                      unscaled, b, rest, scale, 1);
-    return SILT_OK;
+    return e.literal.ptr ? (int)e.literal.len : spark_whole_digits(e.type);
 }
 
 static silt_status decimal_arithmetic(translator *t, const char *op, expr *left, expr right) {
-    if (op[0] == '/') return divide_decimals(t, left, right);
+
     bool is_product = op[0] == '*';
     int a = operand_digits(*left);
     int b = operand_digits(right);
@@ -229,32 +166,24 @@ static silt_status decimal_arithmetic(translator *t, const char *op, expr *left,
     /* Past 38 digits Spark rounds the fraction, and DuckDB does not. */
     if (whole + scale > DECIMAL_MAX_PRECISION && scale > QUOTIENT_MIN_SCALE)
         return refuse_types(t, op, left->type, right.type);
-    /* DuckDB would keep a narrow result in 18 digits, and overflow. */
-    if (t->from == SQL_SPARK)
-        add_cast(t, decimal_type(t, DECIMAL_MAX_PRECISION, left->type->scale), left);
-    join(t, op, decimal_type(t, larger(whole + scale, 1), scale), left, right);
+    join(t, op, spark_decimal(t->p.mem, larger(whole + scale, 1), scale), left, right);
     return SILT_OK;
 }
 
 static silt_status number_arithmetic(translator *t, const char *op, expr *left, expr right) {
-    bool from_spark = t->from == SQL_SPARK;
     expr both[] = {*left, right};
     const data_type *type = NULL;
     TRY(expr_unify(t, op, both, COUNT_OF(both), &type));
     bool is_div = strcmp(op, "DIV") == 0;
     if (is_div && !type_is_integer(type)) return refuse_types(t, op, left->type, right.type);
-    if (type->kind == TYPE_DECIMAL && (from_spark || op[0] != '/'))
-        return decimal_arithmetic(t, op, left, right);
+    if (type->kind == TYPE_DECIMAL && op[0] != '/') return decimal_arithmetic(t, op, left, right);
     *left = both[0];
     right = both[1];
     if (op[0] == '/' || is_div) type = expr_type(t, is_div ? TYPE_LONG : TYPE_DOUBLE);
-    /* DuckDB would do TINYINT + 100 in a TINYINT; Spark would divide decimals exactly. */
+    /* Spark would divide decimals exactly. */
     bool has_decimal = left->type->kind == TYPE_DECIMAL || right.type->kind == TYPE_DECIMAL;
-    if (left->type->kind != type->kind && (from_spark || (has_decimal && op[0] == '/')))
-        add_cast(t, type, left);
-    if (from_spark && strchr("/%", op[0]))
-        right = expr_make(t, right.type, BINDS_ATOM, "nullif(%s, 0)", right.text.ptr);
-    join(t, is_div && from_spark ? "//" : op, type, left, right);
+    if (left->type->kind != type->kind && has_decimal && op[0] == '/') add_cast(t, type, left);
+    join(t, op, type, left, right);
     return SILT_OK;
 }
 

@@ -1,12 +1,11 @@
-/* expr.h: the inside of the translator behind stored.h. An expression is parsed in one dialect and
- * written in the other as it goes, so there is no tree: a parsed part is its new text and its type.
- * No input is ever copied through. Every word of the output comes from this folder, and names and
- * strings are quoted afresh. */
+/* expr.h: the other way round from expression/translate.h. What a user types for a table to store
+ * is DuckDB's SQL, and the log wants Spark's. It is written as it is parsed, so there is no tree: a
+ * parsed part is its new text and its type. No input is ever copied through. Every word of the
+ * output comes from this folder, and names and strings are quoted afresh. */
 #pragma once
 
-#include "sql/parse/parser.h"
+#include "sql/spark/expression/coerce.h"
 #include "sql/spark/stored.h"
-#include "sql/types.h"
 
 /* How tightly an expression's text holds together, to know where it needs brackets. */
 typedef enum {
@@ -37,9 +36,9 @@ typedef VEC(expr) expr_list;
 
 typedef struct {
     parser p;
-    sql_dialect from;
+
     const table_schema *schema;
-    sql_stored *out;
+
     bool generates; /* Spark allows a generated column fewer functions than a constraint */
     int depth;
     /* Mentions of columns whose types mean more to Spark than they would here, less the harmless.
@@ -52,10 +51,10 @@ typedef struct {
 #define expr_refuse(t, hint, ...) error_set((t)->p.err, SILT_UNSUPPORTED, (hint), __VA_ARGS__)
 #define DIFFERS ": it could mean something else in Spark, whose SQL a table stores"
 
-/* expr_parse.c */
+/* parse.c */
 MUST_CHECK silt_status expr_parse(translator *t, expr *out);
 
-/* expr_value.c */
+/* value.c */
 expr expr_make(translator *t, const data_type *type, binding_power power, const char *format, ...)
     PRINTF_LIKE(4, 5);
 /* Rules that repeat an operand could make text grow without bound. */
@@ -63,38 +62,31 @@ MUST_CHECK silt_status expr_check_size(const translator *t);
 /* Its text, in brackets unless it binds at least as tightly as `power`. */
 const char *expr_text(translator *t, expr e, binding_power power);
 const data_type *expr_type(translator *t, type_kind kind);
-const char *expr_type_text(translator *t, const data_type *type); /* in the output's dialect */
+const char *expr_type_text(translator *t, const data_type *type);
 expr expr_string(translator *t, str value);
 MUST_CHECK silt_status expr_number(translator *t, str digits, str suffix, expr *out);
 MUST_CHECK silt_status expr_interval(translator *t, str amount, str unit, expr *out);
 MUST_CHECK silt_status expr_column(translator *t, const str_list *path, expr *out);
 
-/* expr_types.c */
-bool type_is_integer(const data_type *type);
-bool type_is_real(const data_type *type);
-bool type_is_number(const data_type *type);
-bool type_is_time(const data_type *type); /* a date or a timestamp */
-bool expr_is(expr e, type_kind kind);     /* NULL is of every type */
-/* Brings operands to the one type that the input's dialect would give them, which is `*type`. */
+/* types.c */
+bool expr_is(expr e, type_kind kind); /* NULL is of every type */
+/* Brings operands to the one type that DuckDB would give them, which is `*type`. */
 MUST_CHECK silt_status expr_unify(translator *t, const char *what, expr *items, size_t count,
                                   const data_type **type);
 MUST_CHECK silt_status expr_cast(translator *t, const data_type *to, bool lenient, expr *e);
 /* `*left` becomes `left op right`, for + - * / % DIV and ||. */
 MUST_CHECK silt_status expr_arithmetic(translator *t, const char *op, expr *left, expr right);
 
-/* expr_functions.c */
+/* functions.c */
 MUST_CHECK silt_status expr_call(translator *t, str name, expr_list *arguments, expr *out);
 
-/* expr_patterns.c: each rewrites a string literal into the other dialect's notation. */
-#define JAVA_LINE_BREAKS "\\n\\r\\x{85}\\x{2028}\\x{2029}"
-/* With `dollar_is_end`, the caller sees to it that the text does not end in a line break. */
-MUST_CHECK silt_status expr_regex(translator *t, bool dollar_is_end, expr *pattern);
+/* patterns.c: each rewrites a string literal into Java's notation. */
+MUST_CHECK silt_status expr_regex(translator *t, expr *pattern);
 MUST_CHECK silt_status expr_date_pattern(translator *t, bool is_java, expr *pattern);
 
 /* A step that checks and rewrites a call's arguments before its template is filled. */
 typedef silt_status expr_fit(translator *t, expr_list *arguments);
-/* For from_utc_timestamp. From Spark, the first argument becomes the wall-clock time in the zone.
- */
+/* For from_utc_timestamp. */
 expr_fit expr_fit_zone;
-/* expr_matches.c. The last is for DuckDB's split(), whose separator is no pattern. */
+/* matches.c. The last is for DuckDB's split(), whose separator is no pattern. */
 expr_fit expr_fit_extract, expr_fit_replace, expr_fit_split, expr_fit_plain_split;

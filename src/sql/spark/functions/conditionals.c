@@ -1,0 +1,66 @@
+/* Conditions and conversions. */
+#include "sql/spark/functions/function.h"
+
+static silt_status null_if(spark_call *c) {
+    spark_value first = c->args[0], both[] = {first, c->args[1]};
+    TRY(spark_unify(c->scope, c->at, "nullif", both, 2));
+    TRY(spark_check_order(c));
+    c->args[1] = both[1];
+    if (type_equal(first.type, both[0].type)) return SILT_OK;
+    if (first.is_volatile) return spark_refuse(c, "a random value and another type");
+    spark_push_argument(c, both[0]);
+    c->sql = "CASE WHEN $3 = $2 THEN NULL ELSE $1 END";
+    return SILT_OK;
+}
+
+static silt_status extreme(spark_call *c) {
+    return type_is_atomic(c->type) ? SILT_OK : spark_refuse_types(c);
+}
+
+static silt_status zero_if_null(spark_call *c) {
+    return spark_become_call(c, str_is(c->name, "zeroifnull") ? "coalesce" : "nullif",
+                             (spark_value[]){c->args[0], spark_integer(c->scope, 0)}, 2);
+}
+
+static silt_status cast_by_name(spark_call *c) {
+    data_type *type = NULL;
+    TRY(sql_parse_type(c->scope->mem, c->name, SQL_SPARK, &type, c->scope->err));
+    TRY(spark_cast_argument(c, 0, c->type = type));
+    return SILT_OK;
+}
+
+/* An aggregate in it still makes its query one of groups. */
+static silt_status type_of(spark_call *c) {
+    spark_push_argument(
+        c, spark_text(c->scope, type_name(c->scope->mem,
+                                          spark_without_lengths(c->scope->mem, c->args[0].type))));
+    if (c->args[0].has_aggregate) c->sql = "CASE WHEN $1 IS NULL THEN $2 ELSE $2 END";
+    return SILT_OK;
+}
+
+static silt_status raise_error(spark_call *c) {
+    c->type = spark_type(TYPE_VOID);
+    return SILT_OK;
+}
+
+#define FAIL(message) "CASE WHEN @fail(coalesce(" message ", 'null')) IS NULL THEN NULL END"
+
+static const spark_function rows[] = {
+    {"coalesce", "=+", "1", "coalesce($*)"},
+    {"nvl ifnull", "==", "1", "coalesce($*)"},
+    {"nvl2", "*==", "2", "CASE WHEN $1 IS NOT NULL THEN $2 ELSE $3 END"},
+    {"nullif", "**", "1", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", null_if},
+    {"zeroifnull nullifzero", "n", "-", NULL, zero_if_null},
+    {"if", "?==", "2", "CASE WHEN $1 THEN $2 ELSE $3 END", .shown = "(IF($*))"},
+    {"greatest least", "==+", "1", "$0($*)", extreme},
+    {"isnan", "f", "?", "coalesce(isnan($1), false)", .traits = SPARK_NEVER_NULL},
+    {"nanvl", "ff", "f", "CASE WHEN isnan($1) THEN $2 ELSE $1 END", .traits = SPARK_EXACT},
+    {"boolean tinyint smallint int bigint float double decimal string binary date timestamp", "*",
+     "-", "$1", cast_by_name, .shown = "$1"},
+    {"typeof", "*", "s", "$2", type_of, .traits = SPARK_NEVER_NULL},
+    {"raise_error", "s", "-", FAIL("$1"), raise_error},
+    {"assert_true", "?|s", "-", "CASE WHEN $1 THEN NULL ELSE " FAIL("$2") " END", raise_error,
+     "'a condition of assert_true is not true'"},
+    {"current_user session_user user", "", "s", "@user()", .traits = SPARK_OF_SESSION},
+};
+SPARK_FAMILY(spark_conditionals, rows);
