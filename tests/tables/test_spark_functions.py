@@ -73,6 +73,8 @@ regexp_replace(s, '.', 'x')
 split(s, ',')
 split(s, '[ ,@]+', -1)
 split(s, '(a|n)')
+split(s, ',', 2)
+from_utc_timestamp(instant, 'IST')
 split(s, '\\.')[0]
 size(split(s, ' '))
 """.strip().splitlines()
@@ -214,20 +216,20 @@ def test_defaults_give_the_user_and_a_new_uuid_for_each_row(db, monkeypatch):
 def test_what_would_differ_from_spark_is_refused_by_name(db):
     db.run("CREATE TABLE delta.`base` (s STRING, t TIMESTAMPTZ, m MAP(INT, INT))")
     cases = {
-        "hash(m)": "hash, with these arguments",
+        "hash(m)": "hash is not supported with",
         "regexp_extract(s, '(?<=a)b', 0)": r"\(\?<",
         r"regexp_extract(s, '(a)\\1')": r"\\1",
         "regexp_extract(s, '(a)', 2)": "group that the pattern lacks",
         "regexp_extract(s, '(a*)+')": "repeated group",
-        "regexp_extract(s, s)": "regexp_extract, with these arguments",
+        "regexp_extract(s, s)": "regexp_extract is not supported with",
         "regexp_replace(s, 'a*', '-')": "can match nothing",
         "regexp_replace(s, '^a|b{0,2}', '-')": "can match nothing",
         "regexp_replace(s, 'a', '$1')": "this replacement",
         "regexp_replace(s, 'a$', '-')": "ends in a line break",
         "split(s, '^a')": "anchor",
-        "split(s, ',', 2)": "split, with these arguments",
-        "get_json_object(s, '$.a[*]')": "get_json_object, with these arguments",
-        "from_utc_timestamp(t, 'IST')": "IST",
+        "split(s, ',', length(s))": "split is not supported with",
+        "get_json_object(s, '$.a[*][*]')": "get_json_object with this path",
+        "from_utc_timestamp(t, 'BST')": "BST",
     }
     for number, (expression, cause) in enumerate(cases.items()):
         define(f"t{number}", "base", constraint=f"{expression} IS NOT NULL")

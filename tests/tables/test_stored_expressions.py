@@ -250,20 +250,21 @@ def test_sparks_expressions_give_sparks_values(db, spark):
 @pytest.mark.usefixtures("base")
 def test_what_could_differ_or_reach_out_stops_writes_by_name_and_not_reads(db, tmp_path):
     cases = {
-        "soundex(s) <> ''": "soundex",
-        "CAST(d AS STRING) <> ''": "CAST from double to string",
+        "reflect('java.lang.System', 'getenv', s) <> ''": "reflect",
+        "CAST(day AS DOUBLE) > 0": "CAST from date to double",
         "s RLIKE '(?=a)'": r"\(\?=",
         "date_format(day, 'YYYY') <> ''": "YYYY",
-        "l[i] = 1": "subscript",
-        "s > i": "string and int",
+        "sum(i) > 0": "its own row",
+        "s:a = 'b'": "not supported with the arguments",
+        "day > i": "date and int",
         "current_setting('home_directory') <> ''": "current_setting",
         "(SELECT count(*) FROM read_text('secret')) > 0": "subquery",
         "i > 0); COPY (SELECT 1) TO 'leak.csv'; SELECT (1": "syntax error",
         "i > 0; COPY (SELECT 1) TO 'leak.csv'": "syntax error",
-        "CAST(i AS `INT) FROM read_text('secret') --`) > 0": "no type named",
+        "CAST(i AS `INT) FROM read_text('secret') --`) > 0": "the type INT.* is not supported",
         "(" * 5000: "deeper",
         "-" + " -" * 5000 + "i > 0": "deeper",
-        "sqrt(" * 150 + "d" + ")" * 150 + " > 0": "too complex",
+        "sqrt(" * 250 + "d" + ")" * 250 + " > 0": "deeper",
     }
     for n, (expression, cause) in enumerate(cases.items()):
         with_stored("base", f"t{n}", properties={"delta.constraints.c": expression})

@@ -2,12 +2,13 @@
 
 #include "sql/quote.h"
 
-enum { STORED_BYTES = 1 << 20 };
+enum { STORED_BYTES = 1 << 20, KEPT_BYTES = 1000 };
 /* A rule that repeats its operand doubles the text at each level. */
 enum { TRANSLATION_FREE_BYTES = 16 << 10, TRANSLATION_GROWTH = 64 };
 
-/* Spells Spark's strings ('a\'b', "a", r'a') as DuckDB reads them. False if one is not closed. */
-static bool respell_strings(arena *mem, str text, str *out) {
+/* Spells Spark's strings ('a\'b', "a", r'a') as DuckDB reads them, and with `types_too` its
+ * TIMESTAMP. False if a string is not closed. */
+static bool respell(arena *mem, str text, bool types_too, str *out) {
     strbuf spelled = {.mem = mem};
     for (sql_token token; (token = spark_next_token(&text)).kind != TOKEN_END;) {
         if (token.kind == TOKEN_UNCLOSED) return false;
@@ -17,7 +18,8 @@ static bool respell_strings(arena *mem, str text, str *out) {
                 strbuf_char(&spelled, ' ');
             sql_quote_text(&spelled, sql_token_value(mem, token));
         } else {
-            strbuf_add(&spelled, token.text);
+            strbuf_add(&spelled, types_too && sql_token_is(token, "TIMESTAMP") ? STR("TIMESTAMPTZ")
+                                                                               : token.text);
         }
         if (sql_skip_space(text).len < text.len) strbuf_char(&spelled, ' ');
     }
@@ -88,6 +90,8 @@ static silt_status find_column(spark_scope *scope, const spark_node *node, spark
 
 /* Translates in `scratch`, which takes far more than the result, and keeps that in `mem`. */
 static silt_status from_spark(arena *mem, arena *scratch, str text, const table_schema *schema,
+                              silt_status (*replace)(spark_scope *, const spark_node *,
+                                                     spark_value *),
                               sql_stored *out, silt_error *err) {
     TRY(check_text(text, err));
     spark_parser s = {.p = parser_start_spark(scratch, text, err)};
@@ -101,6 +105,7 @@ static silt_status from_spark(arena *mem, arena *scratch, str text, const table_
                          .text = text,
                          .context = &found,
                          .column = find_column,
+                         .replace = replace,
                          .is_stored = true};
     spark_value value;
     silt_status status = spark_translate(&scope, tree, &value);
@@ -124,7 +129,7 @@ static silt_status from_spark(arena *mem, arena *scratch, str text, const table_
 silt_status sql_stored_from_spark(arena *mem, str text, const table_schema *schema, sql_stored *out,
                                   silt_error *err) {
     arena *scratch = arena_new();
-    silt_status status = from_spark(mem, scratch, text, schema, out, err);
+    silt_status status = from_spark(mem, scratch, text, schema, NULL, out, err);
     arena_free(scratch);
     return status;
 }
@@ -170,18 +175,50 @@ silt_status sql_stored_cast(arena *mem, const table_schema *schema, const data_t
     return sql_stored_from_spark(mem, value.text, schema, stored, err);
 }
 
+/* Spark's text, if it means the same when it is typed as DuckDB's. Otherwise absent. */
+static str typed_alike(arena *mem, const sql_stored *stored, const table_schema *schema) {
+    for (int types_too = 0; types_too < 2; types_too++) {
+        sql_stored again;
+        silt_error unused;
+        str text = STR_NULL;
+        if (respell(mem, stored->spark, types_too, &text) &&
+            sql_stored_from_user(mem, text, schema, &again, &unused) == SILT_OK &&
+            str_eq(again.duckdb, stored->duckdb))
+            return text;
+    }
+    return STR_NULL;
+}
+
+/* Leaves such a part as it is, since its translation may be in terms that cannot be typed. */
+static silt_status keep_alike(spark_scope *scope, const spark_node *node, spark_value *out) {
+    const stored_scope *s = scope->context;
+    sql_stored part;
+    silt_error unused;
+    bool is_plain =
+        node->kind == SPARK_COLUMN || (node->kind == SPARK_LITERAL && !type_is_time(node->type));
+    if (is_plain || node->span.len > KEPT_BYTES ||
+        sql_stored_from_spark(scope->mem, node->span, s->schema, &part, &unused) != SILT_OK)
+        return SILT_OK;
+    str text = typed_alike(scope->mem, &part, s->schema);
+    if (text.ptr)
+        *out = (spark_value){
+            .sql = str_format(scope->mem, "(%s)", text.ptr), .type = part.type, .has_column = true};
+    return SILT_OK;
+}
+
 str sql_stored_as_typed(arena *mem, str spark, const table_schema *schema) {
-    sql_stored stored;
-    sql_stored again;
+    sql_stored stored, again;
     silt_error unused;
     str text = STR_NULL;
-    if (!respell_strings(mem, spark, &text)) return spark;
-    if (sql_stored_from_spark(mem, spark, schema, &stored, &unused) != SILT_OK ||
-        (sql_stored_from_user(mem, text, schema, &again, &unused) == SILT_OK &&
-         str_eq(again.duckdb, stored.duckdb)))
-        return text;
+    if (!respell(mem, spark, false, &text)) return spark;
+    if (sql_stored_from_spark(mem, spark, schema, &stored, &unused) != SILT_OK) return text;
+    str alike = typed_alike(mem, &stored, schema);
+    if (alike.ptr) return alike;
+    arena *scratch = arena_new();
     bool can_be_typed =
-        sql_stored_from_user(mem, stored.duckdb, schema, &again, &unused) == SILT_OK;
+        from_spark(mem, scratch, spark, schema, keep_alike, &stored, &unused) == SILT_OK &&
+        sql_stored_from_user(scratch, stored.duckdb, schema, &again, &unused) == SILT_OK;
+    arena_free(scratch);
     return can_be_typed ? stored.duckdb : text;
 }
 
@@ -190,7 +227,7 @@ bool sql_stored_reads(arena *mem, str spark, const table_schema *schema, const s
     silt_error unused;
     if (sql_stored_from_spark(mem, spark, schema, &stored, &unused) != SILT_OK) {
         str rest = STR_NULL;
-        if (!respell_strings(mem, spark, &rest)) return true;
+        if (!respell(mem, spark, false, &rest)) return true;
         for (sql_token token; (token = sql_next_token(&rest)).kind != TOKEN_END;)
             if (sql_token_is_name(token) &&
                 str_eq_nocase(sql_token_value(mem, token), path->items[0]))

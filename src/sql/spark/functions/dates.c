@@ -54,6 +54,16 @@ static silt_status parses(spark_call *c) {
                                    : SILT_OK;
 }
 
+static silt_status check_zones(spark_call *c) {
+    for (size_t i = 0; i < c->count; i++) {
+        if (c->args[i].type->kind != TYPE_STRING || !c->args[i].literal.ptr) continue;
+        silt_status status = spark_check_zone(c->args[i].literal, c->scope->err);
+        if (status != SILT_OK) spark_locate_error(c->scope, c->at);
+        TRY(status);
+    }
+    return SILT_OK;
+}
+
 /* Units. */
 
 static const unit_rule whole_days[] = {
@@ -245,8 +255,8 @@ static const spark_function rows[] = {
      "0, 0, 0, 0.000000"},
     {"make_ym_interval", "|ii", "Y", "@year_month($1 * 12 + $2)", NULL, "0, 0"},
 
-    {"from_utc_timestamp", "zs", "z", "make_timestamptz(epoch_us(@in_zone($1, $2)))"},
-    {"to_utc_timestamp", "zs", "z", "@from_zone(make_timestamp(epoch_us($1)), $2)"},
-    {"convert_timezone", "ssw", "w", "@in_zone(@from_zone($3, $1), $2)"},
+    {"from_utc_timestamp", "zs", "z", "make_timestamptz(epoch_us(@in_zone($1, $2)))", check_zones},
+    {"to_utc_timestamp", "zs", "z", "@from_zone(make_timestamp(epoch_us($1)), $2)", check_zones},
+    {"convert_timezone", "ssw", "w", "@in_zone(@from_zone($3, $1), $2)", check_zones},
 };
 SPARK_FAMILY(spark_dates, rows);

@@ -76,8 +76,7 @@ static const spark_function rows[] = {
     {"btrim", "ss", "s", "trim($1, $2)"},
     {"substring substr", "si|i", "s", "@substring($*)", substring, "2147483647"},
     {"substring substr", "bi|i", "b", "@subbytes($*)", NULL, "2147483647", .traits = SPARK_EXACT},
-    {"left", "si", "s", "@substring($1, 1, $2)"},
-    {"right", "si", "s", "CASE WHEN $2 <= 0 THEN left($1, 0) ELSE right($1, $2) END"},
+    {"left right", "si", "s", "CASE WHEN $2 > 0 THEN $0($*) WHEN $2 <= 0 THEN left($1, 0) END"},
     {"substring_index", "ssi", "s", "@substring_index($*)"},
     {"split_part", "ssi", "s",
      "CASE WHEN $1 IS NULL OR $2 IS NULL THEN NULL WHEN $3 = 0 THEN ^{split_part counts from 1, "

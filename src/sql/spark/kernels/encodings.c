@@ -84,7 +84,8 @@ static silt_status sha2(kernel_call *k) {
     int64_t bits = k->args[1].integer;
     if (bits != 224 && bits != 384 && bits != 512) return give_null(k);
     TRY(crypto_load(k->err));
-    str digest = crypto_digest(k->mem, str_format(k->mem, "SHA%d", (int)bits).ptr, k->args[0].bytes);
+    str digest =
+        crypto_digest(k->mem, str_format(k->mem, "SHA%d", (int)bits).ptr, k->args[0].bytes);
     if (digest.len) return give_text(k, crypto_hex(k->mem, digest));
     return error_set(k->err, SILT_ERROR, NULL, "OpenSSL could not work out a hash");
 }

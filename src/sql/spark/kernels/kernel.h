@@ -45,6 +45,8 @@ MUST_CHECK silt_status spark_check_time_pattern(arena *mem, str pattern, bool to
                                                 silt_error *err);
 /* Z, +08:00, UTC-5 and the like, in seconds. */
 MUST_CHECK bool spark_zone_offset(str zone, int *seconds);
+/* Takes an offset, a place, or one of a few short names. */
+MUST_CHECK silt_status spark_check_zone(str zone, silt_error *err);
 /* Whether it is $ and then names and positions, with at most one [*]. */
 bool spark_json_path_is_known(str path);
 typedef struct {

@@ -1,9 +1,9 @@
 /* Strings. Positions count characters, or bytes in a BINARY. */
 #include "sql/spark/kernels/parts.h"
 
-#include <pwd.h>
+#include "base/account.h"
+
 #include <stdlib.h>
-#include <unistd.h>
 
 static int64_t length_of(const scalar *value) {
     int64_t length = 0;
@@ -165,12 +165,9 @@ static silt_status expand_upper(kernel_call *k) {
 
 /* The account that runs the process, as for a Spark on this machine. */
 static silt_status user_name(kernel_call *k) {
-    struct passwd account, *found = NULL;
-    char texts[4096];
-    const char *name = getenv("SPARK_USER");
-    if (!name && getpwuid_r(getuid(), &account, texts, sizeof texts, &found) == 0 && found)
-        name = found->pw_name;
-    if (name) return give_text(k, str_copy(k->mem, str_from(name)));
+    str name = str_from(getenv("SPARK_USER"));
+    if (!name.ptr) name = account_name(k->mem);
+    if (name.ptr) return give_text(k, name);
     return error_set(
         k->err, SILT_ERROR, NULL,
         "current_user() has no value, since this account has no name. Set SPARK_USER.");

@@ -53,7 +53,7 @@ static silt_status zone_offset(kernel_call *k) {
 }
 
 /* Short names stand for different places in different libraries. These are Java's. */
-static silt_status zone_place(kernel_call *k) {
+static str place_of(str zone) {
     static const char *const places[][2] = {{"PST", "America/Los_Angeles"},
                                             {"CST", "America/Chicago"},
                                             {"MST", "Etc/GMT+7"},
@@ -66,17 +66,23 @@ static silt_status zone_place(kernel_call *k) {
                                             {"WET", "WET"},
                                             {"EST5EDT", "EST5EDT"},
                                             {"PST8PDT", "PST8PDT"}};
-    str zone = k->args[0].bytes;
-    int seconds = 0;
-    if (spark_zone_offset(zone, &seconds)) return give_null(k);
-    if (str_find(zone, STR("/")) > 0 && zone.ptr[0] <= 'Z') return give_text(k, zone);
+    if (str_find(zone, STR("/")) > 0 && zone.ptr[0] <= 'Z') return zone;
     for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (str_is(zone, places[i][0])) return give_text(k, str_from(places[i][1]));
-    return error_set(
-        k->err, SILT_UNSUPPORTED, NULL,
-        "the time zone \"%.*s\" is not known. Name a place, such as 'Asia/Tokyo', or an "
-        "offset, such as '+09:00'.",
-        STR_ARG(str_clip(zone, 100)));
+        if (str_is(zone, places[i][0])) return str_from(places[i][1]);
+    return STR_NULL;
+}
+
+silt_status spark_check_zone(str zone, silt_error *err) {
+    if (spark_zone_offset(zone, &(int){0}) || place_of(zone).ptr) return SILT_OK;
+    return error_set(err, SILT_UNSUPPORTED,
+                     "Name a place, such as 'Asia/Tokyo', or an offset, such as '+09:00'.",
+                     "the time zone \"%.*s\" is not known", STR_ARG(str_clip(zone, 100)));
+}
+
+static silt_status zone_place(kernel_call *k) {
+    TRY(spark_check_zone(k->args[0].bytes, k->err));
+    str place = place_of(k->args[0].bytes);
+    return place.ptr ? give_text(k, place) : give_null(k);
 }
 
 /* Reading. */
