@@ -10,6 +10,7 @@
 
 typedef struct catalog catalog;
 typedef struct committer committer;
+typedef struct atomic_schema atomic_schema;
 
 typedef struct {
     str schema, name; /* as the catalog spells them */
@@ -18,9 +19,10 @@ typedef struct {
     str_pairs required_properties;
     /* What a new or replaced table gets where the user does not say. silt can write them all. */
     str_pairs suggested_properties;
-    bool is_owned;       /* drop_table deletes its files */
-    bool stays_in_place; /* for rename_table: other tables read its files where they are */
-    void *detail;        /* the catalog's own, in the same arena */
+    bool is_owned;         /* drop_table deletes its files */
+    bool stays_in_place;   /* for rename_table: other tables read its files where they are */
+    atomic_schema *atomic; /* the schema, if it is one: see atomic/schema.h */
+    void *detail;          /* the catalog's own, in the same arena */
 } catalog_table;
 
 /* Upkeep that a catalog may forbid. */
@@ -36,6 +38,8 @@ typedef struct {
     committer *committer;
     unsigned forbidden; /* catalog_upkeep flags */
     str principal;      /* whom the catalog takes a writer for; absent if unknown */
+    bool is_fixed;      /* it is read at `version`, and not at its latest */
+    int64_t version;
 } catalog_access;
 
 typedef struct {

@@ -1,100 +1,18 @@
 #include "catalog/warehouse.h"
 
 #include "base/map.h"
-#include "base/random.h"
 #include "base/uri.h"
 #include "catalog/warehouse_definitions.h"
-#include "catalog/warehouse_link.h"
+#include "catalog/warehouse_slots.h"
 
-#define LINK_SUFFIX ".link"
 #define SCHEMA_MARKER ".schema"
 
-enum { LONGEST_FOLDER_NAME = 200 }; /* file systems allow 255 bytes, and we add suffixes */
-
-typedef struct {
-    catalog base;
-    store *files;
-    const monitor *watch;
-    str root;
-} warehouse;
-
-/* A table's name, as files. It is a catalog_table's `detail`. */
-typedef struct {
-    str folder, link_file;
-    bool has_link;
-    warehouse_link link;
-} slot;
-
-static str encode_name(arena *mem, str name) {
-    strbuf out = {.mem = mem};
-    str rest = str_lower(mem, name), piece;
-    for (bool more = true; more;) {
-        more = str_cut(rest, '.', &piece, &rest);
-        uri_encode(&out, piece, "");
-        if (more) strbuf_text(&out, "%2E");
-    }
-    return strbuf_str(&out);
-}
-
-static bool is_usable_name(arena *mem, str name) {
-    return name.len && encode_name(mem, name).len <= LONGEST_FOLDER_NAME;
-}
-
-static silt_status check_new_name(arena *mem, str name, silt_error *err) {
-    if (is_usable_name(mem, name)) return SILT_OK;
-    return error_set(err, SILT_INVALID, "Choose a shorter name.",
-                     "the name \"%.*s\" must be from 1 to %d bytes long as a folder's name",
-                     STR_ARG(str_clip(name, LONGEST_FOLDER_NAME)), LONGEST_FOLDER_NAME);
-}
-
-static str child(arena *mem, str folder, str name) {
-    return location_join(mem, folder, encode_name(mem, name));
-}
-
-/* Lists the names that a folder's entries spell. Hidden entries spell none. */
-static silt_status list_names(warehouse *w, str folder, arena *mem, store_entries *out,
-                              silt_error *err) {
-    TRY(store_list(w->files, folder, NULL, mem, out, err));
-    size_t kept = 0;
-    for (size_t i = 0; i < out->count; i++)
-        if (!str_has_prefix(out->items[i].name, STR("."))) out->items[kept++] = out->items[i];
-    out->count = kept;
-    return SILT_OK;
-}
-
-/* A folder that was put there by hand may be spelled in another case, or not be encoded. Leaves
- * `*out` as it is if there is no such folder. */
-static silt_status search_folder(warehouse *w, str parent, str name, arena *mem, str *out,
-                                 bool *found, silt_error *err) {
-    store_entries entries;
-    TRY(list_names(w, parent, mem, &entries, err));
-    *found = false;
-    for (size_t i = 0; i < entries.count; i++) {
-        const store_entry *entry = &entries.items[i];
-        if (!entry->is_folder || !str_eq_nocase(uri_decode(mem, entry->name), name)) continue;
-        *out = location_join(mem, parent, entry->name);
-        *found = true;
-    }
-    return SILT_OK;
-}
-
 /* --- Schemas --- */
-
-static silt_status schema_folder(warehouse *w, str schema, arena *mem, str *out, silt_error *err) {
-    *out = child(mem, w->root, schema);
-    if (str_eq_nocase(schema, w->base.default_schema)) return SILT_OK;
-    bool found;
-    TRY(search_folder(w, w->root, schema, mem, out, &found, err));
-    if (found) return SILT_OK;
-    return error_set(err, SILT_NOT_FOUND, "CREATE SCHEMA makes one, and SHOW SCHEMAS lists them.",
-                     "schema \"%.*s\" does not exist in the warehouse \"%s\"", STR_ARG(schema),
-                     w->root.ptr);
-}
 
 static silt_status list_schemas(catalog *c, arena *mem, str_list *out, silt_error *err) {
     warehouse *w = (warehouse *)c;
     store_entries entries;
-    TRY(list_names(w, w->root, mem, &entries, err));
+    TRY(warehouse_list_names(w, w->root, mem, &entries, err));
     *out = (str_list){0};
     VEC_PUSH(mem, out, c->default_schema);
     for (size_t i = 0; i < entries.count; i++) {
@@ -107,15 +25,15 @@ static silt_status list_schemas(catalog *c, arena *mem, str_list *out, silt_erro
 
 static silt_status find_schema(catalog *c, str schema, arena *mem, str *out, silt_error *err) {
     str folder;
-    TRY(schema_folder((warehouse *)c, schema, mem, &folder, err));
+    TRY(warehouse_find_schema((warehouse *)c, schema, mem, &folder, err));
     *out = str_lower(mem, schema);
     return SILT_OK;
 }
 
 static silt_status make_schema(warehouse *w, str schema, arena *mem, silt_error *err) {
-    TRY(check_new_name(mem, schema, err));
+    TRY(warehouse_check_name(mem, schema, err));
     str folder;
-    silt_status status = schema_folder(w, schema, mem, &folder, err);
+    silt_status status = warehouse_find_schema(w, schema, mem, &folder, err);
     if (status == SILT_OK)
         return error_set(err, SILT_EXISTS, NULL, "schema \"%.*s\" already exists", STR_ARG(schema));
     if (status != SILT_NOT_FOUND) return status;
@@ -125,67 +43,11 @@ static silt_status make_schema(warehouse *w, str schema, arena *mem, silt_error 
 
 /* --- Finding tables --- */
 
-static silt_status has_log(warehouse *w, str folder, arena *mem, bool *out, silt_error *err) {
-    /* A local listing costs as much as the history is long, and one of these is nearly always
-     * there. */
-    static const char *const signs[] = {"_delta_log/00000000000000000000.json",
-                                        "_delta_log/_last_checkpoint"};
-    for (size_t i = 0; location_is_local(folder) && i < COUNT_OF(signs); i++) {
-        store_entry sign;
-        *out = store_stat(w->files, location_join(mem, folder, str_from(signs[i])), &sign, err) ==
-               SILT_OK;
-        if (*out) return SILT_OK;
-    }
-    store_entries entries;
-    TRY(store_list(w->files, location_join(mem, folder, STR("_delta_log")),
-                   &(store_listing){.limit = 1, .start_after = STR("0")}, mem, &entries, err));
-    *out = entries.count > 0;
-    return SILT_OK;
-}
-
-static silt_status open_slot(warehouse *w, str folder, arena *mem, slot *out, silt_error *err) {
-    *out = (slot){.folder = folder, .link_file = str_format(mem, "%s" LINK_SUFFIX, folder.ptr)};
-    silt_status status = warehouse_link_read(w->files, out->link_file, mem, &out->link, err);
-    out->has_link = status == SILT_OK;
-    if (status != SILT_NOT_FOUND) return status;
-    out->link = (warehouse_link){.location = folder, .owned = true};
-    return SILT_OK;
-}
-
-static silt_status is_taken(warehouse *w, const slot *s, arena *mem, bool *out, silt_error *err) {
-    if (!s->has_link) return has_log(w, s->folder, mem, out, err);
-    *out = s->link.location.ptr != NULL;
-    return SILT_OK;
-}
-
-/* The slot of the table with this name, or else the one that a new table would take. */
-static silt_status search_slot(warehouse *w, str schema, str name, arena *mem, slot *out,
-                               bool *taken, silt_error *err) {
-    str parent, folder;
-    TRY(schema_folder(w, schema, mem, &parent, err));
-    TRY(open_slot(w, child(mem, parent, name), mem, out, err));
-    TRY(is_taken(w, out, mem, taken, err));
-    if (*taken || out->has_link) return SILT_OK;
-    bool found;
-    TRY(search_folder(w, parent, name, mem, &folder, &found, err));
-    if (!found || str_eq(folder, out->folder)) return SILT_OK;
-    TRY(open_slot(w, folder, mem, out, err));
-    return is_taken(w, out, mem, taken, err);
-}
-
-/* Whatever a link says, only a folder at a table's depth in the warehouse is ours. */
-static bool owns_files(const warehouse *w, const slot *s) {
-    str location = s->link.location;
-    return str_eq(location_parent(location_parent(location)), w->root) &&
-           !str_eq(location_parent(location), w->root) && !str_eq(location, w->root) &&
-           (s->link.owned || str_eq(location, s->folder));
-}
-
 static catalog_table describe(const warehouse *w, arena *mem, str schema, str name, slot *s) {
     return (catalog_table){.schema = str_lower(mem, schema),
                            .name = str_lower(mem, name),
                            .location = s->link.location,
-                           .is_owned = owns_files(w, s),
+                           .is_owned = slot_owns_files(w, s),
                            .detail = s};
 }
 
@@ -194,10 +56,12 @@ static silt_status find_table(catalog *c, str schema, str name, bool certain, ar
     warehouse *w = (warehouse *)c;
     slot *s = NEW(mem, slot);
     bool taken = false;
-    if (is_usable_name(mem, schema) && is_usable_name(mem, name)) {
+    if (warehouse_name_is_usable(mem, schema) && warehouse_name_is_usable(mem, name)) {
         /* Opening the log tells soon enough whether the usual folder holds a table. */
-        if (certain) TRY(search_slot(w, schema, name, mem, s, &taken, err));
-        else TRY(open_slot(w, child(mem, child(mem, w->root, schema), name), mem, s, err));
+        if (certain) TRY(slot_search(w, schema, name, mem, s, &taken, err));
+        else
+            TRY(slot_open(w, warehouse_child(mem, warehouse_child(mem, w->root, schema), name), mem,
+                          s, err));
         if (!certain) taken = s->link.location.ptr != NULL;
     }
     if (!taken)
@@ -213,8 +77,8 @@ static silt_status list_tables(catalog *c, str schema, bool certain, arena *mem,
     warehouse *w = (warehouse *)c;
     str parent;
     store_entries entries;
-    TRY(schema_folder(w, schema, mem, &parent, err));
-    TRY(list_names(w, parent, mem, &entries, err));
+    TRY(warehouse_find_schema(w, schema, mem, &parent, err));
+    TRY(warehouse_list_names(w, parent, mem, &entries, err));
     *out = (catalog_entries){0};
     map seen = {.mem = mem};
     /* Backwards, so that a link comes before the folder that it hides. */
@@ -223,12 +87,14 @@ static silt_status list_tables(catalog *c, str schema, bool certain, arena *mem,
         bool is_link = !entry->is_folder && str_has_suffix(entry->name, STR(LINK_SUFFIX));
         str stem = str_slice(entry->name, 0, entry->name.len - (is_link ? strlen(LINK_SUFFIX) : 0));
         str name = str_lower(mem, uri_decode(mem, stem));
-        if ((!is_link && !entry->is_folder) || !str_is_utf8(name) || map_get(&seen, name)) continue;
+        if ((!is_link && !entry->is_folder) || !str_is_utf8(name) || map_get(&seen, name) ||
+            warehouse_is_spare_folder(stem))
+            continue;
         map_put(&seen, name, entry);
         slot s = {.folder = location_join(mem, parent, stem)};
-        if (certain && is_link) TRY(open_slot(w, s.folder, mem, &s, err));
+        if (certain && is_link) TRY(slot_open(w, s.folder, mem, &s, err));
         bool taken = true;
-        if (certain) TRY(is_taken(w, &s, mem, &taken, err));
+        if (certain) TRY(slot_is_taken(w, &s, mem, &taken, err));
         if (taken) VEC_PUSH(mem, out, (catalog_entry){.name = name});
     }
     return SILT_OK;
@@ -243,8 +109,8 @@ static silt_status already_exists(str name, silt_error *err) {
 static silt_status free_slot(warehouse *w, str schema, str name, arena *mem, slot *out,
                              silt_error *err) {
     bool taken;
-    TRY(check_new_name(mem, name, err));
-    TRY(search_slot(w, schema, name, mem, out, &taken, err));
+    TRY(warehouse_check_name(mem, name, err));
+    TRY(slot_search(w, schema, name, mem, out, &taken, err));
     return taken ? already_exists(name, err) : SILT_OK;
 }
 
@@ -254,8 +120,7 @@ static silt_status reserve_table(catalog *c, str schema, str name, str location,
     TRY(free_slot((warehouse *)c, schema, name, mem, s, err));
     if (location.ptr) s->link = (warehouse_link){.location = location};
     else if (s->has_link) /* a renamed table still fills the folder */
-        s->link =
-            (warehouse_link){str_format(mem, "%s.%s", s->folder.ptr, uuid_new(mem).ptr), true};
+        s->link = (warehouse_link){warehouse_spare_folder(mem, s->folder), true};
     *out = describe((warehouse *)c, mem, schema, name, s);
     return SILT_OK;
 }
@@ -266,66 +131,9 @@ static silt_status write_link(warehouse *w, const slot *s, str name, arena *mem,
     return status == SILT_EXISTS ? already_exists(name, err) : status;
 }
 
-static silt_status delete_file(warehouse *w, str file, silt_error *err) {
-    return store_delete(w->files, w->root, &file, 1, err);
-}
-
-static silt_status check_really_inside(warehouse *w, str folder, silt_error *err) {
-    store_entry schema;
-    TRY(store_stat(w->files, location_parent(folder), &schema, err));
-    if (!schema.is_link) return SILT_OK;
-    return error_set(err, SILT_DENIED, "Delete the table's folder by hand if you mean to.",
-                     "\"%.*s\" is not dropped: its schema is a symbolic link, so its files lie "
-                     "outside the warehouse",
-                     STR_ARG(folder));
-}
-
-/* A LOCATION may have put one there. */
-static silt_status check_no_table_inside(warehouse *w, str folder, arena *mem, silt_error *err) {
-    store_entry top = {0};
-    if (location_is_local(folder)) TRY(store_stat(w->files, folder, &top, err));
-    if (top.is_link) return SILT_OK; /* only the link goes */
-    store_entries below;
-    TRY(store_list(w->files, folder, &(store_listing){.recursive = true}, mem, &below, err));
-    for (size_t i = 0; i < below.count; i++) {
-        ptrdiff_t log = str_find(below.items[i].name, STR("/_delta_log/"));
-        if (log >= 0)
-            return error_set(err, SILT_DENIED, "Move or delete that table's folder first.",
-                             "\"%.*s\" is not dropped: it holds another table, in \"%.*s\"",
-                             STR_ARG(folder), (int)log, below.items[i].name.ptr);
-    }
-    return SILT_OK;
-}
-
-/* The table vanishes in the first step, since half a log would read as an older version. */
-static silt_status delete_table_files(warehouse *w, str folder, arena *mem, silt_error *err) {
-    str remains = folder;
-    TRY(check_no_table_inside(w, folder, mem, err));
-    if (location_is_local(folder)) {
-        TRY(check_really_inside(w, folder, err));
-        remains = location_join(mem, location_parent(folder),
-                                str_format(mem, ".dropped-%s", uuid_new(mem).ptr));
-        TRY(store_rename(w->files, folder, remains, err));
-    } else {
-        TRY(store_remove_tree(w->files, location_join(mem, folder, STR("_delta_log")), err));
-    }
-    if (store_remove_tree(w->files, remains, err) != SILT_OK)
-        monitor_warn(w->watch, "the table is dropped, but files are left in \"%.*s\": %s",
-                     STR_ARG(remains), err->message);
-    return SILT_OK;
-}
-
-/* Frees a name without laying bare a table in its folder. */
-static silt_status vacate(warehouse *w, const slot *s, arena *mem, silt_error *err) {
-    bool hides_table;
-    TRY(has_log(w, s->folder, mem, &hides_table, err));
-    if (!hides_table) return s->has_link ? delete_file(w, s->link_file, err) : SILT_OK;
-    return warehouse_link_write(w->files, s->link_file, &(warehouse_link){0}, true, mem, err);
-}
-
 static silt_status remove_table(warehouse *w, const slot *s, arena *mem, silt_error *err) {
-    if (owns_files(w, s)) TRY(delete_table_files(w, s->link.location, mem, err));
-    return s->has_link ? vacate(w, s, mem, err) : SILT_OK;
+    if (slot_owns_files(w, s)) TRY(warehouse_delete_table(w, s->link.location, mem, err));
+    return s->has_link ? slot_vacate(w, s, mem, err) : SILT_OK;
 }
 
 static silt_status move_table(warehouse *w, const catalog_table *table, str schema, str name,
@@ -339,7 +147,7 @@ static silt_status move_table(warehouse *w, const catalog_table *table, str sche
     }
     to.link = from->link;
     TRY(write_link(w, &to, name, mem, err));
-    return vacate(w, from, mem, err);
+    return slot_vacate(w, from, mem, err);
 }
 
 /* Only what the warehouse put in the schema's folder goes. */
@@ -350,7 +158,7 @@ static silt_status remove_schema(warehouse *w, str schema, bool cascade, arena *
                          "the default schema \"%.*s\" cannot be dropped", STR_ARG(schema));
     str folder;
     catalog_entries tables;
-    TRY(schema_folder(w, schema, mem, &folder, err));
+    TRY(warehouse_find_schema(w, schema, mem, &folder, err));
     TRY(list_tables(&w->base, schema, true, mem, &tables, err));
     if (tables.count && !cascade)
         return error_set(err, SILT_INVALID, "Add CASCADE to drop its tables too.",
@@ -387,15 +195,15 @@ static silt_status list_definitions(catalog *c, str schema, catalog_kind kind, a
                                     str_list *out, silt_error *err) {
     warehouse *w = (warehouse *)c;
     str folder;
-    TRY(schema_folder(w, schema, mem, &folder, err));
+    TRY(warehouse_find_schema(w, schema, mem, &folder, err));
     return warehouse_definitions_list(w->files, folder, kind, mem, out, err);
 }
 
 static silt_status definition_file(catalog *c, const catalog_key *key, arena *mem, str *out,
                                    silt_error *err) {
-    if (check_new_name(mem, key->name, err) != SILT_OK) return SILT_NOT_FOUND;
-    TRY(schema_folder((warehouse *)c, key->schema, mem, out, err));
-    *out = warehouse_definition_file(mem, *out, key->kind, encode_name(mem, key->name));
+    if (warehouse_check_name(mem, key->name, err) != SILT_OK) return SILT_NOT_FOUND;
+    TRY(warehouse_find_schema((warehouse *)c, key->schema, mem, out, err));
+    *out = warehouse_definition_file(mem, *out, key->kind, warehouse_encode(mem, key->name));
     return SILT_OK;
 }
 
@@ -409,7 +217,7 @@ static silt_status get_definition(catalog *c, const catalog_key *key, arena *mem
 static silt_status put_definition(catalog *c, const catalog_key *key, str json, bool replace,
                                   arena *mem, silt_error *err) {
     str file;
-    TRY(check_new_name(mem, key->name, err));
+    TRY(warehouse_check_name(mem, key->name, err));
     TRY(definition_file(c, key, mem, &file, err));
     return warehouse_definition_write(((warehouse *)c)->files, file, json, replace, err);
 }
@@ -418,7 +226,7 @@ static silt_status drop_definition(catalog *c, const catalog_key *key, arena *me
                                    silt_error *err) {
     str file;
     TRY(definition_file(c, key, mem, &file, err));
-    return delete_file((warehouse *)c, file, err);
+    return warehouse_delete_file((warehouse *)c, file, err);
 }
 
 /* The seam gives these no arena, so each makes its own. */

@@ -13,6 +13,8 @@ command_function command_explain, command_create_secret, command_drop_secret;
 command_function command_create_schema, command_drop_schema, command_drop_table,
     command_show_tables, command_show_schemas, command_show_databases;
 command_function command_show_definitions, command_show_definition;
+command_function command_alter_schema, command_describe_schema_history, command_restore_schema,
+    command_vacuum_schema;
 command_function command_attach_unity, command_create_catalog, command_drop_catalog;
 
 /* Definitions and reports. */

@@ -37,6 +37,10 @@ static const struct {
 
     [SQL_CREATE_SCHEMA] = {command_create_schema, BY_SCHEMA},
     [SQL_DROP_SCHEMA] = {command_drop_schema, BY_SCHEMA},
+    [SQL_ALTER_SCHEMA] = {command_alter_schema, BY_SCHEMA},
+    [SQL_DESCRIBE_SCHEMA_HISTORY] = {command_describe_schema_history, ALWAYS_OURS},
+    [SQL_RESTORE_SCHEMA] = {command_restore_schema, ALWAYS_OURS},
+    [SQL_VACUUM_SCHEMA] = {command_vacuum_schema, ALWAYS_OURS},
     [SQL_CREATE_CATALOG] = {command_create_catalog, ALWAYS_OURS},
     [SQL_DROP_CATALOG] = {command_drop_catalog, ALWAYS_OURS},
     [SQL_DROP_TABLE] = {command_drop_table, BY_ENTRY},

@@ -1,8 +1,19 @@
 /* Committing a transaction's tables, and telling their catalogs. */
+#include "base/random.h"
+#include "catalog/atomic/catalog.h"
 #include "session/state.h"
 #include "txn/txn.h"
 
 #include <inttypes.h>
+
+/* What lands in one step: an atomic schema's share of the transaction, or one other table. */
+typedef struct {
+    atomic_schema *schema;
+    VEC(open_table *) tables;
+    VEC(txn *) txns;
+    txn_outcome *outcomes;
+} commit_unit;
+typedef VEC(commit_unit) commit_units;
 
 static silt_status load_committed(session *s, const named_table *name, const txn_outcome *outcome,
                                   snapshot **out, silt_error *err) {
@@ -42,15 +53,8 @@ static void keep_catalog_in_step(session *s, const named_table *name, const txn_
                      STR_ARG(name->label), failure.message);
 }
 
-static silt_status prepare_table(session *s, open_table *table, silt_error *err) {
-    for (size_t i = 0; i < table->reads.count; i++) txn_read(table->txn, table->reads.items[i]);
-    TRY(txn_prepare(table->txn, err));
-    return monitor_check(&s->watch, err);
-}
-
-static silt_status commit_table(session *s, open_table *table, txn_outcome *outcome,
-                                silt_error *err) {
-    TRY(txn_commit(table->txn, outcome, err));
+static silt_status follow_commit(session *s, open_table *table, const txn_outcome *outcome,
+                                 silt_error *err) {
     /* It is too late to cancel, and stopping now would report a landed commit as failed. */
     if (outcome->committed) work_defer_interrupt(s);
     for (size_t i = 0; i < s->work.named.count; i++) {
@@ -60,7 +64,7 @@ static silt_status commit_table(session *s, open_table *table, txn_outcome *outc
         else if (name == table->writer) keep_catalog_in_step(s, name, outcome);
     }
     if (outcome->committed) session_announce(s, table, outcome);
-    if (outcome->written.count)
+    if (outcome->written.count && table->writer->standing != NAME_ABANDONED)
         VEC_PUSH(s->work.mem, &s->work.writes,
                  (finished_write){table->writer->label, table->writer->access.forbidden, *outcome,
                                   table->writer});
@@ -73,61 +77,174 @@ static silt_status commit_table(session *s, open_table *table, txn_outcome *outc
     return SILT_OK;
 }
 
+static bool has_changes(const open_table *table) {
+    return table->writer && txn_has_changes(table->txn);
+}
+
+static void add_table(session *s, commit_unit *unit, open_table *table) {
+    if (!table->txn) work_begin_txn(s, table, &table->member->access);
+    for (size_t i = 0; i < table->reads.count; i++) txn_read(table->txn, table->reads.items[i]);
+    table->reads.count = 0;
+    VEC_PUSH(s->work.mem, &unit->tables, table);
+    VEC_PUSH(s->work.mem, &unit->txns, table->txn);
+}
+
+/* With the tables that were only read, since what was read there must still hold. Of those opened
+ * for writing it takes `only`, unless that is NULL. */
+static commit_unit atomic_unit(session *s, atomic_schema *schema, const open_table *only) {
+    commit_unit unit = {.schema = schema};
+    for (size_t i = 0; i < s->work.tables.count; i++) {
+        open_table *table = s->work.tables.items[i];
+        if (!table->member || table->member->entry.atomic != schema ||
+            (only && table->writer && table != only))
+            continue;
+        if (has_changes(table) || table->reads.count || (table->txn && txn_has_reads(table->txn)))
+            add_table(s, &unit, table);
+    }
+    for (size_t i = 0; unit.txns.count > 1 && i < unit.txns.count; i++)
+        txn_guard_reads(unit.txns.items[i]);
+    if (unit.txns.count == 1 && atomic_schema_has_changes(schema))
+        txn_guard_reads(unit.txns.items[0]);
+    return unit;
+}
+
+static commit_unit table_unit(session *s, open_table *table) {
+    commit_unit unit = {0};
+    add_table(s, &unit, table);
+    return unit;
+}
+
+static bool unit_has_changes(const commit_unit *unit) {
+    for (size_t i = 0; i < unit->tables.count; i++)
+        if (has_changes(unit->tables.items[i])) return true;
+    return unit->schema && atomic_schema_has_changes(unit->schema);
+}
+
+static silt_status prepare_unit(session *s, const commit_unit *unit, silt_error *err) {
+    for (size_t i = 0; i < unit->txns.count; i++) TRY(txn_prepare(unit->txns.items[i], err));
+    return monitor_check(&s->watch, err);
+}
+
+static silt_status commit_unit_as(session *s, commit_unit *unit, str id, silt_error *err) {
+    unit->outcomes = NEW_ARRAY(s->work.mem, txn_outcome, unit->txns.count);
+    if (unit->schema && !unit_has_changes(unit)) return SILT_OK;
+    txn_signature signature = {id, unit->schema ? work_author(s, NULL) : STR_NULL};
+    TRY(txn_commit_together(unit->schema ? &unit->schema->joint : NULL, unit->txns.items,
+                            unit->txns.count, signature, unit->outcomes, err));
+    if (unit->schema) work_defer_interrupt(s);
+    for (size_t i = 0; i < unit->tables.count; i++)
+        if (unit->tables.items[i]->writer)
+            TRY(follow_commit(s, unit->tables.items[i], &unit->outcomes[i], err));
+    return SILT_OK;
+}
+
+void work_unload(open_table *table) {
+    *table = (open_table){.log = table->log, .member = table->member, .rows = -1};
+}
+
+/* The statement may go on to try again, and must then read them anew. */
+static silt_status unload_readers(session *s, const commit_unit *unit, bool lost, silt_error *err) {
+    for (size_t i = 0; i < unit->tables.count; i++) {
+        open_table *table = unit->tables.items[i];
+        if (table->writer) continue;
+        work_unload(table);
+        catalog_access *access = &table->member->access;
+        if (lost) TRY(access->committer->tail(access->committer, s->work.mem, &access->tail, err));
+    }
+    return SILT_OK;
+}
+
 silt_status work_commit_table(session *s, open_table *table, silt_error *err) {
-    txn_outcome outcome = {0};
-    TRY(prepare_table(s, table, err));
-    return commit_table(s, table, &outcome, err);
+    if (table->member) work_record_reads(s);
+    commit_unit unit =
+        table->member ? atomic_unit(s, table->member->entry.atomic, table) : table_unit(s, table);
+    TRY(prepare_unit(s, &unit, err));
+    silt_status status = commit_unit_as(s, &unit, uuid_new(s->work.mem), err);
+    TRY(unload_readers(s, &unit, status == SILT_CONFLICT, err));
+    return status;
 }
 
 silt_status session_reopen(session *s, const finished_write *write, session_table *out,
                            silt_error *err) {
     named_table *name = write->handle;
-    *name->opened = (open_table){.log = name->opened->log, .rows = -1};
+    work_unload(name->opened);
     committer *ratifier = name->access.committer;
     if (ratifier) TRY(ratifier->tail(ratifier, s->work.mem, &name->access.tail, err));
     return tables_write(s, name, false, out, err);
 }
 
-static void add_name(strbuf *list, const open_table *table) {
-    strbuf_format(list, "%s\"%.*s\"", list->len ? ", " : "", STR_ARG(table->writer->label));
+/* Atomic schemas first: txn_check cannot tell whether their names still hold. */
+static commit_units gather_units(session *s) {
+    commit_units units = {0};
+    size_t count;
+    atomic_schema *const *schemas = atomic_catalog_in_use(s->attachments.items[0]->catalog, &count);
+    for (size_t i = 0; i < count; i++) {
+        bool is_written = atomic_schema_has_changes(schemas[i]);
+        for (size_t k = 0; k < s->work.tables.count && !is_written; k++) {
+            const open_table *table = s->work.tables.items[k];
+            is_written =
+                has_changes(table) && table->member && table->member->entry.atomic == schemas[i];
+        }
+        if (is_written) VEC_PUSH(s->work.mem, &units, atomic_unit(s, schemas[i], NULL));
+    }
+    for (size_t i = 0; i < s->work.tables.count; i++) {
+        open_table *table = s->work.tables.items[i];
+        if (table->writer && !table->member) VEC_PUSH(s->work.mem, &units, table_unit(s, table));
+    }
+    return units;
+}
+
+/* The first is checked by its own commit, before which nothing has landed. */
+static silt_status check_units(const commit_units *units, silt_error *err) {
+    bool is_first = true;
+    for (const commit_unit *unit = units->items; unit < units->items + units->count; unit++) {
+        if (!unit_has_changes(unit)) continue;
+        for (size_t i = 0; !is_first && i < unit->txns.count; i++)
+            TRY(txn_check(unit->txns.items[i], err));
+        is_first = false;
+    }
+    return SILT_OK;
+}
+
+static void add_name(strbuf *list, const commit_unit *unit) {
+    str name = unit->schema ? unit->schema->name : unit->tables.items[0]->writer->label;
+    strbuf_format(list, "%s%s\"%.*s\"", list->len ? ", " : "", unit->schema ? "schema " : "",
+                  STR_ARG(name));
 }
 
 /* Running the transaction again would repeat what landed, so a conflict is no longer one. */
-static silt_status partly_committed(session *s, size_t failed, const strbuf *landed,
-                                    silt_status status, silt_error *err) {
+static silt_status partly_committed(session *s, const commit_units *units, size_t failed,
+                                    const strbuf *landed, silt_status status, silt_error *err) {
     strbuf lost = {.mem = s->work.mem};
-    for (size_t i = failed + (status == SILT_OUTCOME_UNKNOWN); i < s->work.tables.count; i++) {
-        const open_table *table = s->work.tables.items[i];
-        if (table->writer && txn_has_changes(table->txn)) add_name(&lost, table);
-    }
-    return error_set(err, status == SILT_OUTCOME_UNKNOWN ? status : SILT_ERROR,
-                     "Repeat only the changes to the tables that were not committed.",
+    for (size_t i = failed + (status == SILT_OUTCOME_UNKNOWN); i < units->count; i++)
+        if (units->items[i].schema || unit_has_changes(&units->items[i]))
+            add_name(&lost, &units->items[i]);
+    return error_set(err, status == SILT_OUTCOME_UNKNOWN ? status : SILT_PARTIAL_COMMIT,
+                     "Repeat only the changes to the tables that were not committed. The tables of "
+                     "one atomic schema commit together.",
                      "the transaction landed in part. Committed: %s. Not committed: %s. Cause: %s",
                      strbuf_str(landed).ptr, lost.len ? strbuf_str(&lost).ptr : "none for certain",
                      err->message);
 }
 
 silt_status work_commit(session *s, silt_error *err) {
-    work *w = &s->work;
-    for (size_t i = 0; i < w->tables.count; i++) {
-        open_table *table = w->tables.items[i];
-        if (!table->writer) continue;
-        TRY(prepare_table(s, table, err));
-    }
-    strbuf landed = {.mem = w->mem};
-    for (size_t i = 0; i < w->tables.count; i++) {
-        open_table *table = w->tables.items[i];
-        if (!table->writer) continue;
-        txn_outcome outcome = {0};
-        silt_status status = commit_table(s, table, &outcome, err);
+    commit_units units = gather_units(s);
+    for (size_t i = 0; i < units.count; i++) TRY(prepare_unit(s, &units.items[i], err));
+    if (units.count > 1) TRY(check_units(&units, err));
+    str id = units.count ? uuid_new(s->work.mem) : STR_NULL;
+    strbuf landed = {.mem = s->work.mem};
+    for (size_t i = 0; i < units.count; i++) {
+        commit_unit *unit = &units.items[i];
+        silt_status status = commit_unit_as(s, unit, id, err);
         if (status != SILT_OK)
-            return landed.len ? partly_committed(s, i, &landed, status, err) : status;
-        if (!outcome.committed) continue;
-        add_name(&landed, table);
-        strbuf_format(&landed, " (version %" PRId64 ")", outcome.version);
+            return landed.len ? partly_committed(s, &units, i, &landed, status, err) : status;
+        if (!unit->schema && !unit->outcomes[0].committed) continue;
+        add_name(&landed, unit);
+        strbuf_format(&landed, " (version %" PRId64 ")",
+                      unit->schema ? unit->schema->log->state.version : unit->outcomes[0].version);
     }
     silt_status status = engine_finish(s->engine, true, err);
     if (status == SILT_OK || !landed.len) return status;
-    return error_prefix(err, SILT_ERROR, "%s committed, but DuckDB's own tables did not",
+    return error_prefix(err, SILT_PARTIAL_COMMIT, "%s committed, but DuckDB's own tables did not",
                         strbuf_str(&landed).ptr);
 }

@@ -1,5 +1,6 @@
 #include "session/definitions.h"
 
+#include "catalog/atomic/catalog.h"
 #include "session/state.h"
 
 bool definitions_kept_in(const schema_name *place, catalog_kind kind) {
@@ -51,7 +52,9 @@ silt_status definitions_list(session *s, const schema_name *place, catalog_kind 
 silt_status definitions_check_changeable(session *s, const schema_name *place, str name,
                                          const char *statement, silt_error *err) {
     TRY(tables_check_changeable(s, place->in, name, err));
-    return session_check_no_transaction(s, statement, err);
+    atomic_schema *atomic;
+    TRY(atomic_catalog_find(place->in->catalog, place->schema, &atomic, err));
+    return atomic ? SILT_OK : session_check_no_transaction(s, statement, err);
 }
 
 silt_status definitions_put(session *s, const schema_name *place, catalog_kind kind, str name,

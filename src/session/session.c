@@ -1,4 +1,5 @@
 #include "base/uri.h"
+#include "catalog/atomic/catalog.h"
 #include "catalog/warehouse.h"
 #include "engine/adapter/sink.h"
 #include "log/log.h"
@@ -41,7 +42,9 @@ static silt_status start(session *s, str warehouse, silt_error *err) {
     TRY(catalogs_install(s->engine, &session_lookups, s, err));
     s->logs = log_cache_new(s->files, &s->watch);
     TRY(settings_declare(s, err));
-    TRY(session_attach(s, STR(WAREHOUSE_ALIAS), warehouse_new(s->mem, s->files, &s->watch, root),
+    catalog *folders = warehouse_new(s->mem, s->files, &s->watch, root);
+    TRY(session_attach(s, STR(WAREHOUSE_ALIAS),
+                       atomic_catalog_over(s->mem, folders, s->files, &s->watch, s->read_only),
                        false, err));
     return engine_exec(s->engine, STR("USE " WAREHOUSE_ALIAS), err);
 }

@@ -16,6 +16,7 @@ typedef struct open_table {
     bool loaded;
     snapshot *base; /* fixed at first use; NULL if there was no table */
     txn *txn;
+    named_table *member;          /* its name in an atomic schema, if it was opened by one */
     named_table *writer;          /* the name it was opened under for writing, if it was */
     VEC(const predicate *) reads; /* not yet told to `txn`, which may come later or never */
     int64_t rows;                 /* negative until some are counted */
@@ -84,6 +85,12 @@ void work_reset(work *w);
 void work_defer_interrupt(session *s);
 /* Begins the table's `txn` on its `base`. */
 void work_begin_txn(session *s, open_table *table, const catalog_access *access);
-/* Commits the transaction's tables, each on its own. */
+/* Who a commit is said to be by. `access` may be NULL. */
+str work_author(session *s, const catalog_access *access);
+/* Adds what the running statement has read to its tables' `reads`. */
+void work_record_reads(session *s);
+/* Forgets its snapshot and its `txn`, so that its next use opens it anew. */
+void work_unload(open_table *table);
+/* Commits the transaction: each atomic schema in one step, and each other table in one. */
 MUST_CHECK silt_status work_commit(session *s, silt_error *err);
 MUST_CHECK silt_status work_commit_table(session *s, open_table *table, silt_error *err);

@@ -2,6 +2,7 @@
 #include "base/uri.h"
 #include "log/log.h"
 #include "protocol/definition.h"
+#include "protocol/feature.h"
 #include "session/state.h"
 #include "txn/txn.h"
 
@@ -47,12 +48,14 @@ static silt_status open_log(session *s, named_table *table, bool writing, silt_e
     if (table->opened) return SILT_OK;
 
     /* A path must not borrow what a catalog has granted to the table's name. */
-    str key = str_format(s->work.mem, "%d%.*s", table->access.tail != NULL,
+    str key = str_format(s->work.mem, "%d %" PRId64 " %.*s", table->access.tail != NULL,
+                         table->access.is_fixed ? table->access.version : -1,
                          STR_ARG(table->entry.location));
     table->opened = map_get(&s->work.logs, key);
     if (table->opened) return SILT_OK;
     table->opened = NEW(s->work.mem, open_table);
     *table->opened = (open_table){.log = log_open(s->logs, table->entry.location), .rows = -1};
+    if (table->entry.atomic && table->access.committer) table->opened->member = table;
     map_put(&s->work.logs, key, table->opened);
     VEC_PUSH(s->work.mem, &s->work.tables, table->opened);
     return SILT_OK;
@@ -69,19 +72,23 @@ upkeep_options session_upkeep(const session *s, unsigned forbidden) {
                             .unchecked = !s->settings.retention_check};
 }
 
-static str author(session *s, const catalog_access *access) {
+str work_author(session *s, const catalog_access *access) {
     if (s->settings.user_name.ptr) return s->settings.user_name;
-    if (access->principal.len) return access->principal;
+    if (access && access->principal.len) return access->principal;
     if (!s->login_name.ptr) s->login_name = account_name(s->mem);
     return s->login_name;
 }
 
+txn_options session_txn_options(session *s, const catalog_access *access) {
+    return (txn_options){.committer = access->committer,
+                         .retries = s->settings.commit_retries,
+                         .user_metadata = s->settings.user_metadata,
+                         .user_name = work_author(s, access),
+                         .upkeep = session_upkeep(s, access->forbidden)};
+}
+
 void work_begin_txn(session *s, open_table *table, const catalog_access *access) {
-    txn_options options = {.committer = access->committer,
-                           .retries = s->settings.commit_retries,
-                           .user_metadata = s->settings.user_metadata,
-                           .user_name = author(s, access),
-                           .upkeep = session_upkeep(s, access->forbidden)};
+    txn_options options = session_txn_options(s, access);
     table->txn = txn_begin(table->log, table->base, &options);
     arena_defer(s->work.mem, free_txn, table->txn);
 }
@@ -114,8 +121,13 @@ static silt_status stage_unwritten(session *s, named_table *table, silt_error *e
 static silt_status current_view(session *s, named_table *table, snapshot **out, silt_error *err) {
     open_table *opened = table->opened;
     if (!opened->loaded) {
-        silt_status status = log_latest(opened->log, table->access.tail, &opened->base, err);
+        const catalog_access *access = &table->access;
+        silt_status status =
+            access->is_fixed
+                ? log_at_version(opened->log, access->tail, access->version, &opened->base, err)
+                : log_latest(opened->log, access->tail, &opened->base, err);
         if (status == SILT_OK) snapshot_keep(opened->base, s->work.mem);
+        else if (access->is_fixed) return status == SILT_NOT_FOUND ? SILT_ERROR : status;
         else if (status != SILT_NOT_FOUND) return status;
         else if (table->in && table->standing == NAME_LISTED &&
                  table->in->catalog->ops->describe_unwritten)
@@ -164,7 +176,9 @@ silt_status tables_by_name(session *s, const schema_name *place, str name, looku
         TRY(open_log(s, table, false, err));
         TRY(current_view(s, table, &view, err));
         if (!view && purpose == LOOKUP_QUICK) return no_table_there(table, err);
-        if (!view) return tables_by_name(s, place, name, LOOKUP_ENTRY, out, err);
+        bool is_atomic = view && protocol_supports(snapshot_protocol(view), FEATURE_ATOMIC_SCHEMA);
+        if (!view || (is_atomic && !entry.atomic))
+            return tables_by_name(s, place, name, LOOKUP_ENTRY, out, err);
     }
     *out = remember(s, str_copy(mem, key), table);
     return SILT_OK;
@@ -229,6 +243,10 @@ silt_status tables_read(session *s, named_table *table, table_moment at, session
         TRY(current_view(s, table, &view, err));
     }
     if (!view) return no_table_there(table, err);
+    if (protocol_supports(snapshot_protocol(view), FEATURE_DROPPED))
+        return error_set(err, SILT_NOT_FOUND, "RESTORE SCHEMA can bring it back.",
+                         "table \"%.*s\" was dropped from its atomic schema at version %" PRId64,
+                         STR_ARG(table->label), snapshot_version(view));
     *out = describe(table, view);
     return SILT_OK;
 }
@@ -295,13 +313,13 @@ static silt_status commit_early(session *s, session_table *table, bool is_last, 
     if (outcome != SILT_OK) *err = failure;
     if (outcome != SILT_OK && outcome != SILT_CONFLICT) return outcome;
     if (outcome == SILT_OK && is_last) { /* a failure to open it again would hide the commit */
-        *opened = (open_table){.log = opened->log, .rows = -1};
+        work_unload(opened);
         return SILT_OK;
     }
     if (outcome == SILT_CONFLICT) s->rows_changed = -1;
     committer *ratifier = writer->access.committer;
     if (ratifier) TRY(ratifier->tail(ratifier, s->work.mem, &writer->access.tail, err));
-    *opened = (open_table){.log = opened->log, .rows = -1};
+    work_unload(opened);
     TRY(tables_write(s, writer, false, table, err));
     if (outcome != SILT_OK) *err = failure;
     return outcome;

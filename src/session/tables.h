@@ -4,6 +4,7 @@
 
 #include "engine/catalogs.h"
 #include "session/names.h"
+#include "txn/txn.h"
 
 /* A table under one of its names. Lives until the transaction ends. */
 struct named_table {
@@ -13,7 +14,8 @@ struct named_table {
     catalog_access access;
     enum { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE } granted;
     /* A new name is RESERVED while its statement runs, CREATED if that succeeded, and LISTED by its
-     * catalog at the commit. */
+     * catalog at the commit; an atomic schema lists it at once. It is ABANDONED if its statement
+     * failed, or the transaction has dropped or renamed it. */
     enum { NAME_LISTED, NAME_RESERVED, NAME_CREATED, NAME_ABANDONED } standing;
     struct open_table *opened;
 };
@@ -37,6 +39,7 @@ MUST_CHECK silt_status tables_read(session *s, named_table *table, table_moment 
 /* With `may_create`, a location that holds no table is not an error. */
 MUST_CHECK silt_status tables_write(session *s, named_table *table, bool may_create,
                                     session_table *out, silt_error *err);
+txn_options session_txn_options(session *s, const catalog_access *access);
 /* Fails if the session, transaction or attachment is read-only. `in` may be NULL. */
 MUST_CHECK silt_status tables_check_changeable(const session *s, const attachment *in, str label,
                                                silt_error *err);

@@ -1,4 +1,5 @@
 /* The end of each statement, and BEGIN, COMMIT and ROLLBACK. */
+#include "catalog/atomic/catalog.h"
 #include "engine/scan.h"
 #include "session/state.h"
 #include "txn/txn.h"
@@ -75,7 +76,7 @@ static bool is_current(const open_table *table, const snapshot *read) {
 }
 
 /* What was read of a table by name decides which of other writers' commits conflict with ours. */
-static void record_reads(session *s) {
+void work_record_reads(session *s) {
     size_t count;
     const scan_read *reads = scan_reads(s->engine, &count);
     for (size_t i = 0; i < count; i++) {
@@ -106,14 +107,17 @@ static void discard_statement(session *s, silt_status status) {
 static silt_status settle(session *s, silt_status status, silt_error *err) {
     for (size_t i = 0; i < s->work.named.count; i++) {
         named_table *name = s->work.named.items[i];
-        if (name->standing == NAME_RESERVED)
-            name->standing = status == SILT_OK ? NAME_CREATED : NAME_ABANDONED;
+        if (name->standing != NAME_RESERVED) continue;
+        name->standing = status == SILT_OK ? NAME_CREATED : NAME_ABANDONED;
+        if (status != SILT_OK || !name->entry.atomic) continue;
+        status = name->in->catalog->ops->register_table(name->in->catalog, &name->entry, NULL, err);
+        name->standing = NAME_LISTED;
     }
     if (status != SILT_OK) {
         discard_statement(s, status);
         return status;
     }
-    if (session_in_transaction(s) || session_is_writing(s)) record_reads(s);
+    if (session_in_transaction(s) || session_is_writing(s)) work_record_reads(s);
     return session_in_transaction(s) || s->work.rolled_back ? SILT_OK : work_commit(s, err);
 }
 
@@ -154,6 +158,8 @@ silt_status session_end_statement(session *s, silt_status status, write_hook *af
     work_defer_interrupt(s);
     if (is_over) {
         work_reset(&s->work);
+        for (size_t i = 0; i < s->attachments.count; i++)
+            atomic_catalog_end_transaction(s->attachments.items[i]->catalog);
         trim_logs(s);
     }
     log_cache_end_statement(s->logs);

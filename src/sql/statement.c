@@ -22,6 +22,7 @@ static const struct {
     {"REPLACE TABLE", SQL_CREATE_TABLE, parse_replace},
     {"DROP", SQL_DROP_TABLE, parse_drop},
     {"ALTER TABLE", SQL_ALTER_TABLE, parse_alter},
+    {"ALTER SCHEMA", SQL_ALTER_SCHEMA, parse_alter_schema},
     {"COMMENT ON TABLE", SQL_ALTER_TABLE, parse_comment_on_table},
     {"COMMENT ON COLUMN", SQL_ALTER_TABLE, parse_comment_on_column},
     {"ATTACH", SQL_ATTACH, parse_attach},
@@ -193,6 +194,7 @@ bool sql_is_report(const sql_statement *statement) {
     switch (statement->kind) {
     case SQL_SHOW_TABLES:
     case SQL_SHOW_SCHEMAS:
+    case SQL_DESCRIBE_SCHEMA_HISTORY:
     case SQL_SHOW_DATABASES:
     case SQL_SHOW_DEFINITIONS:
     case SQL_SHOW_CREATE_DEFINITION:

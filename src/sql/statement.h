@@ -28,14 +28,18 @@ typedef enum {
     SQL_CREATE_SECRET,           /* secret */
     SQL_DROP_SECRET,             /* secret */
 
-    SQL_CREATE_SCHEMA,  /* target, object; also CREATE DATABASE */
-    SQL_DROP_SCHEMA,    /* target, object; also DROP DATABASE */
-    SQL_CREATE_CATALOG, /* target, object */
-    SQL_DROP_CATALOG,   /* target, object */
-    SQL_DROP_TABLE,     /* target, object */
-    SQL_SHOW_TABLES,    /* show, and target if FROM or IN names one */
-    SQL_SHOW_SCHEMAS,   /* the same */
-    SQL_SHOW_DATABASES, /* the same; also SHOW CATALOGS */
+    SQL_CREATE_SCHEMA,           /* target, object; also CREATE DATABASE */
+    SQL_DROP_SCHEMA,             /* target, object; also DROP DATABASE */
+    SQL_ALTER_SCHEMA,            /* target, object.atomic */
+    SQL_DESCRIBE_SCHEMA_HISTORY, /* target, limit */
+    SQL_RESTORE_SCHEMA,          /* target, at */
+    SQL_VACUUM_SCHEMA,           /* target, vacuum */
+    SQL_CREATE_CATALOG,          /* target, object */
+    SQL_DROP_CATALOG,            /* target, object */
+    SQL_DROP_TABLE,              /* target, object */
+    SQL_SHOW_TABLES,             /* show, and target if FROM or IN names one */
+    SQL_SHOW_SCHEMAS,            /* the same */
+    SQL_SHOW_DATABASES,          /* the same; also SHOW CATALOGS */
 
     SQL_SHOW_DEFINITIONS,       /* as SQL_SHOW_TABLES: SHOW VIEWS and SHOW MACROS */
     SQL_SHOW_CREATE_DEFINITION, /* target, show.macros: SHOW CREATE VIEW and MACRO */
@@ -100,7 +104,7 @@ typedef struct {
 } sql_attach;
 
 typedef struct {
-    bool if_exists, if_not_exists, or_replace, cascade;
+    bool if_exists, if_not_exists, or_replace, cascade, atomic;
     str comment, location;
 } sql_object;
 

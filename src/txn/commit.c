@@ -1,62 +1,21 @@
-/* Preparing and committing: try the next version, and after a lost race check and try again. */
+/* Committing: try the next version, and after a lost race check and try again. */
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/uri.h"
-#include "protocol/feature.h"
 #include "txn/attempt.h"
 #include "txn/rewrites.h"
 
 #include <assert.h>
 
-/* A transaction on its way to a version. */
+/* Transactions on their way to a version each: one, or those that a joint committer takes. */
 typedef struct {
-    txn *txn;
-    str id;
-    snapshot *previous; /* the newest version that it is known to be able to follow; retained */
-    snapshot *after;
-    str_pairs metrics;
-    turn place;
+    txn *const *txns;
+    txn_outcome *outcomes;
+    size_t count;
+    joint_committer *joint;
+    txn_signature signature;
     arena *scratch;
 } race;
-
-static silt_status finish_feed(txn *t, silt_error *err) {
-    if (!t->feed.write || t->change_files.count == 0) return SILT_OK;
-    size_t writers = 0;
-    for (size_t i = 0; i < t->steps.count; i++) {
-        const txn_change *change = &t->steps.items[i].change;
-        writers += change->adds.count || change->removes.count;
-    }
-    if (writers < 2) return SILT_OK;
-    cdc_list files = {0};
-    TRY(t->feed.write(t->feed.context, t, t->steps.items, t->steps.count, &files, err));
-    t->change_files = (cdc_list){0};
-    for (size_t i = 0; i < files.count; i++)
-        VEC_PUSH(t->mem, &t->change_files, cdc_file_copy(t->mem, &files.items[i]));
-    return SILT_OK;
-}
-
-silt_status txn_prepare(txn *t, silt_error *err) {
-    if (t->prepared || !txn_has_changes(t)) return SILT_OK;
-    if (!t->options.committer && protocol_supports(txn_protocol(t), FEATURE_CATALOG_MANAGED))
-        return error_set(err, SILT_DENIED,
-                         "Use an attached Unity Catalog, and give a new table no LOCATION.",
-                         "table \"%.*s\" cannot be catalog-managed, since no catalog manages it",
-                         STR_ARG(log_root(t->log)));
-    txn_discard_statement(t);
-    TRY(finish_feed(t, err));
-    str_list needed = {0}, unused = {0};
-    TRY(txn_sort_files(t, t->mem, &needed, &unused, err));
-    silt_status status =
-        store_sync(log_store(t->log), log_root(t->log), needed.items, needed.count, err);
-    if (status == SILT_NOT_FOUND)
-        return error_set(
-            err, status, "Was the table dropped, renamed or vacuumed meanwhile?",
-            "nothing was committed to table \"%.*s\", since a new file of it is gone: %s",
-            STR_ARG(log_root(t->log)), err->message);
-    TRY(status);
-    t->prepared = true;
-    return SILT_OK;
-}
 
 static void delete_unused_files(const txn *t, arena *mem) {
     str_list needed = {0}, unused = {0};
@@ -65,103 +24,8 @@ static void delete_unused_files(const txn *t, arena *mem) {
         txn_delete_files(t, unused.items, unused.count);
 }
 
-static int64_t next_version(const race *r) {
-    return r->previous ? snapshot_version(r->previous) + 1 : 0;
-}
-
-/* SILT_EXISTS if another writer has the next version. */
-static silt_status try_version(race *r, silt_error *err) {
-    txn *t = r->txn;
-    TRY(monitor_check(log_monitor(t->log), err));
-    TRY(rewrites_settle(t, r->scratch, err));
-    commit_attempt attempt;
-    TRY(attempt_make(t, r->previous, r->id, r->scratch, &attempt, err));
-    committer *catalog = t->options.committer;
-    upkeep_options upkeep = t->options.upkeep;
-    int64_t started = clock_steady_ms();
-    silt_status status = catalog ? catalog->commit(catalog, &attempt, &upkeep, err)
-                                 : log_put_commit(t->log, r->previous, attempt.lines, err);
-    turn_note_try(&r->place, clock_steady_ms() - started);
-    t->keeps_files = status == SILT_OK || status == SILT_OUTCOME_UNKNOWN;
-    TRY(status);
-    r->metrics = str_pairs_copy(t->mem, &attempt.metrics);
-    delete_unused_files(t, r->scratch);
-    r->after = snapshot_keep(log_after_commit(t->log, r->previous, attempt.lines, &upkeep), t->mem);
-    return SILT_OK;
-}
-
-static silt_status check_winners(race *r, const snapshot *latest, bool is_last_try,
-                                 silt_error *err) {
-    txn *t = r->txn;
-    if (r->previous && !str_eq(snapshot_metadata(r->previous)->id, snapshot_metadata(latest)->id))
-        return error_set(err, SILT_CONFLICT, "Run the statement or transaction again.",
-                         "commit conflict: another writer replaced table \"%.*s\" with a new one, "
-                         "so nothing was committed",
-                         STR_ARG(log_root(t->log)));
-    for (int64_t version = next_version(r); version <= snapshot_version(latest); version++)
-        TRY(conflict_check(t, latest, version, is_last_try, &r->place, err));
-    if (is_last_try) /* a catalog may refuse a version before it shows the winner */
-        return conflict_report(t, &(winner){.version = next_version(r)}, "ConcurrentWrite",
-                               "delta_commit_retries allows no further try", err);
-    return SILT_OK;
-}
-
-/* Moves on to the newest version, if the transaction can follow it. */
-static silt_status catch_up(race *r, bool is_last_try, bool *moved, silt_error *err) {
-    committer *catalog = r->txn->options.committer;
-    const log_tail *tail = NULL;
-    if (catalog) TRY(catalog->tail(catalog, r->scratch, &tail, err));
-    snapshot *latest = NULL;
-    TRY(log_latest(r->txn->log, tail, &latest, err));
-    snapshot_keep(latest, r->scratch);
-    log_fetch_commits(latest, next_version(r), r->scratch);
-    TRY(check_winners(r, latest, is_last_try, err));
-    *moved = snapshot_version(latest) >= next_version(r);
-    if (!*moved) return SILT_OK;
-    snapshot_release(r->previous);
-    r->previous = snapshot_retain(latest);
-    return SILT_OK;
-}
-
-/* On a local disk a look costs far less than a try, which syncs a file before it learns its fate.
- */
-static bool is_overtaken(const race *r) {
-    const txn *t = r->txn;
-    if (!r->previous || t->options.committer || !location_is_local(log_root(t->log))) return false;
-    store_entry entry;
-    silt_error ignored;
-    str next = log_commit_location(t->log, next_version(r), r->scratch);
-    return store_stat(log_store(t->log), next, &entry, &ignored) == SILT_OK;
-}
-
-/* Each request between seeing the newest version and trying the next is a chance for others, so
- * the winners are fetched once, for the snapshot and the check alike. */
-static void begin_round(race *r) {
-    arena_reset(r->scratch);
-    log_keep_commits(r->txn->log, r->scratch);
-}
-
-/* After a loss. A pause in which nobody commits shows that nobody is ahead after all. */
-static silt_status await_turn(race *r, bool is_last_try, silt_error *err) {
-    const monitor *watch = log_monitor(r->txn->log);
-    bool moved = false;
-    TRY(catch_up(r, is_last_try, &moved, err));
-    if (!moved) return monitor_sleep(watch, turn_refused_ms(&r->place), err);
-    for (int64_t pause; moved && (pause = turn_pause_ms(&r->place, next_version(r))) > 0;) {
-        TRY(monitor_sleep(watch, pause, err));
-        begin_round(r);
-        TRY(catch_up(r, false, &moved, err));
-    }
-    return SILT_OK;
-}
-
-static silt_status run_race(race *r, silt_error *err) {
-    for (int64_t losses = 0;; losses++) {
-        begin_round(r);
-        silt_status status = is_overtaken(r) ? SILT_EXISTS : try_version(r, err);
-        if (status != SILT_EXISTS) return status;
-        TRY(await_turn(r, losses >= r->txn->options.retries, err));
-    }
+static int64_t next_version(const txn *t) {
+    return t->previous ? snapshot_version(t->previous) + 1 : 0;
 }
 
 /* RESTORE, CLONE and CONVERT, which are exclusive, add files that they did not write. */
@@ -175,31 +39,181 @@ static add_list written_files(txn *t) {
     return files;
 }
 
-silt_status txn_commit(txn *t, txn_outcome *out, silt_error *err) {
-    assert(!t->finished);
-    t->finished = true;
-    int64_t read_version = t->base ? snapshot_version(t->base) : -1;
-    *out = (txn_outcome){.version = read_version};
-    if (!txn_has_changes(t)) return SILT_OK;
-    TRY(txn_prepare(t, err));
+static void after_commit(txn *t, const commit_attempt *attempt, const upkeep_options *upkeep,
+                         arena *scratch, txn_outcome *out) {
+    delete_unused_files(t, scratch);
+    snapshot *after = log_after_commit(t->log, t->previous, attempt->lines, upkeep);
+    *out = (txn_outcome){.committed = true,
+                         .version = attempt->version,
+                         .files_left = t->files_left,
+                         .had_rivals = t->previous != t->base,
+                         .operation = txn_operation(t),
+                         .metrics = str_pairs_copy(t->mem, &attempt->metrics),
+                         .after = snapshot_keep(after, t->mem),
+                         .written = out->written};
+}
 
-    add_list written = written_files(t);
-    race r = {.txn = t,
-              .id = uuid_new(t->mem),
-              .previous = snapshot_retain(t->base),
-              .place.read_version = read_version,
-              .scratch = arena_new()};
-    silt_status status = run_race(&r, err);
-    if (status == SILT_OK)
-        *out = (txn_outcome){.committed = true,
-                             .version = next_version(&r),
-                             .files_left = t->files_left,
-                             .had_rivals = next_version(&r) > read_version + 1,
-                             .operation = txn_operation(t),
-                             .metrics = r.metrics,
-                             .after = r.after,
-                             .written = written};
-    arena_free(r.scratch);
-    snapshot_release(r.previous);
+static silt_status make_attempt(const race *r, txn *t, commit_attempt *out, silt_error *err) {
+    TRY(monitor_check(log_monitor(t->log), err));
+    *out = (commit_attempt){.log = t->log, .previous = t->previous, .version = next_version(t)};
+    if (t->prepared) {
+        TRY(rewrites_settle(t, r->scratch, err));
+        TRY(attempt_make(t, t->previous, r->signature.id, r->scratch, out, err));
+        out->operation = txn_operation(t);
+    }
+    out->committer = t->options.committer;
+    return SILT_OK;
+}
+
+static silt_status submit(const race *r, const commit_attempt *attempts, upkeep_options *upkeep,
+                          silt_error *err) {
+    if (r->joint)
+        return r->joint->commit(
+            r->joint,
+            &(joint_attempt){r->signature.id, r->signature.user_name, attempts, upkeep, r->count},
+            err);
+    committer *catalog = attempts->committer;
+    return catalog ? catalog->commit(catalog, attempts, upkeep, err)
+                   : log_put_commit(attempts->log, attempts->previous, attempts->lines, err);
+}
+
+/* SILT_EXISTS if another writer has a next version. */
+static silt_status try_versions(race *r, silt_error *err) {
+    commit_attempt *attempts = NEW_ARRAY(r->scratch, commit_attempt, r->count);
+    upkeep_options *upkeep = NEW_ARRAY(r->scratch, upkeep_options, r->count);
+    for (size_t i = 0; i < r->count; i++) {
+        TRY(make_attempt(r, r->txns[i], &attempts[i], err));
+        upkeep[i] = r->txns[i]->options.upkeep;
+    }
+    int64_t started = clock_steady_ms();
+    silt_status status = submit(r, attempts, upkeep, err);
+    int64_t took_ms = clock_steady_ms() - started;
+    for (size_t i = 0; i < r->count; i++) {
+        txn *t = r->txns[i];
+        turn_note_try(&t->place, took_ms);
+        t->keeps_files = t->prepared && (status == SILT_OK || status == SILT_OUTCOME_UNKNOWN);
+        if (status == SILT_OK && t->prepared)
+            after_commit(t, &attempts[i], &upkeep[i], r->scratch, &r->outcomes[i]);
+    }
     return status;
+}
+
+static silt_status check_winners(txn *t, const snapshot *latest, bool is_last_try,
+                                 silt_error *err) {
+    if (t->previous && !str_eq(snapshot_metadata(t->previous)->id, snapshot_metadata(latest)->id))
+        return error_set(err, SILT_CONFLICT, "Run the statement or transaction again.",
+                         "commit conflict: another writer replaced table \"%.*s\" with a new one, "
+                         "so nothing was committed",
+                         STR_ARG(log_root(t->log)));
+    for (int64_t version = next_version(t); version <= snapshot_version(latest); version++)
+        TRY(conflict_check(t, latest, version, is_last_try, &t->place, err));
+    return SILT_OK;
+}
+
+/* Moves on to the newest version, if the transaction can follow it. Each request between seeing
+ * that version and trying the next is a chance for others, so the winners are fetched once, for the
+ * snapshot and the check alike. */
+static silt_status catch_up(txn *t, bool is_last_try, arena *scratch, bool *moved,
+                            silt_error *err) {
+    committer *catalog = t->options.committer;
+    const log_tail *tail = NULL;
+    *moved = false;
+    if (catalog) TRY(catalog->tail(catalog, scratch, &tail, err));
+    snapshot *latest = NULL;
+    silt_status status = log_latest(t->log, tail, &latest, err);
+    if (status == SILT_NOT_FOUND && !t->base) return SILT_OK;
+    TRY(status);
+    snapshot_keep(latest, scratch);
+    log_fetch_commits(latest, next_version(t), scratch);
+    TRY(check_winners(t, latest, is_last_try, err));
+    *moved = snapshot_version(latest) >= next_version(t);
+    if (!*moved) return SILT_OK;
+    snapshot_release(t->previous);
+    t->previous = snapshot_retain(latest);
+    return SILT_OK;
+}
+
+silt_status txn_check(txn *t, silt_error *err) {
+    arena *scratch = arena_new();
+    bool moved;
+    log_keep_commits(t->log, scratch);
+    silt_status status = catch_up(t, t->options.retries == 0, scratch, &moved, err);
+    arena_free(scratch);
+    return status;
+}
+
+/* On a local disk a look costs far less than a try, which syncs a file before it learns its fate.
+ */
+static bool is_overtaken(const race *r) {
+    if (r->joint) return false;
+    const txn *t = r->txns[0];
+    if (!t->previous || t->options.committer || !location_is_local(log_root(t->log))) return false;
+    store_entry entry;
+    silt_error ignored;
+    str next = log_commit_location(t->log, next_version(t), r->scratch);
+    return store_stat(log_store(t->log), next, &entry, &ignored) == SILT_OK;
+}
+
+static void begin_round(race *r) {
+    arena_reset(r->scratch);
+    for (size_t i = 0; i < r->count; i++) log_keep_commits(r->txns[i]->log, r->scratch);
+}
+
+/* `*crowded` is one whose table has moved on; NULL if none has. */
+static silt_status catch_all_up(race *r, bool is_last_try, txn **crowded, silt_error *err) {
+    *crowded = NULL;
+    for (size_t i = 0; i < r->count; i++) {
+        bool moved;
+        TRY(catch_up(r->txns[i], is_last_try, r->scratch, &moved, err));
+        if (moved && !*crowded) *crowded = r->txns[i];
+    }
+    return SILT_OK;
+}
+
+/* After a loss. A pause in which nobody commits shows that nobody is ahead after all. */
+static silt_status await_turn(race *r, bool is_last_try, silt_error *err) {
+    txn *first = r->txns[0], *t;
+    const monitor *watch = log_monitor(first->log);
+    TRY(catch_all_up(r, is_last_try, &t, err));
+    if (is_last_try) /* a catalog may refuse a version before it shows the winner */
+        return conflict_report(first, &(winner){.version = next_version(first)}, "ConcurrentWrite",
+                               "delta_commit_retries allows no further try", err);
+    if (!t) return monitor_sleep(watch, turn_refused_ms(&first->place), err);
+    for (int64_t pause; t && (pause = turn_pause_ms(&t->place, next_version(t))) > 0;) {
+        TRY(monitor_sleep(watch, pause, err));
+        begin_round(r);
+        TRY(catch_all_up(r, false, &t, err));
+    }
+    return SILT_OK;
+}
+
+static silt_status run_race(race *r, silt_error *err) {
+    for (int64_t losses = 0;; losses++) {
+        begin_round(r);
+        silt_status status = is_overtaken(r) ? SILT_EXISTS : try_versions(r, err);
+        if (status != SILT_EXISTS || r->count == 0) return status;
+        TRY(await_turn(r, losses >= r->txns[0]->options.retries, err));
+    }
+}
+
+silt_status txn_commit_together(joint_committer *joint, txn *const *txns, size_t count,
+                                txn_signature signature, txn_outcome *out, silt_error *err) {
+    assert(joint || count == 1);
+    for (size_t i = 0; i < count; i++) {
+        txn *t = txns[i];
+        assert(!t->finished);
+        t->finished = true;
+        out[i] = (txn_outcome){.version = t->place.read_version};
+        TRY(txn_prepare(t, err));
+        out[i].written = written_files(t);
+    }
+    if (!joint && !txns[0]->prepared) return SILT_OK;
+    race r = {txns, out, count, joint, signature, arena_new()};
+    silt_status status = run_race(&r, err);
+    arena_free(r.scratch);
+    return status;
+}
+
+silt_status txn_commit(txn *t, txn_outcome *out, silt_error *err) {
+    return txn_commit_together(NULL, &t, 1, (txn_signature){.id = uuid_new(t->mem)}, out, err);
 }

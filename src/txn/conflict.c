@@ -54,7 +54,8 @@ static bool can_adopt(const txn *t, const table_protocol *theirs) {
     for (table_feature f = 0; f < FEATURE_COUNT; f++) {
         if (protocol_supports(ours, f) && !protocol_supports(theirs, f)) return false;
         if (protocol_supports(ours, f) || !protocol_supports(theirs, f)) continue;
-        if (f == FEATURE_CATALOG_MANAGED || f == FEATURE_MATERIALIZE_PARTITION_COLUMNS)
+        if (f == FEATURE_CATALOG_MANAGED || f == FEATURE_ATOMIC_SCHEMA || f == FEATURE_DROPPED ||
+            f == FEATURE_MATERIALIZE_PARTITION_COLUMNS)
             return false;
     }
     return true;

@@ -1,13 +1,13 @@
 /* Staging: each statement's change is kept as a step, and folded into the one commit. */
 #include "base/uri.h"
-#include "protocol/feature.h"
+#include "protocol/feature_drop.h"
 #include "txn/rewrites.h"
 
 #include <assert.h>
 
 static bool has_actions(const txn_change *c) {
     return c->adds.count || c->removes.count || c->change_files.count || c->metadata ||
-           c->protocol || c->apps.count || c->domains.count;
+           c->protocol || c->apps.count || c->domains.count || c->drops;
 }
 
 static bool removes_rows(const txn_change *change) {
@@ -27,6 +27,7 @@ static silt_status check_change(txn *t, const txn_change *change, silt_error *er
     assert(change->rewrites.count == 0 ||
            (t->steps.count == 0 && !change->metadata && !changes_rows(change)));
     assert(txn_metadata(t) || (change->metadata && change->protocol));
+    TRY(txn_check_fence(t, err));
     /* A change of metadata alone is judged by what it leaves, so that it can end a promise. */
     if (!change->metadata || change->adds.count || change->removes.count)
         TRY(txn_check_writable(t, removes_rows(change), err));
@@ -76,6 +77,26 @@ static txn_change change_copy(arena *mem, const txn_change *from) {
         VEC_PUSH(mem, &to.domains, domain);
     }
     return to;
+}
+
+static const table_protocol *with_feature(arena *mem, const table_protocol *protocol,
+                                          table_feature feature, bool wanted) {
+    if (protocol_supports(protocol, feature) == wanted) return protocol;
+    if (!wanted) return protocol_without(mem, protocol, feature, false);
+    table_protocol *raised = protocol_copy(mem, protocol);
+    protocol_add_feature(mem, raised, feature);
+    return raised;
+}
+
+/* These two features say where the table is, whatever a CLONE, RESTORE or property brings. */
+static const table_protocol *placed_protocol(const txn *t, const table_protocol *given,
+                                             bool drops) {
+    if (t->options.switches_atomic ||
+        (!given && drops == protocol_supports(txn_protocol(t), FEATURE_DROPPED)))
+        return given;
+    const table_protocol *protocol =
+        with_feature(t->mem, given ? given : txn_protocol(t), FEATURE_DROPPED, drops);
+    return with_feature(t->mem, protocol, FEATURE_ATOMIC_SCHEMA, txn_is_atomic(t));
 }
 
 file_entry *txn_file_entry(txn *t, str path) {
@@ -176,6 +197,7 @@ silt_status txn_stage(txn *t, const txn_change *change, silt_error *err) {
     }
     TRY(check_change(t, change, err));
     txn_step step = {.change = change_copy(t->mem, change)};
+    step.change.protocol = placed_protocol(t, step.change.protocol, change->drops);
     TRY(txn_snapshot(t, &step.before, err));
     TRY(mention_files(t, &step.change, err));
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "txn/turn.h"
 #include "txn/txn.h"
 
 typedef struct {
@@ -31,6 +32,10 @@ struct txn {
 
     VEC(read_entry) reads;
     map read_apps;
+    bool guards_reads;
+
+    snapshot *previous; /* the newest version that it is known to be able to follow; retained */
+    turn place;
 
     VEC(txn_step) steps;
     snapshot *view; /* the base with the first `viewed_steps` steps */
@@ -62,6 +67,10 @@ struct txn {
 /* The definition as the staged changes leave it; NULL while the table does not exist. */
 const table_metadata *txn_metadata(const txn *t);
 const table_protocol *txn_protocol(const txn *t);
+
+bool txn_is_atomic(const txn *t);
+/* Fails if the table is in an atomic schema, and the transaction would go past that. */
+MUST_CHECK silt_status txn_check_fence(const txn *t, silt_error *err);
 
 /* The entry for a path as the log spells it; a new one if there is none. */
 file_entry *txn_file_entry(txn *t, str path);

@@ -10,6 +10,8 @@ txn *txn_begin(delta_log *log, snapshot *base, const txn_options *options) {
     t->app_positions.mem = mem;
     t->log = log;
     t->base = t->view = base ? snapshot_keep(snapshot_retain(base), mem) : NULL;
+    t->previous = snapshot_retain(base);
+    t->place.read_version = base ? snapshot_version(base) : -1;
     t->options = *options;
     t->options.user_metadata = str_copy(mem, options->user_metadata);
     t->options.user_name = str_copy(mem, options->user_name);
@@ -19,6 +21,7 @@ txn *txn_begin(delta_log *log, snapshot *base, const txn_options *options) {
 void txn_free(txn *t) {
     if (!t) return;
     if (!t->keeps_files) txn_delete_files(t, t->owned.items, t->owned.count);
+    snapshot_release(t->previous);
     arena_free(t->mem);
 }
 
@@ -59,7 +62,23 @@ silt_status txn_snapshot(txn *t, snapshot **out, silt_error *err) {
     return SILT_OK;
 }
 
+bool txn_is_atomic(const txn *t) {
+    return t->options.committer && t->options.committer->joint;
+}
+
+silt_status txn_check_fence(const txn *t, silt_error *err) {
+    if (txn_is_atomic(t) || t->options.switches_atomic || !t->base ||
+        !protocol_supports(snapshot_protocol(t->base), FEATURE_ATOMIC_SCHEMA))
+        return SILT_OK;
+    return error_set(err, SILT_DENIED,
+                     "Open its warehouse, and use its name there. If an ALTER SCHEMA ... SET "
+                     "(atomic = ...) was cut short, run it again. CLONE makes an ordinary copy.",
+                     "table \"%.*s\" is in an atomic schema, and is written only through that",
+                     STR_ARG(log_root(t->log)));
+}
+
 silt_status txn_check_writable(txn *t, bool removes_rows, silt_error *err) {
+    TRY(txn_check_fence(t, err));
     const table_metadata *metadata = txn_metadata(t);
     if (!metadata) return SILT_OK;
     str root = log_root(t->log);
@@ -89,6 +108,14 @@ void txn_read(txn *t, const predicate *condition) {
 
 void txn_read_app(txn *t, str app_id) {
     if (!map_get(&t->read_apps, app_id)) map_put(&t->read_apps, str_copy(t->mem, app_id), t);
+}
+
+bool txn_has_reads(const txn *t) {
+    return t->reads.count > 0 || t->read_apps.count > 0;
+}
+
+void txn_guard_reads(txn *t) {
+    t->guards_reads = true;
 }
 
 void txn_set_feed_writer(txn *t, feed_writer writer) {

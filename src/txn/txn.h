@@ -23,6 +23,9 @@ typedef struct {
     int64_t retries;              /* after lost races; with 0, any newer commit is a conflict */
     str user_metadata, user_name; /* may be absent */
     upkeep_options upkeep;
+    /* Only then does a change's protocol say whether the table is in an atomic schema. Otherwise
+     * the committer does. */
+    bool switches_atomic;
 } txn_options;
 
 /* A NULL `base` creates the table: the first change then has metadata and a protocol. No I/O. */
@@ -56,6 +59,9 @@ void txn_read(txn *t, const predicate *condition);
 /* The same, but where statistics leave doubt, `finder` settles it row by row. */
 void txn_read_rows(txn *t, const predicate *condition, row_finder finder);
 void txn_read_app(txn *t, str app_id);
+bool txn_has_reads(const txn *t);
+/* What it read has gone into changes elsewhere, so it counts even if this table does not change. */
+void txn_guard_reads(txn *t);
 
 /* Changes. */
 
@@ -85,6 +91,7 @@ typedef struct {
     VEC(txn_rewrite) rewrites;
     bool even_if_empty; /* makes a version though it has no action, as VACUUM START does */
     bool exclusive;     /* any newer commit is a conflict, as for RESTORE, CLONE and CONVERT */
+    bool drops;         /* leaves an atomic schema's table so that no engine reads it */
     bool checkpoint;    /* writes a checkpoint after the commit, whatever the interval */
 } txn_change;
 
@@ -141,7 +148,20 @@ typedef struct {
 /* All that can be done before the commit point: finishes the change feed and makes the files
  * durable. Nothing more can be staged after it. */
 MUST_CHECK silt_status txn_prepare(txn *t, silt_error *err);
+/* Fails as the commit would, if a version that has landed so far conflicts with this one. */
+MUST_CHECK silt_status txn_check(txn *t, silt_error *err);
 /* Prepares if need be, then commits, once. After a lost race it checks the winners and tries the
  * next version; SILT_CONFLICT says which version won and why that matters. After any failure but
  * SILT_OUTCOME_UNKNOWN, nothing was committed. */
 MUST_CHECK silt_status txn_commit(txn *t, txn_outcome *out, silt_error *err);
+
+typedef struct {
+    str id;        /* unique; it becomes the txnId of each commit */
+    str user_name; /* for a joint committer's own record */
+} txn_signature;
+
+/* The same for transactions whose committers share `joint`: all land or none, and those without
+ * changes are checked too. With no `joint` there is just one. `out` has room for each. */
+MUST_CHECK silt_status txn_commit_together(joint_committer *joint, txn *const *txns, size_t count,
+                                           txn_signature signature, txn_outcome *out,
+                                           silt_error *err);

@@ -5,6 +5,7 @@
 #include "command/open.h"
 #include "command/options.h"
 #include "command/query/export.h"
+#include "command/schema/atomic.h"
 #include "sql/text.h"
 
 typedef struct {
@@ -44,7 +45,10 @@ static silt_status attach_table(command *c, const sql_attach *attach, silt_error
     TRY(read_options(&attach->options, &options, err));
     ref.as_of = options.as_of;
     if (attach->if_not_exists && names_attachment(c->session, attach->alias)) return SILT_OK;
-    TRY(command_read_table(c, &ref, &table, err));
+    silt_status status = command_read_table(c, &ref, &table, err);
+    if (status == SILT_NOT_FOUND)
+        return atomic_attach(c, attach, &options.as_of, options.pinned, err);
+    TRY(status);
     bool fixed = options.pinned || options.as_of.kind != SQL_AS_OF_NONE;
     const file_list *files; /* read now, since clean-up may later take the log they are in */
     if (fixed) TRY(snapshot_files(table.snapshot, &files, err));

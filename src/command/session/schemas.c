@@ -1,6 +1,7 @@
 /* USE, CREATE SCHEMA and DROP SCHEMA. */
 #include "command/commands.h"
 #include "command/open.h"
+#include "command/schema/atomic.h"
 #include "command/table/borrowers.h"
 #include "sql/quote.h"
 
@@ -41,6 +42,8 @@ silt_status command_create_schema(command *c, const sql_statement *statement, si
     if (statement->object.or_replace)
         return error_set(err, SILT_UNSUPPORTED, "Use DROP SCHEMA ... CASCADE first.",
                          "CREATE OR REPLACE SCHEMA is refused, since it would drop tables unasked");
+    if (statement->object.atomic)
+        return atomic_create_schema(c, &place, statement->object.if_not_exists, err);
     silt_status status =
         place.in->catalog->ops->create_schema(place.in->catalog, place.schema, err);
     return status == SILT_EXISTS && statement->object.if_not_exists ? SILT_OK : status;
@@ -78,6 +81,7 @@ silt_status command_drop_schema(command *c, const sql_statement *statement, silt
     TRY(names_current_schema(c->session, &current, err));
     bool is_current = current.in == place.in && str_eq_nocase(current.schema, place.schema);
     if (!statement->object.cascade) TRY(check_no_views(c, &place, err));
+    TRY(atomic_before_drop(c, &place, statement->object.cascade, err));
     catalog *owner = place.in->catalog;
     bool deletes_files = statement->object.cascade && str_is(place.in->alias, WAREHOUSE_ALIAS) &&
                          !str_eq_nocase(place.schema, owner->default_schema);

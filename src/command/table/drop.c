@@ -1,6 +1,7 @@
 /* DROP TABLE. */
 #include "command/commands.h"
 #include "command/open.h"
+#include "command/schema/atomic.h"
 #include "command/table/borrowers.h"
 
 silt_status command_drop_table(command *c, const sql_statement *statement, silt_error *err) {
@@ -15,6 +16,7 @@ silt_status command_drop_table(command *c, const sql_statement *statement, silt_
                          "%.*s is not in a catalog, so DROP TABLE does not apply to it",
                          STR_ARG(statement->target.text));
     TRY(tables_check_changeable(c->session, table->in, table->label, err));
+    if (table->entry.atomic) return atomic_drop_table(c, table, err);
     TRY(session_check_no_transaction(c->session, "DROP TABLE", err));
     if (table->entry.is_owned) TRY(borrowers_outlive(c, &table->entry.location, 1, err));
     return table->in->catalog->ops->drop_table(table->in->catalog, &table->entry, err);

@@ -172,6 +172,9 @@ static silt_status drop_with_history(feature_drop *d, silt_error *err) {
 }
 
 static silt_status drop_feature(feature_drop *d, silt_error *err) {
+    if (protocol_supports(snapshot_protocol(d->table.snapshot), FEATURE_ATOMIC_SCHEMA))
+        return error_set(err, SILT_DENIED, "ALTER SCHEMA ... SET (atomic = false) first.",
+                         "it is in an atomic schema");
     if (d->table.tail)
         return error_set(err, SILT_DENIED, "Drop it through the catalog's own engine.",
                          "its catalog manages the table's protocol and history");

@@ -4,6 +4,7 @@
 #include "command/commands.h"
 #include "command/open.h"
 #include "log/retention/erasure.h"
+#include "protocol/feature.h"
 #include "protocol/partition.h"
 
 #define MANIFEST_NAME "manifest"
@@ -116,7 +117,7 @@ static silt_status delete_stale(const generation *g, silt_error *err) {
 
 static silt_status generate(generation *g, silt_error *err) {
     if (!g->table.snapshot) return error_set(err, SILT_NOT_FOUND, NULL, "it has no Delta log");
-    if (g->table.tail)
+    if (protocol_supports(snapshot_protocol(g->table.snapshot), FEATURE_CATALOG_MANAGED))
         return error_set(err, SILT_DENIED, NULL,
                          "its catalog manages it, and readers of a manifest would bypass that");
     g->root = location_join(g->c->mem, g->table.location, STR(MANIFEST_FOLDER));

@@ -9,3 +9,5 @@
  * transaction; `name` is for that message. */
 MUST_CHECK silt_status upkeep_open(command *c, const sql_statement *statement, const char *name,
                                    bool changes, session_table *out, silt_error *err);
+/* What RETAIN n HOURS says, rounded up so that nothing goes sooner. */
+int64_t upkeep_retain_ms(const sql_vacuum *options);

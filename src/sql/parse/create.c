@@ -219,6 +219,22 @@ static silt_status parse_table(parser *p, sql_statement *s) {
     return SILT_OK;
 }
 
+static silt_status parse_schema_options(parser *p, sql_object *out) {
+    sql_arguments options = {0};
+    TRY(parser_options(p, &options));
+    if (options.count == 1 && str_is_nocase(options.items[0].name, "atomic"))
+        return sql_argument_flag(&options, "atomic", &out->atomic, p->err);
+    return error_set(p->err, SILT_INVALID, "Write (atomic = true) or (atomic = false).",
+                     "a schema has one option, which is atomic");
+}
+
+silt_status parse_alter_schema(parser *p, sql_statement *s) {
+    if (parse_target(p, s) == SILT_OK && parser_accept(p, "SET"))
+        return parse_schema_options(p, &s->object);
+    s->kind = SQL_OTHER;
+    return SILT_OK;
+}
+
 static silt_status parse_namespace(parser *p, sql_statement *s) {
     s->object.if_not_exists = parser_accept(p, "IF NOT EXISTS");
     TRY(parse_target(p, s));
@@ -226,6 +242,8 @@ static silt_status parse_namespace(parser *p, sql_statement *s) {
         if (parser_accept(p, "COMMENT")) TRY(parser_string(p, &s->object.comment));
         else if (parser_accept(p, "LOCATION") || parser_accept(p, "MANAGED LOCATION"))
             TRY(parser_string(p, &s->object.location));
+        else if (s->kind == SQL_CREATE_SCHEMA && parser_accept(p, "WITH"))
+            TRY(parse_schema_options(p, &s->object));
         else return SILT_OK;
     }
 }

@@ -14,7 +14,7 @@ sql_rule parse_target;
 sql_rule parse_attach, parse_detach, parse_use, parse_begin, parse_end, parse_set, parse_reset,
     parse_prepare, parse_execute, parse_deallocate, parse_load, parse_call, parse_secret;
 /* create.c */
-sql_rule parse_create, parse_replace, parse_drop, parse_convert;
+sql_rule parse_create, parse_replace, parse_drop, parse_convert, parse_alter_schema;
 MUST_CHECK silt_status parse_column(parser *p, sql_column *out, sql_checks *checks);
 MUST_CHECK silt_status parse_columns(parser *p, sql_columns *out, sql_checks *checks);
 MUST_CHECK silt_status parse_default(parser *p, sql_column *column);

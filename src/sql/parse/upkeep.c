@@ -16,6 +16,12 @@ static bool accept_before_table(parser *p, const char *words) {
     return true;
 }
 
+/* Takes SCHEMA unless it is itself the name of a table, which one of `clauses` then follows. */
+static bool accept_schema(parser *p, const char *clauses) {
+    sql_token next = parser_peek(p);
+    return sql_token_is_name(next) && !sql_token_in(next, clauses) && parser_accept(p, "SCHEMA");
+}
+
 static silt_status parse_table_at(parser *p, sql_statement *s) {
     TRY(parse_target(p, s));
     return parser_table_as_of(p, &s->target.as_of);
@@ -33,6 +39,8 @@ silt_status parse_describe(parser *p, sql_statement *s) {
     else if (parser_accept(p, "DETAIL")) s->kind = SQL_DESCRIBE_DETAIL;
     else if (parser_accept(p, "VERSIONS")) s->kind = SQL_DESCRIBE_VERSIONS;
     else return SILT_OK;
+    if (s->kind == SQL_DESCRIBE_HISTORY && accept_schema(p, "LIMIT"))
+        s->kind = SQL_DESCRIBE_SCHEMA_HISTORY;
     TRY(parse_target(p, s));
     s->limit = -1;
     if (s->kind == SQL_DESCRIBE_DETAIL || !parser_accept(p, "LIMIT")) return SILT_OK;
@@ -135,22 +143,26 @@ silt_status parse_vacuum(parser *p, sql_statement *s) {
         s->kind = SQL_OTHER;
         return SILT_OK;
     }
-    parser_accept(p, "TABLE");
+    if (accept_schema(p, "LITE FULL LOG DRY RETAIN")) s->kind = SQL_VACUUM_SCHEMA;
+    else parser_accept(p, "TABLE");
     TRY(parse_target(p, s));
     while (p->token.kind != TOKEN_END) {
-        bool has_mode = vacuum->lite || vacuum->full || vacuum->log;
+        bool has_mode = s->kind == SQL_VACUUM_SCHEMA || vacuum->lite || vacuum->full || vacuum->log;
         if (!has_mode && parser_accept(p, "LITE")) vacuum->lite = true;
         else if (!has_mode && parser_accept(p, "FULL")) vacuum->full = true;
         else if (!has_mode && parser_accept(p, "LOG")) vacuum->log = true;
         else if (parser_accept(p, "DRY RUN")) vacuum->dry_run = true;
         else if (parser_accept(p, "RETAIN")) TRY(parse_retain(p, vacuum));
+        else if (s->kind == SQL_VACUUM_SCHEMA) return parser_fail(p, "RETAIN n HOURS or DRY RUN");
         else return parser_fail(p, "one of LITE, FULL and LOG, or RETAIN n HOURS, or DRY RUN");
     }
     return SILT_OK;
 }
 
 silt_status parse_restore(parser *p, sql_statement *s) {
-    parser_accept(p, "TABLE");
+    if (accept_schema(p, "TO VERSION TIMESTAMP FOR AT SYSTEM_VERSION SYSTEM_TIME"))
+        s->kind = SQL_RESTORE_SCHEMA;
+    else parser_accept(p, "TABLE");
     TRY(parse_target(p, s));
     parser_accept(p, "TO");
     TRY(parser_as_of(p, &s->at));
