@@ -53,9 +53,9 @@ const char *faults_disarm(void) {
 static bool is_watched(int fd, const char *path, char whole[PATH_MAX]) {
     ssize_t length = 0;
     if (!path || path[0] != '/') {
-        char link[64];
-        snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-        length = readlink(link, whole, PATH_MAX - 2);
+        char name[64];
+        snprintf(name, sizeof name, "/proc/self/fd/%d", fd);
+        length = readlink(name, whole, PATH_MAX - 2);
         if (length < 0) return false;
         if (path) whole[length++] = '/';
     }
@@ -173,6 +173,10 @@ int rename(const char *from, const char *to) {
 
 int renameat2(int from_at, const char *from, int to_at, const char *to, unsigned flags) {
     WRAP(renameat2, NEEDS_SPACE, to_at, to, from_at, from, to_at, to, flags);
+}
+
+int link(const char *from, const char *to) {
+    WRAP(link, NEEDS_SPACE, -1, to, from, to);
 }
 
 int unlink(const char *path) {
