@@ -171,3 +171,15 @@ def test_ctrl_c_at_the_prompt_drops_what_was_typed(terminal):
     terminal.type("\x03")
     terminal.wait_for(r"\nsilt>$")
     assert "│       7 │" in terminal.run("SELECT 7;")
+
+
+def test_the_first_view_that_will_not_last_gets_a_hint(terminal, cli):
+    for lasting_or_meant in (
+        "CREATE TEMP VIEW a AS SELECT 1;",
+        "CREATE PERSISTENT VIEW b AS SELECT 1;",
+        "SET persistent_views = true; CREATE VIEW c AS SELECT 1; RESET persistent_views;",
+    ):
+        assert "Hint" not in "".join(terminal.run(lasting_or_meant))
+    assert "CREATE PERSISTENT VIEW" in "".join(terminal.run("create or replace view d as from b;"))
+    assert terminal.run("CREATE VIEW e AS SELECT 1;") == []
+    assert cli("warehouse", "-c", "CREATE VIEW f AS SELECT 1").stderr == ""
