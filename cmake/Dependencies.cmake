@@ -8,13 +8,15 @@ option(SILT_SYSTEM_LIBRARIES "Use the system's yyjson and CRoaring where they fi
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED) # part of the C library, but for macOS
 pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET expat zlib libzstd snappy liblz4 libbrotlidec
                   libbrotlienc libxxhash)
 # Loaded at first use instead of linked, since they would slow every start.
 pkg_check_modules(network REQUIRED libcurl libcrypto)
 
 add_library(silt_dependencies INTERFACE)
-target_link_libraries(silt_dependencies INTERFACE PkgConfig::plumbing Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(silt_dependencies INTERFACE PkgConfig::plumbing Threads::Threads Iconv::Iconv m
+                      ${CMAKE_DL_LIBS})
 target_include_directories(silt_dependencies SYSTEM INTERFACE ${network_INCLUDE_DIRS})
 
 function(fetch_library name)

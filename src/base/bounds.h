@@ -12,6 +12,7 @@
 #define LIMIT_PATTERN_BRACES 32 /* groups such as {a,b} in a pattern of file names */
 #define LIMIT_COLUMN_PATH_BYTES ((size_t)32 << 20) /* the full names of all fields together */
 #define LIMIT_LOG_LINE_BYTES ((size_t)256 << 20)
+#define LIMIT_RECORD_BYTES ((size_t)64 << 20) /* of a CSV or JSON file that is loaded */
 #define LIMIT_DELETION_VECTOR_BYTES ((size_t)512 << 20)
 #define LIMIT_OBJECT_BYTES ((size_t)4 << 30)       /* a log file that is read whole */
 #define LIMIT_HTTP_REPLY_BYTES ((size_t)256 << 20) /* listings, catalog replies, errors */

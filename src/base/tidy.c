@@ -1,6 +1,7 @@
 #include "base/tidy.h"
 
-enum { GROUP_DIGITS = 3, YEAR_DIGITS = 4, MONTHS = 12, DOUBLE_DIGITS = 15, HALF_DAY = 12 };
+enum { GROUP_DIGITS = 3, YEAR_DIGITS = 4, MONTHS = 12, HALF_DAY = 12 };
+enum { MICROSECOND_DIGITS = 6, MOST_EXPONENT = 40 };
 
 #define NUMBER_HINT "Say which is meant: FORMAT_OPTIONS ('decimalSeparator' = ',') or '.'."
 #define DATE_HINT                                                                                  \
@@ -92,6 +93,23 @@ static str plain_number(arena *mem, const number *n, bool with_fraction) {
     return strbuf_str(&out);
 }
 
+/* Applies the fraction and exponent to `*digits`, the part before the point. */
+static bool make_whole(arena *mem, const number *n, str *digits) {
+    int64_t shift = 0;
+    str exponent = n->exponent, fraction = n->fraction.ptr ? n->fraction : STR("");
+    take(&exponent, "eE+");
+    if (exponent.len > 0 && (!str_to_int64(exponent, &shift) || shift < 0 || shift > MOST_EXPONENT))
+        return false;
+    strbuf whole = {.mem = mem};
+    strbuf_add(&whole, *digits);
+    for (; shift > 0; shift--)
+        strbuf_add(&whole, fraction.len ? take_count(&fraction, 1) : STR("0"));
+    if (whole.len == 0 || str_is(strbuf_str(&whole), "-")) strbuf_char(&whole, '0');
+    *digits = strbuf_str(&whole);
+    take(&fraction, "0");
+    return fraction.len == 0;
+}
+
 static silt_status tidy_number(arena *mem, bool is_integer, unsigned habits, str text, str *out,
                                silt_error *err) {
     str rest = text;
@@ -99,6 +117,7 @@ static silt_status tidy_number(arena *mem, bool is_integer, unsigned habits, str
     take_digits(&rest);
     if (rest.len == 0) return SILT_OK;
 
+    bool is_exact = habits & HABIT_EXACT;
     habits &= HABIT_DECIMAL_POINT | HABIT_DECIMAL_COMMA;
     bool known = habits == HABIT_DECIMAL_POINT || habits == HABIT_DECIMAL_COMMA;
     number n = read_number(text, habits == HABIT_DECIMAL_COMMA ? ',' : '.');
@@ -106,29 +125,18 @@ static silt_status tidy_number(arena *mem, bool is_integer, unsigned habits, str
     if (!n.valid && other.valid)
         return refuse(text, "has another decimal separator than the file's first rows", NUMBER_HINT,
                       err);
+    /* A spreadsheet shows a long number as 1.23457E+15, and has lost the other digits. */
+    if (is_integer && n.valid && n.exponent.len > 0 && !is_exact)
+        return refuse(text, "is not written as a whole number", NULL, err);
     if (!n.valid) return SILT_OK; /* NaN, infinity, or something that the cast refuses */
     /* With no habit to go by, 1.234 is taken as it is written, but not where it cannot be meant. */
     bool doubtful = n.fraction.ptr ? is_integer : str_find(n.whole, STR(",")) >= 0;
     if (!known && other.valid && doubtful)
         return refuse(text, "is ambiguous: its separator may mark decimals or thousands",
                       NUMBER_HINT, err);
-    rest = n.fraction.ptr ? n.fraction : STR("");
-    take(&rest, "0");
-    if (is_integer && (rest.len > 0 || n.exponent.len > 0))
-        return refuse(text, "is not written as a whole number", NULL, err);
     *out = plain_number(mem, &n, !is_integer);
-    return SILT_OK;
-}
-
-/* DuckDB reads a JSON number with a fraction as a double. */
-static silt_status tidy_json_decimal(arena *mem, str text, str *out, silt_error *err) {
-    if (text.len >= 2 && text.ptr[0] == '"')
-        return tidy_value(mem, TIDY_NUMBER, 0, str_slice(text, 1, text.len - 1), out, err);
-    number n = read_number(text, '.');
-    if (n.fraction.ptr && n.whole.len + n.fraction.len > DOUBLE_DIGITS)
-        return refuse(text, "has more digits than a JSON number is sure to keep",
-                      "Write it in the file as a string.", err);
-    return SILT_OK;
+    if (!is_integer || make_whole(mem, &n, out)) return SILT_OK;
+    return refuse(text, "is not written as a whole number", NULL, err);
 }
 
 /* Dates. */
@@ -219,7 +227,28 @@ static str clock_24(arena *mem, str time) {
                       STR_ARG(minutes));
 }
 
-static silt_status tidy_date(arena *mem, bool with_time, unsigned habits, str text, str *out,
+/* A cast would drop these parts of a time without a word. */
+static silt_status check_time_kept(tidy_kind kind, str time, str text, silt_error *err) {
+    if (kind == TIDY_DATE) {
+        take(&time, "0:.");
+        if (time.len == 0 || str_is(time, "Z")) return SILT_OK;
+        return refuse(text, "has a time of day or other text that a date cannot keep", NULL, err);
+    }
+    take(&time, ":0123456789");
+    str fraction = take_text(&time, STR(".")) ? take_digits(&time) : STR("");
+    while (str_has_suffix(fraction, STR("0"))) fraction.len--;
+    if (fraction.len > MICROSECOND_DIGITS)
+        return refuse(text, "is finer than the microseconds that a timestamp keeps",
+                      "Load it as text, or cut it with a cast in a SELECT list.", err);
+    take(&time, " +-0:");
+    if (kind == TIDY_TIMESTAMP || time.len == 0 || str_is_nocase(time, "Z") ||
+        str_is_nocase(time, "UTC"))
+        return SILT_OK;
+    return refuse(text, "has a time zone or other text that a TIMESTAMP cannot keep",
+                  "Make the column a TIMESTAMPTZ, or cast the value in a SELECT list.", err);
+}
+
+static silt_status tidy_date(arena *mem, tidy_kind kind, unsigned habits, str text, str *out,
                              silt_error *err) {
     loose_date date;
     if (!read_date(text, &date))
@@ -228,10 +257,8 @@ static silt_status tidy_date(arena *mem, bool with_time, unsigned habits, str te
                   text.ptr[YEAR_DIGITS] == '-' && date.parts[1].digits > 0;
     TRY(order_date(&date, habits, text, err));
     take(&date.time, "T, ");
-    str time = clock_24(mem, date.time), rest = time;
-    take(&rest, "0:.");
-    if (!with_time && rest.len > 0 && !str_is(rest, "Z"))
-        return refuse(text, "has a time of day or other text that a date cannot keep", NULL, err);
+    str time = clock_24(mem, date.time);
+    TRY(check_time_kept(kind, time, text, err));
     if (is_iso && time.ptr == date.time.ptr) return SILT_OK;
     *out = str_format(mem, "%04d-%02d-%02d%s%.*s", date.parts[0].value, date.parts[1].value,
                       date.parts[2].value, time.len ? " " : "", STR_ARG(time));
@@ -243,7 +270,7 @@ unsigned tidy_habit(tidy_kind kind, str text) {
     if (text.len == 0) return 0;
     loose_date date;
     if (kind == TIDY_INTEGER || kind == TIDY_NUMBER) return number_habit(text);
-    if (kind != TIDY_DATE && kind != TIDY_TIMESTAMP) return 0;
+    if (kind == TIDY_OTHER) return 0;
     return read_date(text, &date) ? date_habit(&date) : 0;
 }
 
@@ -255,9 +282,9 @@ silt_status tidy_value(arena *mem, tidy_kind kind, unsigned habits, str text, st
     switch (kind) {
     case TIDY_INTEGER:
     case TIDY_NUMBER: return tidy_number(mem, kind == TIDY_INTEGER, habits, text, out, err);
-    case TIDY_JSON_DECIMAL: return tidy_json_decimal(mem, text, out, err);
     case TIDY_DATE:
-    case TIDY_TIMESTAMP: return tidy_date(mem, kind == TIDY_TIMESTAMP, habits, text, out, err);
+    case TIDY_WALL_CLOCK:
+    case TIDY_TIMESTAMP: return tidy_date(mem, kind, habits, text, out, err);
     default: return SILT_OK;
     }
 }

@@ -7,10 +7,10 @@
 typedef enum {
     TIDY_INTEGER = 'i',
     TIDY_NUMBER = 'n',
-    TIDY_JSON_DECIMAL = 'j', /* JSON text, for a decimal with more digits than a double has */
     TIDY_DATE = 'd',
     TIDY_TIMESTAMP = 't',
-    TIDY_OTHER = 'o' /* only trimmed */
+    TIDY_WALL_CLOCK = 'w', /* a timestamp with no time zone */
+    TIDY_OTHER = 'o'       /* only trimmed */
 } tidy_kind;
 
 /* What a file is known to use, as flags. Both of a pair say as little as neither. */
@@ -18,7 +18,8 @@ enum {
     HABIT_DECIMAL_POINT = 1,
     HABIT_DECIMAL_COMMA = 2,
     HABIT_DAY_FIRST = 4,
-    HABIT_MONTH_FIRST = 8
+    HABIT_MONTH_FIRST = 8,
+    HABIT_EXACT = 16 /* a program wrote the numbers, with all their digits */
 };
 
 #define HABIT_ORDERS ((unsigned)HABIT_DAY_FIRST | HABIT_MONTH_FIRST)

@@ -4,6 +4,7 @@
 #include "command/bind.h"
 #include "command/commands.h"
 #include "command/definition/stored.h"
+#include "command/load/loaded_files.h"
 #include "session/lifecycle.h"
 
 static table_function function_subquery;
@@ -21,6 +22,7 @@ static const struct {
     {"delta_list_files", function_list_files, {"version", "timestamp", "delete_count"}},
     {"delta_domain_metadata", function_domain_metadata, {"version", "timestamp"}},
     {"delta_get_transaction_version", function_get_transaction_version, {0}},
+    {"delta_loaded_files", function_loaded_files, {"version", "timestamp"}},
     {"table_changes", function_table_changes, {0}},
     {"table_changes_by_path", function_table_changes_by_path, {0}},
     {"new_changes", function_new_changes, {"target"}},

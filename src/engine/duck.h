@@ -24,6 +24,7 @@ struct engine {
     /* Each is its module's own, and starts NULL. */
     struct scan_state *scan;
     struct write_hooks *write_hooks;
+    struct feeds *feeds;
     struct plain_changes *plain_changes;
     struct catalogs_state *catalogs;
     struct report_state *reports;

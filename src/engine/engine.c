@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "engine/adapter/statement.h"
+#include "engine/feed.h"
 #include "engine/quirks/quirks.h"
 #include "sql/quote.h"
 
@@ -44,6 +45,7 @@ static silt_status start(engine *e, silt_error *err) {
     TRY(buckets_install(e, err));
     TRY(scan_install(e, err));
     TRY(write_install(e, err));
+    TRY(feed_install(e, err));
     TRY(spark_functions_install(e, err));
     TRY(report_install(e, err));
     TRY(convert_install(e, err));

@@ -17,7 +17,7 @@ typedef struct {
     const char *name;
     duckdb_scalar_function_t call;
     duckdb_type result;
-    duckdb_type parameters[2];
+    duckdb_type parameters[3];
     duckdb_type result_element; /* if the result is a list */
     duckdb_type any_number_of;  /* in place of `parameters` */
     bool sees_nulls;            /* it is not passed over for a NULL argument */

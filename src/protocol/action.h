@@ -65,6 +65,7 @@ typedef struct {
 typedef struct {
     str app_id;
     int64_t version, last_updated;
+    bool is_commit_version; /* while it is staged: `version` will be that of its commit */
 } app_txn;
 
 typedef struct {

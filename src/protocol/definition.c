@@ -189,7 +189,7 @@ static silt_status store_schema(arena *mem, table_definition *definition, silt_e
     table_schema *stored;
     silt_status status = schema_from_metadata(mem, metadata, definition->protocol, &stored, err);
     if (status != SILT_OK) return status == SILT_CORRUPT ? SILT_INVALID : status;
-    if (stored->partition_columns.count == stored->fields.count)
+    if (stored->fields.count > 0 && stored->partition_columns.count == stored->fields.count)
         return error_set(err, SILT_INVALID, NULL,
                          "a table cannot be partitioned by all its columns");
     *definition->schema = *stored;

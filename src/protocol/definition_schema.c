@@ -76,7 +76,10 @@ silt_status definition_check_columns(arena *mem, const table_definition *definit
             return error_set(err, SILT_LIMIT, NULL, "column \"%.*s\" nests more than %d deep",
                              STR_ARG(schema->fields.items[i].name), LIMIT_TYPE_DEPTH);
     checker c = {.mem = mem, .mapping = schema->mapping};
-    TRY(fields_walk(&schema->fields, check_fields, &c, err));
+    /* A table may wait for its first load to get columns, but cannot lose its last one. */
+    const table_schema *old = definition->previous_schema;
+    if (schema->fields.count > 0 || (old && old->fields.count > 0))
+        TRY(fields_walk(&schema->fields, check_fields, &c, err));
     return check_change_feed_names(definition, err);
 }
 

@@ -73,4 +73,5 @@ typedef struct {
     str_list files;
     str pattern;
     sql_arguments format_options;
+    int64_t validated_rows; /* VALIDATE: how many, or INT64_MAX for all; 0 for a load */
 } sql_copy;

@@ -92,10 +92,13 @@ static str_pairs summed_metrics(const txn *t, arena *mem) {
 
 static void collect_actions(draft *d) {
     const txn *t = d->txn;
-    d->actions = (txn_change){.metadata = t->metadata,
-                              .protocol = t->protocol,
-                              .apps = t->apps,
-                              .change_files = t->change_files};
+    d->actions = (txn_change){
+        .metadata = t->metadata, .protocol = t->protocol, .change_files = t->change_files};
+    for (size_t i = 0; i < t->apps.count; i++) {
+        app_txn app = t->apps.items[i];
+        if (app.is_commit_version) app.version = d->version;
+        VEC_PUSH(d->mem, &d->actions.apps, app);
+    }
     for (size_t i = 0; i < t->files.count; i++) {
         const file_entry *entry = t->files.items[i];
         if (entry->remove) VEC_PUSH(d->mem, &d->actions.removes, *entry->remove);

@@ -33,6 +33,8 @@ SAME_AS_CLEAN = {
     "tabs": CLEAN.replace(",", "\t"),
     "byte order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
+    "mixed line ends": CLEAN.replace("\n2", "\r\n2").replace("\n1", "\r1"),
+    "lines of spaces": " \n" + CLEAN.replace("\n2", "\n \t\n2") + "  ",
     "no last line break": CLEAN.rstrip(),
     "header in another case": CLEAN.replace("id,full_name", "ID,Full Name"),
     "other order": "score,born,id,full_name\n1234.5,2001-02-03,1,Ann\n,1999-12-31,2,Zoë\n",
@@ -92,7 +94,6 @@ REFUSED = [
     (CLEAN.replace("score", ""), "line 2.*no name in the header"),
     (CLEAN.replace("id,full_name,born,score", "a,b,c,d"), "line 1.*If it is a header"),
     (CLEAN.encode("latin-1"), "line 3.*'encoding'"),
-    (CLEAN.replace("\n2", "\r\n2") + "3,,,\n", "line endings are mixed"),
 ]
 
 
@@ -222,7 +223,10 @@ def test_json_by_name_with_nested_values(db):
         db, "(id INT, born DATE, exact DECIMAL(30, 2), s STRUCT<tags: ARRAY<STRING>, n: INT>)"
     )
     save("a.json", '{"ID": 1, "born": "3 Feb 2001", "s": {"Tags": ["2001-02-03T01:02:03Z"]}}\n')
-    save("b.json", '[{"id": "2", "exact": "1234567890123456789.01"},\n {"id": 3, "exact": 0.5}]')
+    save(
+        "b.json",
+        '[{"id": "2", "exact": "1234567890123456789.01"},\n {"id": 3, "exact": 1234567890123456789.5}]',
+    )
     save("c.json", "")
     load = "COPY INTO t FROM 'in' FILEFORMAT = JSON"
 
@@ -231,14 +235,13 @@ def test_json_by_name_with_nested_values(db):
     assert db.rows("FROM t ORDER BY id") == [
         (1, date(2001, 2, 3), None, {"tags": ["2001-02-03T01:02:03Z"], "n": None}),
         (2, None, Decimal("1234567890123456789.01"), None),
-        (3, None, Decimal("0.5"), None),
+        (3, None, Decimal("1234567890123456789.5"), None),
     ]
     for content, cause in [
         ('{"id": 4}\n\n{"id": "five"}\n', 'line 3.*column "id"'),
         ('[{"id": 4}, {"id": 1.5}]', "record 2.*whole number"),
         ('{"id": 4}\n{"id": 5, "late": 1}\n', 'no column "late"'),
         ('{"s": {"other": 1}}\n', 'no field "other"'),
-        ('{"exact": 1234567890123456789.01}\n', "more digits"),
         ('{"id": 4}\n{"id": \n', "Malformed JSON"),
     ]:
         save("d.json", content)

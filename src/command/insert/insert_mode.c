@@ -160,7 +160,7 @@ silt_status insertion_finish(writing *w, const insertion *how, str condition, si
 
     if (how->app_id.ptr)
         VEC_PUSH(w->command->mem, &w->change.apps,
-                 (app_txn){how->app_id, how->app_version, clock_now_ms()});
+                 (app_txn){how->app_id, how->app_version, .last_updated = clock_now_ms()});
     if (how->streaming) describe_batch(w, how);
     else describe_write(w, how);
     return SILT_OK;

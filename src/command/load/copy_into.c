@@ -1,275 +1,230 @@
-/* COPY INTO: loads each file once. A loaded file is recorded as an application's transaction, in
- * the commit that adds its rows: every engine carries those into checkpoints, and two writers that
- * record the same one conflict. */
-#include "base/uri.h"
+/* COPY INTO: loads each file once. */
 #include "command/commands.h"
 #include "command/load/load.h"
-#include "command/options.h"
-#include "sql/quote.h"
+#include "command/load/loaded_files.h"
+#include "command/table/defining.h"
 
 #include <inttypes.h>
 
-#define LOADED_PREFIX "silt.copyInto:"
-/* The end of the year 9999, so that delta.setTransactionRetentionDuration never expires one. */
-#define LOADED_FOR_GOOD INT64_C(253402300799000)
+enum { PREVIEW_ROWS = 50 };
 
-/* Files of one layout. */
-typedef struct {
-    load_layout layout;
-    load_files files;
-    row_source source;
-} batch;
-
-typedef struct {
-    load load;
-    str select_list; /* bound */
-    VEC(batch *) batches;
-    row_mapping mapping;
-    writing writing;
-} loading;
-
-/* Queries. */
-
-static str reader_sql(const loading *g, const batch *b, const load_file *files, size_t count) {
-    strbuf sql = {.mem = g->load.mem};
-    strbuf_format(&sql, "%s([", g->load.format->reader);
-    for (size_t i = 0; i < count; i++)
-        strbuf_format(&sql, "%s%s", i ? ", " : "", load_path_sql(&g->load, &files[i]));
-    strbuf_format(&sql, "]%s)", b->layout.reader_options.ptr);
-    return strbuf_str(&sql);
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
 }
 
-/* The source's rows, given the reader's. */
-static str source_sql(const loading *g, const load_layout *layout, str from) {
-    arena *mem = g->load.mem;
-    strbuf sql = {.mem = mem};
-    for (size_t i = 0; i < layout->values.count; i++)
-        strbuf_format(&sql, "%s%s AS %s", i ? ", " : "SELECT ", layout->values.items[i].ptr,
-                      sql_name(mem, layout->source.columns.items[i].name));
-    strbuf_format(&sql, " FROM %.*s", STR_ARG(from));
-    if (layout->filter.ptr) strbuf_format(&sql, " WHERE %s", layout->filter.ptr);
-    if (!g->select_list.ptr) return strbuf_str(&sql);
-    return str_format(mem, "SELECT %.*s FROM (%s)", STR_ARG(g->select_list), strbuf_str(&sql).ptr);
-}
-
-/* Failures. */
-
-/* Runs the rows of `from` through all of the table's checks, and writes nothing. */
-static silt_status try_rows(loading *g, const batch *b, str from, silt_error *err) {
-    row_source source = b->source;
-    source.query = source_sql(g, &b->layout, from);
-    str rows;
-    TRY(writer_rows(g->writing.writer, &source, &g->mapping, &rows, err));
-    return engine_exec(g->load.command->engine,
-                       str_format(g->load.mem, "SELECT max(hash(COLUMNS(*))) FROM (%s)", rows.ptr),
-                       err);
-}
-
-static str rows_between(arena *mem, str scratch, int64_t first, int64_t last) {
-    return str_format(mem,
-                      "(SELECT * EXCLUDE (_silt_place) FROM %s WHERE _silt_place BETWEEN %" PRId64
-                      " AND %" PRId64 ")",
-                      scratch.ptr, first, last);
-}
-
-/* Finds a file's first bad row by halving. `err` then has that row's failure. */
-static silt_status find_bad_row(loading *g, const batch *b, const load_file *file, str *place,
-                                silt_error *err) {
-    const load *l = &g->load;
-    str scratch = engine_scratch_table(l->command->engine);
-    int64_t first = 1, last = 0;
-    TRY(engine_query_int(
-        l->command->engine,
-        str_format(l->mem,
-                   "CREATE TEMP TABLE %s AS SELECT *, row_number() OVER () AS _silt_place FROM %s",
-                   scratch.ptr, reader_sql(g, b, file, 1).ptr),
-        &last, err));
-    while (first < last) {
-        int64_t middle = first + (last - first) / 2;
-        silt_status status = try_rows(g, b, rows_between(l->mem, scratch, first, middle), err);
-        if (status == SILT_INTERRUPTED) return status;
-        if (status == SILT_OK) first = middle + 1;
-        else last = middle;
-    }
-    if (l->format->locate)
-        TRY(l->format->locate(l, file, &b->layout, rows_between(l->mem, scratch, 1, first - 1),
-                              first, place, err));
-    if (!place->ptr) *place = str_format(l->mem, "record %" PRId64, first);
-    silt_status status = try_rows(g, b, rows_between(l->mem, scratch, first, first), err);
-    if (status != SILT_OK && first == 1 && b->layout.guessed_no_header)
-        error_format(err,
-                     "No line names the table's columns, so this one was read as a row. If it is a "
-                     "header, use the table's names in it.",
-                     "%s", err->message);
-    return status;
-}
-
-/* The write does not know which row it failed on, so the files are tried again, one by one. */
-static silt_status explain_failure(loading *g, const batch *b, silt_status status,
-                                   silt_error *err) {
-    if (status == SILT_INTERRUPTED) return status;
-    /* Nothing more runs in a DuckDB transaction that has failed. */
-    silt_error cause;
-    if (engine_exec(g->load.command->engine, STR("SELECT 1"), &cause) != SILT_OK) return status;
-    for (size_t i = 0; i < b->files.count; i++) {
-        const load_file *file = &b->files.items[i];
-        if (try_rows(g, b, reader_sql(g, b, file, 1), &cause) == SILT_OK) continue;
-        str place = STR_NULL;
-        silt_status found = find_bad_row(g, b, file, &place, &cause);
-        if (found == SILT_OK) return load_name_place(file, STR_NULL, status, err);
-        *err = cause;
-        return load_name_place(file, place, found, err);
-    }
-    return status;
-}
-
-/* Batches. */
-
-static bool has_column(const load_layout *layout, str name) {
-    for (size_t i = 0; i < layout->source.columns.count; i++)
-        if (str_eq_nocase(layout->source.columns.items[i].name, name)) return true;
-    return false;
-}
-
-static silt_status lay_out(const load *l, const load_file *file, load_layout *out,
-                           silt_error *err) {
-    TRY(l->format->lay_out(l, file, out, err));
-    for (size_t i = 0; i < file->folder_values.count; i++) {
-        const str_pair *folder = &file->folder_values.items[i];
-        const schema_field *field = load_field(l, folder->key);
-        if (field && !has_column(out, field->name))
-            load_add_text(l, out, field->name, field->type, HABIT_DECIMAL_POINT,
-                          sql_text(l->mem, folder->value));
-    }
-    for (size_t i = 0; !l->any_column && i < out->source.columns.count; i++)
-        if (!load_field(l, out->source.columns.items[i].name))
-            return error_set(
-                err, SILT_INVALID,
-                "Rename it in the file, or add it with COPY_OPTIONS ('mergeSchema' = 'true').",
-                "the table has no column \"%.*s\"", STR_ARG(out->source.columns.items[i].name));
-    return SILT_OK;
-}
-
-static str layout_key(const loading *g, const load_layout *layout) {
-    strbuf key = {.mem = g->load.mem};
-    strbuf_add(&key, source_sql(g, layout, layout->reader_options));
-    for (size_t i = 0; i < layout->source.columns.count; i++)
-        json_quote(&key, layout->source.columns.items[i].sql_type);
-    return strbuf_str(&key);
-}
-
-static silt_status make_batches(loading *g, const load_files *files, silt_error *err) {
-    arena *mem = g->load.mem;
-    map by_layout = {.mem = mem};
-    for (size_t i = 0; i < files->count; i++) {
-        const load_file *file = &files->items[i];
-        load_layout layout = {0};
-        TRY(load_name_place(file, STR_NULL, lay_out(&g->load, file, &layout, err), err));
-        if (layout.is_empty) continue;
-        str key = layout_key(g, &layout);
-        batch *b = map_get(&by_layout, key);
-        if (!b) {
-            b = NEW(mem, batch);
-            *b = (batch){.layout = layout, .source = layout.source};
-            map_put(&by_layout, key, b);
-            VEC_PUSH(mem, &g->batches, b);
-        }
-        VEC_PUSH(mem, &b->files, *file);
-    }
-    for (size_t i = 0; i < g->batches.count; i++) {
-        batch *b = g->batches.items[i];
-        b->source.query =
-            source_sql(g, &b->layout, reader_sql(g, b, b->files.items, b->files.count));
-        if (g->select_list.ptr)
-            TRY(load_name_place(
-                b->files.items, STR_NULL,
-                source_describe(g->load.command->engine, b->source.query, &b->source, err), err));
-    }
-    return SILT_OK;
-}
-
-/* The statement. */
-
-static silt_status begin_writing(loading *g, session_table *table, bool merge_schema,
-                                 silt_error *err) {
-    command *c = g->load.command;
-    table_definition *definition = NULL;
-    for (size_t i = 0; merge_schema && i < g->batches.count; i++)
-        TRY(writing_merge_more(c, table, &g->batches.items[i]->source, &definition, err));
-    return writing_begin(c, table, definition, &g->writing, err);
-}
-
-/* Keeps the files that are yet to be loaded, and lists them as loaded. */
-static void keep_new_files(arena *mem, const snapshot *snap, bool force, load_files *files,
-                           app_txn_list *loaded) {
-    map seen = {.mem = mem};
+/* Keeps the files that are yet to be loaded, and counts the others. */
+static int64_t keep_new_files(const load *l, const snapshot *snap, load_files *files) {
+    map seen = {.mem = l->mem};
     size_t kept = 0;
+    int64_t loaded = 0;
     for (size_t i = 0; i < files->count; i++) {
-        str id =
-            str_format(mem, LOADED_PREFIX "%s", location_to_uri(mem, files->items[i].location).ptr);
-        const app_txn *before = snapshot_app_txn(snap, id);
-        if ((before && !force) || map_get(&seen, id)) continue;
-        map_put(&seen, id, files);
-        VEC_PUSH(mem, loaded, (app_txn){.app_id = id, .last_updated = LOADED_FOR_GOOD});
-        files->items[kept++] = files->items[i];
+        load_file file = files->items[i];
+        if (map_get(&seen, file.stored.location)) continue;
+        map_put(&seen, file.stored.location, files);
+        file.earlier_load = loaded_version(l->mem, snap, file.stored.location);
+        if (file.earlier_load < 0 || l->force) files->items[kept++] = file;
+        else loaded++;
     }
     files->count = kept;
+    return loaded;
 }
 
-static silt_status choose_format(str name, const load_format **out, silt_error *err) {
-    static const load_format *const FORMATS[] = {&LOAD_CSV, &LOAD_JSON, &LOAD_PARQUET};
-    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-        *out = FORMATS[i];
-        if (str_is_nocase(name, FORMATS[i]->name)) return SILT_OK;
+static silt_status find_new_files(const load *l, const sql_copy *copy, const snapshot *snap,
+                                  load_files *out, silt_error *err) {
+    const monitor *watch = l->command->watch;
+    size_t nested = 0;
+    TRY(load_find_files(l, copy, out, &nested, err));
+    if (out->count == 0) monitor_warn(watch, "no file matches \"%.*s\"", STR_ARG(copy->source));
+    int64_t loaded = keep_new_files(l, snap, out);
+    if (loaded > 0)
+        monitor_warn(watch,
+                     "skipped %" PRId64 " file%s that the table has already loaded; COPY_OPTIONS "
+                     "('force' = 'true') loads a file again",
+                     loaded, plural(loaded));
+    if (nested > 0)
+        monitor_warn(watch,
+                     "%zu files in folders below \"%.*s\" were not loaded; FORMAT_OPTIONS "
+                     "('recursiveFileLookup' = 'true') loads them",
+                     nested, STR_ARG(copy->source));
+    return SILT_OK;
+}
+
+/* JSON's strings stay text, unless the SELECT list makes sense only of dates and timestamps. */
+static silt_status first_source(load_batch *b, row_source *out, silt_error *err) {
+    load *l = b->load;
+    silt_status status = load_source(b, b->reader, out, err);
+    if (status == SILT_INVALID && l->select_list.ptr && !l->guesses_times &&
+        !engine_in_transaction(l->command->engine)) {
+        l->guesses_times = true;
+        status = load_source(b, b->reader, out, err);
     }
-    return error_set(err, SILT_UNSUPPORTED, NULL,
-                     "FILEFORMAT is CSV, JSON or PARQUET, not \"%.*s\"", STR_ARG(name));
+    return load_name_place(b->files.items, STR_NULL, status, err);
+}
+
+/* A table's first columns may have any names, as they may in CREATE TABLE. */
+static table_definition *first_definition(command *c, const session_table *table,
+                                          const row_source *sources, size_t count) {
+    const snapshot *snap = table->snapshot;
+    table_definition *definition = NEW(c->mem, table_definition);
+    *definition = definition_edit(c->mem, snapshot_metadata(snap), snapshot_protocol(snap),
+                                  snapshot_schema(snap));
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < sources[i].columns.count; k++)
+            VEC_PUSH(c->mem, &definition->schema->fields,
+                     (schema_field){sources[i].columns.items[k].name, type_new(c->mem, TYPE_STRING),
+                                    .nullable = true});
+    if (definition->schema->fields.count == 0) return NULL;
+    defining_allow_names(c, &(session_table){.name = table->name}, definition);
+    definition->schema->fields.count = 0;
+    return definition;
+}
+
+static silt_status begin_writing(load *l, session_table *table, writing *out, silt_error *err) {
+    size_t count = l->batches.count;
+    row_source *sources = NEW_ARRAY(l->mem, row_source, count);
+    for (size_t i = 0; i < count; i++) TRY(first_source(l->batches.items[i], &sources[i], err));
+    table_definition *definition =
+        l->schema->fields.count ? NULL : first_definition(l->command, table, sources, count);
+    for (size_t i = 0; l->merge_schema && i < count; i++)
+        TRY(load_name_place(l->batches.items[i]->files.items, STR_NULL,
+                            writing_merge_more(l->command, table, &sources[i], &definition, err),
+                            err));
+    return writing_begin(l->command, table, definition, out, err);
+}
+
+/* The write does not know which row it failed on, so a screening looks for it. */
+static silt_status explain_failure(load_batch *b, const writing *w, silt_status status,
+                                   silt_error *err) {
+    if (status == SILT_INTERRUPTED || b->load->sets_aside ||
+        engine_in_transaction(w->command->engine))
+        return status;
+    silt_error cause;
+    silt_status found = load_screen(b, &w->target, &cause);
+    if (found == SILT_INTERRUPTED || b->first_status != SILT_OK) {
+        *err = cause;
+        return found;
+    }
+    if (str_has_prefix(str_from(err->message), STR("could not load"))) return status;
+    for (size_t i = 0; found != SILT_OK && i < b->files.count; i++)
+        if (b->load->format->check(b->load, &b->files.items[i], &cause) == SILT_CORRUPT)
+            return load_name_place(&b->files.items[i], STR_NULL, status, err);
+    return b->files.count == 1 && found != SILT_OK
+               ? load_name_place(b->files.items, STR_NULL, status, err)
+               : status;
+}
+
+static silt_status write_batch(load_batch *b, writing *w, silt_error *err) {
+    row_source source;
+    if (b->load->sets_aside) TRY(load_screen(b, &w->target, err));
+    TRY(load_source(b, b->reader, &source, err));
+    silt_status status = writing_insert(w, &source, &b->load->mapping, err);
+    return status == SILT_OK ? SILT_OK : explain_failure(b, w, status, err);
+}
+
+static int64_t count_bad_rows(const load *l) {
+    int64_t count = 0;
+    for (size_t i = 0; i < l->batches.count; i++)
+        count += (int64_t)l->batches.items[i]->bad_rows.count;
+    return count;
+}
+
+static void warn_of_bad_input(const load *l, bool is_trial) {
+    const monitor *watch = l->command->watch;
+    int64_t bad = count_bad_rows(l), blanked = l->blanked_rows;
+    for (size_t i = 0; i < l->corrupt_files.count; i++)
+        monitor_warn(watch, "skipped the corrupt file \"%.*s\": %s",
+                     STR_ARG(l->corrupt_files.items[i].file.stored.location),
+                     l->corrupt_files.items[i].reason.ptr);
+    if (bad > 0 && is_trial)
+        monitor_warn(watch, "%" PRId64 " bad row%s would be left out", bad, plural(bad));
+    else if (bad > 0 && l->bad_records_path.ptr)
+        monitor_warn(watch, "left out %" PRId64 " bad row%s: see \"%.*s\"", bad, plural(bad),
+                     STR_ARG(l->bad_records_path));
+    else if (bad > 0) monitor_warn(watch, "dropped %" PRId64 " bad row%s", bad, plural(bad));
+    if (blanked > 0 && !is_trial)
+        monitor_warn(watch,
+                     "loaded %" PRId64 " malformed row%s, with NULL for what could not be read",
+                     blanked, plural(blanked));
+}
+
+static silt_status write_files(load *l, const load_files *files, writing *w, silt_error *err) {
+    for (size_t i = 0; i < l->batches.count; i++) TRY(write_batch(l->batches.items[i], w, err));
+    TRY(bad_records_write(l, w->table, files, err));
+    warn_of_bad_input(l, false);
+    for (size_t i = 0; i < files->count; i++)
+        VEC_PUSH(l->mem, &w->change.apps, loaded_record(l->mem, files->items[i].stored.location));
+    w->change.operation = "COPY INTO";
+    writing_metrics(w);
+    txn_change_metric(l->mem, &w->change, "numSkippedCorruptFiles",
+                      (int64_t)l->corrupt_files.count);
+    if (l->sets_aside) txn_change_metric(l->mem, &w->change, "numBadRecords", count_bad_rows(l));
+    return writing_stage(w, err);
+}
+
+/* VALIDATE: checks up to `limit` rows, writes nothing, and answers with the first of them. */
+static silt_status validate(load *l, int64_t limit, writing *w, silt_error *err) {
+    command *c = l->command;
+    str preview = engine_scratch_table(c->engine);
+    TRY(engine_exec(c->engine,
+                    str_format(l->mem, "CREATE TEMP TABLE %s AS %s LIMIT 0", preview.ptr,
+                               columns_as_nulls(l->mem, w->target.schema).ptr),
+                    err));
+    for (size_t i = 0; i < l->batches.count && limit > 0; i++) {
+        load_batch *b = l->batches.items[i];
+        row_source source;
+        str rows;
+        int64_t good = 0;
+        b->row_limit = limit;
+        TRY(load_screen(b, &w->target, err));
+        TRY(load_source(b, b->reader, &source, err));
+        TRY(writer_rows(w->writer, &source, &l->mapping, &rows, err));
+        TRY(engine_query_int(c->engine,
+                             str_format(l->mem, "INSERT INTO %s FROM (%s) LIMIT %" PRId64,
+                                        preview.ptr, rows.ptr,
+                                        limit < INT64_MAX ? limit : PREVIEW_ROWS),
+                             &good, err));
+        if (limit < INT64_MAX) limit -= good + (int64_t)b->bad_rows.count;
+    }
+    warn_of_bad_input(l, true);
+    c->computed_memory = arena_new();
+    return cursor_open(c->engine, str_format(l->mem, "FROM %s LIMIT %d", preview.ptr, PREVIEW_ROWS),
+                       false, c->computed_memory, &c->computed, err);
 }
 
 static silt_status load_new_files(command *c, const sql_copy *copy, session_table *table,
                                   silt_error *err) {
-    bool force = false, merge_schema = false;
-    TRY(options_check(&copy->options, "force mergeSchema", err));
-    TRY(sql_argument_flag(&copy->options, "force", &force, err));
-    TRY(sql_argument_flag(&copy->options, "mergeSchema", &merge_schema, err));
-    loading g = {.load = {.command = c,
-                          .mem = c->mem,
-                          .options = &copy->format_options,
-                          .schema = snapshot_schema(table->snapshot),
-                          .listed = copy->columns,
-                          .matches_table = !copy->select_list.ptr,
-                          .any_column = merge_schema || copy->select_list.ptr},
-                 .mapping = {.by_name = true}};
+    load *l = NEW(c->mem, load);
+    *l = (load){.command = c,
+                .mem = c->mem,
+                .options = &copy->format_options,
+                .schema = snapshot_schema(table->snapshot),
+                .listed = copy->columns,
+                .mapping = {.by_name = true}};
     if (copy->select_list.ptr) {
-        TRY(command_bind(c, copy->select_list, &g.select_list, err));
-        g.mapping = (row_mapping){.columns = copy->columns, .by_name = copy->columns.count == 0};
+        TRY(command_bind(c, copy->select_list, &l->select_list, err));
+        l->selection = sql_read_select_list(c->mem, copy->select_list);
+        l->mapping = (row_mapping){.columns = copy->columns, .by_name = copy->columns.count == 0};
     }
-    TRY(choose_format(copy->format, &g.load.format, err));
-    TRY(load_read_options(&g.load, err));
+    TRY(load_read_options(l, copy, err));
+    TRY(bad_records_check_path(l, table, err));
+    load_index_columns(l);
 
     load_files files = {0};
-    app_txn_list loaded = {0};
-    TRY(load_find_files(c, copy, &files, err));
-    keep_new_files(c->mem, table->snapshot, force, &files, &loaded);
-    if (files.count == 0) return SILT_OK;
-    TRY(make_batches(&g, &files, err));
-    TRY(begin_writing(&g, table, merge_schema, err));
-    for (size_t i = 0; i < g.batches.count; i++) {
-        const batch *b = g.batches.items[i];
-        silt_status status = writing_insert(&g.writing, &b->source, &g.mapping, err);
-        if (status != SILT_OK) return explain_failure(&g, b, status, err);
-    }
-    g.writing.change.operation = "COPY INTO";
-    g.writing.change.apps = loaded;
-    writing_metrics(&g.writing);
-    txn_change_metric(c->mem, &g.writing.change, "numSkippedCorruptFiles", 0);
-    return writing_stage(&g.writing, err);
+    writing w;
+    TRY(find_new_files(l, copy, table->snapshot, &files, err));
+    if (files.count == 0 && !copy->validated_rows) return SILT_OK;
+    TRY(load_make_batches(l, &files, err));
+    TRY(begin_writing(l, table, &w, err));
+    return copy->validated_rows ? validate(l, copy->validated_rows, &w, err)
+                                : write_files(l, &files, &w, err);
 }
 
 silt_status command_copy_into(command *c, const sql_statement *statement, silt_error *err) {
     session_table table;
-    TRY(command_write_table(c, &statement->target, &table, err));
-    if (session_in_transaction(c->session)) return load_new_files(c, &statement->copy, &table, err);
+    bool is_trial = statement->copy.validated_rows > 0;
+    TRY((is_trial ? command_read_table : command_write_table)(c, &statement->target, &table, err));
+    if (is_trial || session_in_transaction(c->session))
+        return load_new_files(c, &statement->copy, &table, err);
     /* The winner of a race may have loaded some of the files, or all: look again. */
     for (int retries = session_settings(c->session)->commit_retries;; retries--) {
         TRY(load_new_files(c, &statement->copy, &table, err));

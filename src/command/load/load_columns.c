@@ -1,45 +1,7 @@
-/* What COPY INTO's formats share: matching a file's columns with the table's, and reading text. */
+/* Matching the files' columns with the table's, and the files with each other. */
+#include "base/tidy.h"
 #include "command/load/load.h"
-#include "command/options.h"
 #include "sql/quote.h"
-
-#include <inttypes.h>
-
-/* Options. */
-
-/* Spark's letters for the parts of a date, the longer spellings first. */
-static const char *const DATE_LETTERS[][2] = {
-    {"yyyy", "%Y"}, {"yy", "%y"},  {"MMMM", "%B"}, {"MMM", "%b"}, {"MM", "%m"}, {"M", "%-m"},
-    {"dd", "%d"},   {"d", "%-d"},  {"EEEE", "%A"}, {"EEE", "%a"}, {"HH", "%H"}, {"H", "%-H"},
-    {"hh", "%I"},   {"h", "%-I"},  {"mm", "%M"},   {"ss", "%S"},  {"a", "%p"},  {"SSSSSS", "%f"},
-    {"SSS", "%g"},  {"XXX", "%z"}, {"XX", "%z"},   {"X", "%z"},   {"Z", "%z"}};
-
-/* A Spark pattern as strptime takes it. One with a "%" is strptime's already. */
-static silt_status read_pattern(const load *l, const char *name, str *out, silt_error *err) {
-    TRY(option_text(l->command, l->options, name, out, err));
-    if (!out->ptr || str_find(*out, STR("%")) >= 0) return SILT_OK;
-    strbuf format = {.mem = l->mem};
-    bool quoted = false;
-    for (str rest = *out; rest.len > 0;) {
-        char c = rest.ptr[0];
-        if (quoted || !((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'))) {
-            if (c == '\'') quoted = !quoted;
-            else strbuf_char(&format, c);
-            rest = str_skip(rest, 1);
-            continue;
-        }
-        size_t at = 0;
-        while (at < COUNT_OF(DATE_LETTERS) && !str_has_prefix(rest, str_from(DATE_LETTERS[at][0])))
-            at++;
-        if (at == COUNT_OF(DATE_LETTERS))
-            return error_set(err, SILT_INVALID, "Write it as in 'dd/MM/yyyy HH:mm:ss'.",
-                             "%s \"%.*s\" has the unknown letter %c", name, STR_ARG(*out), c);
-        strbuf_text(&format, DATE_LETTERS[at][1]);
-        rest = str_skip(rest, strlen(DATE_LETTERS[at][0]));
-    }
-    *out = strbuf_str(&format);
-    return SILT_OK;
-}
 
 static str loose_name(arena *mem, str name) {
     strbuf out = {.mem = mem};
@@ -51,93 +13,175 @@ static str loose_name(arena *mem, str name) {
 /* Stands for a loose name that two columns share, and so for neither. */
 static schema_field shared_name;
 
-silt_status load_read_options(load *l, silt_error *err) {
-    str known = str_format(l->mem, "mergeSchema inferSchema recursiveFileLookup mode %s",
-                           l->format->options);
-    TRY(options_check(l->options, known.ptr, err));
-    str mode, separator;
-    TRY(option_text(l->command, l->options, "mode", &mode, err));
-    if (mode.ptr && !str_is_nocase(mode, "FAILFAST"))
-        return error_set(err, SILT_UNSUPPORTED, NULL,
-                         "mode %.*s is not supported: a bad row always fails the load",
-                         STR_ARG(mode));
-    TRY(option_text(l->command, l->options, "decimalSeparator", &separator, err));
-    if (separator.ptr && !str_is(separator, ".") && !str_is(separator, ","))
-        return error_set(err, SILT_INVALID, NULL, "decimalSeparator is '.' or ','");
-    if (separator.ptr)
-        l->habits = str_is(separator, ".") ? HABIT_DECIMAL_POINT : HABIT_DECIMAL_COMMA;
-
-    l->loose_names = (map){.mem = l->mem};
+void load_index_columns(load *l) {
+    l->loose_names = l->guesses = (map){.mem = l->mem};
     for (size_t i = 0; i < l->schema->fields.count; i++) {
         schema_field *field = &l->schema->fields.items[i];
         str name = loose_name(l->mem, field->name);
         map_put(&l->loose_names, name, map_get(&l->loose_names, name) ? &shared_name : field);
     }
-    TRY(read_pattern(l, "dateFormat", &l->date_format, err));
-    return read_pattern(l, "timestampFormat", &l->timestamp_format, err);
 }
-
-/* Columns. */
 
 const schema_field *load_field(const load *l, str name) {
     const schema_field *field = map_get(&l->loose_names, loose_name(l->mem, name));
     return field == &shared_name ? fields_find(&l->schema->fields, str_trim(name)) : field;
 }
 
-tidy_kind load_tidy_kind(const data_type *type) {
-    if (type->interval.first) return TIDY_OTHER;
-    if (type->kind >= TYPE_BYTE && type->kind <= TYPE_LONG) return TIDY_INTEGER;
-    if (type->kind >= TYPE_FLOAT && type->kind <= TYPE_DECIMAL) return TIDY_NUMBER;
-    if (type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMP_NTZ) return TIDY_TIMESTAMP;
-    return type->kind == TYPE_DATE ? TIDY_DATE : TIDY_OTHER;
-}
-
-void load_add_column(const load *l, load_layout *layout, source_column column, const char *value) {
-    const schema_field *field = l->matches_table ? load_field(l, column.name) : NULL;
-    if (field) column.name = field->name;
-    VEC_PUSH(l->mem, &layout->source.columns, column);
-    VEC_PUSH(l->mem, &layout->values, str_from(value));
-}
-
-void load_add_text(const load *l, load_layout *layout, str name, const data_type *type,
-                   unsigned habits, const char *text) {
-    arena *mem = l->mem;
-    tidy_kind kind = load_tidy_kind(type);
-    str format = kind == TIDY_DATE        ? l->date_format
-                 : kind == TIDY_TIMESTAMP ? l->timestamp_format
-                                          : STR_NULL;
-    if (type->kind != TYPE_STRING)
-        text = tidy_sql(mem, format.ptr ? TIDY_OTHER : kind,
-                        l->habits ? l->habits | (habits & HABIT_ORDERS) : habits, name, text);
-    if (format.ptr) text = str_format(mem, "strptime(%s, %s)", text, sql_text(mem, format)).ptr;
-
-    source_column column = {.name = name};
-    /* The table's own columns are cast by the writer, which names the one that a value fails. */
-    if (!l->matches_table || !load_field(l, name)) {
-        column.sql_type = str_from(sql_type(mem, type));
-        column.type = type_copy(mem, type);
-        text = str_format(mem, "CAST(%s AS %s)", text, column.sql_type.ptr).ptr;
+/* Under a SELECT list, a column is read for the table's only if nothing else is done with it. */
+load_target load_target_of(const load *l, str name) {
+    const sql_select_list *list = &l->selection;
+    load_target target = {.name = name};
+    size_t uses = l->select_list.ptr ? list->stars : 1;
+    bool by_position = !l->mapping.by_name;
+    for (size_t i = 0; i < list->passed.count; i++) {
+        const sql_passed_column *item = &list->passed.items[i];
+        if (!str_eq_nocase(item->column, name)) continue;
+        uses++;
+        if (by_position && item->position >= l->listed.count) continue;
+        target.field = fields_find(&l->schema->fields,
+                                   by_position ? l->listed.items[item->position] : item->output);
     }
-    load_add_column(l, layout, column, text);
+    if (uses != 1 || (by_position && list->stars) ||
+        map_get(&list->mentions, str_lower(l->mem, name)))
+        return (load_target){.name = name};
+    if (l->select_list.ptr && !list->stars) return target;
+    target.field = load_field(l, name);
+    if (target.field) target.name = target.field->name;
+    target.is_output = true;
+    target.is_stray = !target.field && !l->merge_schema;
+    return target;
 }
 
-/* Lines. */
-
-const char *load_lines_sql(const load *l, const load_file *file, str encoding) {
-    return str_format(l->mem,
-                      "read_csv(%s, columns = {line: 'VARCHAR'}, delim = chr(1), quote = '', "
-                      "escape = '', header = false, auto_detect = false, strict_mode = false, "
-                      "hive_partitioning = false, encoding = %s)",
-                      load_path_sql(l, file), sql_text(l->mem, encoding))
-        .ptr;
+type_guess *load_guess(load *l, const load_target *target) {
+    const data_type *known = target->field ? target->field->type : NULL;
+    bool may_grow = known && l->merge_schema &&
+                    (type_contains(known, TYPE_STRUCT) || type_contains(known, TYPE_VOID));
+    if (target->is_stray || (known && !may_grow)) return NULL;
+    str key = str_lower(l->mem, target->name);
+    if (!map_get(&l->guesses, key)) map_put(&l->guesses, key, guess_new(l->mem, known));
+    return map_get(&l->guesses, key);
 }
 
-silt_status load_nth_line(const load *l, const char *lines, size_t skipped, int64_t nth, str *out,
-                          silt_error *err) {
-    str sql =
-        str_format(l->mem,
-                   "SELECT 'line ' || number FROM (SELECT line, row_number() OVER () AS number "
-                   "FROM %s) WHERE number > %zu AND line IS NOT NULL LIMIT 1 OFFSET %" PRId64,
-                   lines, skipped, nth - 1);
-    return engine_query_text(l->command->engine, sql, l->mem, out, err);
+const data_type *load_column_type(const load *l, const load_column *column) {
+    static const data_type TEXT = {.kind = TYPE_STRING};
+    if (column->guess) return guess_type(column->guess, l->guesses_times);
+    const schema_field *field = column->target.field;
+    if (field && (field->type->kind != TYPE_VOID || !l->merge_schema)) return field->type;
+    return column->type ? column->type : &TEXT;
+}
+
+const char *load_cell(const load *l, size_t index) {
+    return str_format(l->mem, "c%zu", index).ptr;
+}
+
+silt_status load_refuse_stray(str name, silt_error *err) {
+    return error_set(err, SILT_INVALID,
+                     "Rename it in the file, or add it with COPY_OPTIONS ('mergeSchema' = 'true').",
+                     "the table has no column \"%.*s\"", STR_ARG(name));
+}
+
+/* Batches. */
+
+static bool has_column(const load_layout *layout, str name) {
+    for (size_t i = 0; i < layout->columns.count; i++)
+        if (str_eq_nocase(layout->columns.items[i].target.name, name)) return true;
+    return false;
+}
+
+/* A folder gives a value to a column that the table has or that the SELECT list names. */
+static void add_folder_values(const load *l, const load_file *file, load_layout *layout) {
+    for (size_t i = 0; i < file->folder_values.count; i++) {
+        const str_pair *folder = &file->folder_values.items[i];
+        const schema_field *field = load_field(l, folder->key);
+        load_target target = load_target_of(l, field ? field->name : folder->key);
+        bool is_wanted = field || l->schema->fields.count == 0 || !target.is_output;
+        if (!is_wanted || has_column(layout, target.name)) continue;
+        VEC_PUSH(l->mem, &layout->columns,
+                 (load_column){
+                     target,
+                     str_format(l->mem, "CAST(%s AS VARCHAR)", sql_text(l->mem, folder->value)).ptr,
+                     CELL_TEXT, HABIT_DECIMAL_POINT, .type = field ? field->type : NULL});
+    }
+}
+
+static silt_status check_columns(const load *l, const load_layout *layout, silt_error *err) {
+    map names = {.mem = l->mem};
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        load_target *target = &layout->columns.items[i].target;
+        if (target->is_stray && !l->rescued_column.ptr) return load_refuse_stray(target->name, err);
+        str name = str_lower(l->mem, target->name);
+        if (map_get(&names, name) && (target->is_output || target->field))
+            return error_set(err, SILT_INVALID, "Names that differ only in case count as the same.",
+                             "column \"%.*s\" is given more than once", STR_ARG(target->name));
+        map_put(&names, name, target);
+    }
+    return SILT_OK;
+}
+
+static str layout_key(arena *mem, const load_layout *layout) {
+    strbuf key = {.mem = mem};
+    strbuf_add(&key, layout->key);
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        const load_column *column = &layout->columns.items[i];
+        strbuf_format(&key, ",%s %s %u", sql_name(mem, column->target.name), column->cell,
+                      column->habits);
+    }
+    return strbuf_str(&key);
+}
+
+static void end_batch(void *handle) {
+    pthread_mutex_destroy(&((load_batch *)handle)->lock);
+}
+
+static silt_status add_to_batch(load *l, map *by_layout, const load_file *file, load_layout *layout,
+                                silt_error *err) {
+    if (l->format->complete) l->format->complete(l, layout);
+    add_folder_values(l, file, layout);
+    str key = layout_key(l->mem, layout);
+    load_batch *b = map_get(by_layout, key);
+    if (!b) {
+        TRY(load_name_place(file, STR_NULL, check_columns(l, layout, err), err));
+        b = NEW(l->mem, load_batch);
+        *b = (load_batch){.load = l,
+                          .layout = *layout,
+                          .row_limit = INT64_MAX,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .notes = arena_child(l->mem)};
+        b->by_row.mem = b->notes;
+        arena_defer(l->mem, end_batch, b);
+        map_put(by_layout, key, b);
+        VEC_PUSH(l->mem, &l->batches, b);
+    }
+    VEC_PUSH(l->mem, &b->files, *file);
+    return SILT_OK;
+}
+
+/* Whole files are read first, so that a corrupt one gives the table neither rows nor columns. */
+static silt_status drop_corrupt_files(load *l, load_files *files, silt_error *err) {
+    size_t kept = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        const load_file *file = &files->items[i];
+        silt_status status = l->format->check(l, file, err);
+        if (status == SILT_OK) files->items[kept++] = *file;
+        else if (status != SILT_CORRUPT) return load_name_place(file, STR_NULL, status, err);
+        else VEC_PUSH(l->mem, &l->corrupt_files, {*file, str_copy(l->mem, str_from(err->message))});
+    }
+    files->count = kept;
+    return SILT_OK;
+}
+
+silt_status load_make_batches(load *l, load_files *files, silt_error *err) {
+    if (l->skips_corrupt_files) TRY(drop_corrupt_files(l, files, err));
+    load_layout *layouts = NEW_ARRAY(l->mem, load_layout, files->count);
+    for (size_t i = 0; i < files->count; i++) {
+        const load_file *file = &files->items[i];
+        TRY(load_name_place(file, STR_NULL, l->format->lay_out(l, file, &layouts[i], err), err));
+    }
+    map by_layout = {.mem = l->mem};
+    for (size_t i = 0; i < files->count; i++)
+        if (!layouts[i].is_empty)
+            TRY(add_to_batch(l, &by_layout, &files->items[i], &layouts[i], err));
+    for (size_t i = 0; i < l->batches.count; i++)
+        l->batches.items[i]->reader = l->format->reader_sql(l->batches.items[i]);
+    return SILT_OK;
 }

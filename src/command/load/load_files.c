@@ -3,8 +3,6 @@
 #include "base/uri.h"
 #include "command/load/load.h"
 #include "protocol/partition.h"
-#include "sql/quote.h"
-#include "store/plain/plain.h"
 
 #include <fnmatch.h>
 
@@ -15,6 +13,8 @@ typedef struct {
     str folder;
     const char *pattern; /* for names below the folder; NULL for all */
     bool recursive;
+    str bad_records; /* a folder that is no part of the source; may be absent */
+    size_t nested;   /* files in folders that were not entered */
 } search;
 
 /* Spark's {a,b} is fnmatch's @(a|b), which makes a round bracket special too. */
@@ -67,12 +67,20 @@ static bool read_folders(const search *s, str name, load_file *file) {
     }
 }
 
-static silt_status list_files(const search *s, load_files *out, silt_error *err) {
+static load_file file_at(str location, const store_entry *entry) {
+    return (load_file){.stored = {location, entry->size, entry->modified_ms, entry->tag}};
+}
+
+static silt_status list_files(search *s, load_files *out, silt_error *err) {
     arena *mem = s->command->mem;
     store_entries entries = {0};
     TRY(store_list(s->command->files, s->folder, &(store_listing){.recursive = true}, mem, &entries,
                    err));
-    size_t passed_over = 0;
+    str real = location_real(mem, s->folder);
+    if (s->bad_records.ptr && str_eq(real, s->bad_records))
+        return error_set(err, SILT_INVALID, "Give the bad records a folder of their own.",
+                         "badRecordsPath is the source, so its records would be loaded");
+    bool holds_bad_records = s->bad_records.ptr && location_within(real, s->bad_records, NULL);
     for (size_t i = 0; i < entries.count; i++) {
         const store_entry *entry = &entries.items[i];
         if (str_has_prefix(entry->name, STR("_delta_log/")))
@@ -83,17 +91,15 @@ static silt_status list_files(const search *s, load_files *out, silt_error *err)
         if (entry->is_folder ||
             (s->pattern && !name_matches(s->pattern, str_cstr(mem, entry->name))))
             continue;
-        load_file file = {.location = location_join(mem, s->folder, entry->name)};
+        if (holds_bad_records &&
+            location_within(s->bad_records, location_join(mem, real, entry->name), NULL))
+            continue;
+        load_file file = file_at(location_join(mem, s->folder, entry->name), entry);
+        str name = location_name(file.stored.location);
         if (read_folders(s, entry->name, &file)) VEC_PUSH(mem, out, file);
-        else
-            passed_over += !str_has_prefix(location_name(file.location), STR(".")) &&
-                           !str_has_prefix(location_name(file.location), STR("_"));
+        else if (!s->recursive && !s->pattern)
+            s->nested += !str_has_prefix(name, STR(".")) && !str_has_prefix(name, STR("_"));
     }
-    if (passed_over > 0 && !s->recursive && !s->pattern)
-        monitor_warn(s->command->watch,
-                     "%zu files in folders below \"%.*s\" were not loaded; FORMAT_OPTIONS "
-                     "('recursiveFileLookup' = 'true') loads them",
-                     passed_over, STR_ARG(s->folder));
     return SILT_OK;
 }
 
@@ -101,11 +107,11 @@ static silt_status named_files(const search *s, const str_list *names, load_file
                                silt_error *err) {
     arena *mem = s->command->mem;
     for (size_t i = 0; i < names->count; i++) {
-        load_file file = {0};
+        str location;
         store_entry entry;
-        TRY(location_parse(mem, location_join(mem, s->folder, names->items[i]), &file.location,
-                           err));
-        TRY(store_stat(s->command->files, file.location, &entry, err));
+        TRY(location_parse(mem, location_join(mem, s->folder, names->items[i]), &location, err));
+        TRY(store_stat(s->command->files, location, &entry, err));
+        load_file file = file_at(location, &entry);
         read_folders(s, names->items[i], &file);
         VEC_PUSH(mem, out, file);
     }
@@ -120,7 +126,7 @@ static silt_status find_in_source(search *s, const sql_copy *copy, load_files *o
     silt_status status = store_stat(s->command->files, s->folder, &entry, err);
     if (status != SILT_OK && status != SILT_NOT_FOUND) return status;
     if (status == SILT_OK && !entry.is_folder) {
-        VEC_PUSH(mem, out, (load_file){.location = s->folder});
+        VEC_PUSH(mem, out, file_at(s->folder, &entry));
         return SILT_OK;
     }
     if (copy->files.count > 0) return named_files(s, &copy->files, out, err);
@@ -143,18 +149,27 @@ static silt_status find_in_source(search *s, const sql_copy *copy, load_files *o
     return list_files(s, out, err);
 }
 
-silt_status load_find_files(command *c, const sql_copy *copy, load_files *out, silt_error *err) {
-    search s = {.command = c};
+silt_status load_find_files(const load *l, const sql_copy *copy, load_files *out, size_t *nested,
+                            silt_error *err) {
+    command *c = l->command;
+    search s = {.command = c, .bad_records = l->bad_records_path};
     TRY(location_parse(c->mem, copy->source, &s.folder, err));
     TRY(sql_argument_flag(&copy->format_options, "recursiveFileLookup", &s.recursive, err));
     TRY(find_in_source(&s, copy, out, err));
     /* One spelling for a file, however it was reached, since that is what marks it as loaded. */
-    for (size_t i = 0; i < out->count; i++)
-        out->items[i].location = location_real(c->mem, out->items[i].location);
-    if (out->count == 0) monitor_warn(c->watch, "no file matches \"%.*s\"", STR_ARG(copy->source));
+    for (size_t i = 0; i < out->count; i++) {
+        str *location = &out->items[i].stored.location;
+        *location = location_real(c->mem, *location);
+        TRY(feed_check_access(c->engine, *location, err));
+    }
+    *nested = s.nested;
     return SILT_OK;
 }
 
-const char *load_path_sql(const load *l, const load_file *file) {
-    return sql_text(l->mem, plain_escape(l->mem, file->location));
+silt_status load_name_place(const load_file *file, str place, silt_status status, silt_error *err) {
+    if (status == SILT_OK || status == SILT_INTERRUPTED) return status;
+    char *advice = strstr(err->message, "\n\n"); /* DuckDB's, of options that COPY INTO lacks */
+    if (advice) *advice = '\0';
+    return error_prefix(err, status, "could not load \"%.*s\"%s%.*s",
+                        STR_ARG(file->stored.location), place.ptr ? ", " : "", STR_ARG(place));
 }

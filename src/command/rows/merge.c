@@ -114,8 +114,14 @@ static silt_status read_source(merge_run *m, silt_error *err) {
     command *c = m->command;
     str table, query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(m->spans.with),
                                   STR_ARG(m->spans.from));
-    TRY(keep_source(c, query, &table, &m->source.count, err));
+    /* In the kept rows, a column that has only NULL is an INTEGER, which a new one must not be. */
+    row_source given = {.query = query};
+    if (m->bound.evolve_schema && !explain_is_dry(c))
+        TRY(source_bind(c->engine, query, &given, err));
+    TRY(keep_source(c, given.query, &table, &m->source.count, err));
     TRY(describe_source(m, table.ptr, err));
+    for (size_t i = 0; i < given.columns.count; i++)
+        m->source.rows.columns.items[i].new_type = given.columns.items[i].new_type;
     m->source.from = labelled_source(m, numbered_rows(c->mem, table, &m->source));
     return SILT_OK;
 }

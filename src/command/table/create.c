@@ -181,7 +181,8 @@ static silt_status write_table(creation *n, silt_error *err) {
     if (is_empty && n->table.snapshot)
         return error_set(err, SILT_INVALID, "List its columns, or give AS query.",
                          "no columns are given");
-    if (is_empty)
+    /* A first COPY INTO gives the columns. With a LOCATION, a table was expected there. */
+    if (is_empty && create->location.ptr)
         return error_set(
             err, SILT_INVALID, "List its columns, or give AS query.",
             "it has no columns, and there is no Delta table at \"%.*s\" to take them from",

@@ -6,7 +6,9 @@ extern "C" {
 }
 
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
+#include <duckdb/common/multi_file/multi_file_states.hpp>
 #include <duckdb/execution/executor.hpp>
+#include <duckdb/function/table/read_csv.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/parser/statement/logical_plan_statement.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
@@ -132,6 +134,42 @@ str_list ToList(arena *mem, const vector<string> &texts) {
     return list;
 }
 
+void NoteSniffed(LogicalOperator &op, arena *mem, bound_query &out) {
+    for (auto &child : op.children) NoteSniffed(*child, mem, out);
+    if (op.type != LogicalOperatorType::LOGICAL_GET) return;
+    auto &get = op.Cast<LogicalGet>();
+    sniffed_file file{};
+    file.is_json = get.function.name == "read_json" || get.function.name == "read_json_auto" ||
+                   get.function.name == "read_ndjson" || get.function.name == "read_ndjson_auto";
+    if (!file.is_json && get.function.name != "read_csv" && get.function.name != "read_csv_auto")
+        return;
+    auto &files = get.bind_data->Cast<MultiFileBindData>();
+    file.path = str_copy(mem, ToStr(files.file_list->GetFirstFile().path));
+    if (!file.is_json) {
+        auto &dialect = files.bind_data->Cast<ReadCSVData>().options.dialect_options;
+        auto &comment = dialect.state_machine_options.comment;
+        if (!dialect.skip_rows.IsSetByUser())
+            file.skipped_lines = static_cast<int64_t>(dialect.skip_rows.GetValue());
+        if (!comment.IsSetByUser()) file.comment = comment.GetValue();
+    }
+    vector<string> names, types;
+    auto &given = get.named_parameters;
+    bool typed = given.count("columns") || given.count("types") || given.count("dtypes") ||
+                 given.count("column_types");
+    for (auto &column : get.GetColumnIds()) {
+        idx_t index = column.GetPrimaryIndex();
+        if (typed || index >= get.names.size()) continue;
+        names.push_back(get.names[index]);
+        types.push_back(get.returned_types[index].ToString());
+    }
+    file.names = ToList(mem, names);
+    file.types = ToList(mem, types);
+    auto &all = out.sniffed;
+    all.items = static_cast<sniffed_file *>(
+        vec_reserve(mem, all.items, all.count, &all.capacity, sizeof file));
+    all.items[all.count++] = file;
+}
+
 void Bind(ClientContext &context, unique_ptr<SQLStatement> query, arena *mem, bound_query &out) {
     Planner planner(context);
     /* Plans that are joined must share no table index, and a binder goes on from a plan's last. */
@@ -144,9 +182,15 @@ void Bind(ClientContext &context, unique_ptr<SQLStatement> query, arena *mem, bo
     if (!planner.plan || planner.properties.parameter_count)
         throw BinderException("the query has a parameter that was given no value");
 
-    vector<string> types, texts;
-    for (auto &type : planner.types)
+    vector<string> types, new_types, texts;
+    for (auto &type : planner.types) {
         types.push_back(ExpressionBinder::ExchangeNullType(type).ToString());
+        new_types.push_back(
+            ExpressionBinder::ExchangeType(type, LogicalTypeId::SQLNULL, LogicalType::VARCHAR)
+                .ToString());
+    }
+    NoteSniffed(*planner.plan, mem, out);
+    out.new_types = ToList(mem, new_types);
     NoteTexts(*planner.plan, texts);
     out.names = ToList(mem, planner.names);
     out.types = ToList(mem, types);

@@ -19,10 +19,21 @@ MUST_CHECK silt_status statement_run(engine *e, duckdb_connection on, str sql, b
 MUST_CHECK silt_status statement_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out,
                                        silt_error *err);
 
+/* What DuckDB's reader guessed about a CSV or JSON file, where the user did not say. */
+typedef struct {
+    str path; /* of the first file */
+    bool is_json;
+    int64_t skipped_lines;
+    char comment;          /* starts the lines that are passed over; 0 if none */
+    str_list names, types; /* of the columns that are used */
+} sniffed_file;
+
 typedef struct {
     str_list names, types; /* of its columns, as DESCRIBE prints them */
     str_list texts;        /* among the arguments of its table functions, where paths are */
-    bool is_volatile;      /* it calls a volatile function, if only while it is bound */
+    str_list new_types;    /* the same with VARCHAR where there is only NULL, and not INTEGER */
+    VEC(sniffed_file) sniffed;
+    bool is_volatile; /* it calls a volatile function, if only while it is bound */
     bool reads_arrow;
     int64_t number;
 } bound_query;

@@ -119,6 +119,42 @@ static void produce_rows(duckdb_function_info info, duckdb_data_chunk output) {
     duckdb_function_set_error(info, failure.message);
 }
 
+/* A query's result shows Arrow's null type as INTEGER, and a new table would take that. This puts
+ * it back, at any depth. It destroys `shown`. */
+static duckdb_logical_type with_nulls(const struct ArrowSchema *given, duckdb_logical_type shown) {
+    arena *mem = arena_new();
+    given = arrow_plain_type(mem, given);
+    duckdb_logical_type type = NULL;
+    duckdb_type id = duckdb_get_type_id(shown);
+    if (strcmp(given->format, "n") == 0) {
+        type = duckdb_create_logical_type(DUCKDB_TYPE_SQLNULL);
+    } else if (id == DUCKDB_TYPE_LIST && given->n_children == 1) {
+        type = duckdb_create_list_type(
+            duck_own_type(mem, with_nulls(given->children[0], duckdb_list_type_child_type(shown))));
+    } else if (id == DUCKDB_TYPE_MAP && given->n_children == 1) {
+        type = duckdb_create_map_type(
+            duck_own_type(
+                mem, with_nulls(given->children[0]->children[0], duckdb_map_type_key_type(shown))),
+            duck_own_type(mem, with_nulls(given->children[0]->children[1],
+                                          duckdb_map_type_value_type(shown))));
+    } else if (id == DUCKDB_TYPE_STRUCT &&
+               (idx_t)given->n_children == duckdb_struct_type_child_count(shown)) {
+        size_t count = (size_t)given->n_children;
+        duckdb_logical_type *parts = NEW_ARRAY(mem, duckdb_logical_type, count);
+        const char **names = NEW_ARRAY(mem, const char *, count);
+        for (size_t i = 0; i < count; i++) {
+            parts[i] = duck_own_type(
+                mem, with_nulls(given->children[i], duckdb_struct_type_child_type(shown, i)));
+            names[i] = duck_take_text(mem, duckdb_struct_type_child_name(shown, i)).ptr;
+        }
+        type = duckdb_create_struct_type(parts, names, count);
+    }
+    arena_free(mem);
+    if (!type) return shown;
+    duckdb_destroy_logical_type(&shown);
+    return type;
+}
+
 static void bind_source(duckdb_bind_info info) {
     const engine *e = duckdb_bind_get_extra_info(info);
     int64_t number = duck_bound_number(info);
@@ -129,7 +165,8 @@ static void bind_source(duckdb_bind_info info) {
         return;
     }
     for (idx_t i = 0; i < duckdb_column_count(s->columns); i++) {
-        duckdb_logical_type type = duckdb_column_logical_type(s->columns, i);
+        duckdb_logical_type type =
+            with_nulls(s->schema.children[i], duckdb_column_logical_type(s->columns, i));
         duckdb_bind_add_result_column(info, duckdb_column_name(s->columns, i), type);
         duckdb_destroy_logical_type(&type);
     }
@@ -263,4 +300,19 @@ silt_status arrow_source_set(engine *e, str name, struct ArrowArrayStream *strea
     silt_status status = define_view(e, s, err);
     if (status != SILT_OK) arena_free(unlink_source(&state->sources, name)->mem);
     return status;
+}
+
+silt_status arrow_source_check_name(const engine *e, str name, silt_error *err) {
+    for (const source *s = e->arrow->sources; s; s = s->next) {
+        for (idx_t i = 0; i < duckdb_column_count(s->columns); i++) {
+            const char *given = s->schema.children[i]->name;
+            if (!given || !*given || str_is(name, given) ||
+                !str_is(name, duckdb_column_name(s->columns, i)))
+                continue;
+            return error_set(
+                err, SILT_INVALID, "Rename one. Names that differ only in case count as the same.",
+                "duplicate column name \"%s\" in the Arrow stream \"%s\"", given, s->name.ptr);
+        }
+    }
+    return SILT_OK;
 }

@@ -84,38 +84,6 @@ static void next_identity(duckdb_function_info info, duckdb_data_chunk input,
     }
 }
 
-/* `how` is a letter for the kind, a letter for the habits, and the column's name. */
-const char *tidy_sql(arena *mem, tidy_kind kind, unsigned habits, str column, const char *text) {
-    str how = str_format(mem, "%c%c%.*s", kind, 'a' + habits, STR_ARG(column));
-    return str_format(mem, "silt_tidy(%s, %s)", text, sql_text(mem, how)).ptr;
-}
-
-static silt_status tidy_rows(arena *scratch, duckdb_data_chunk input, duckdb_vector output,
-                             silt_error *err) {
-    duckdb_vector texts = duckdb_data_chunk_get_vector(input, 0);
-    duckdb_vector hows = duckdb_data_chunk_get_vector(input, 1);
-    duckdb_vector_ensure_validity_writable(output);
-    for (size_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; row++) {
-        str how = duck_text_at(hows, row), text = duck_text_at(texts, row);
-        silt_status status = SILT_OK;
-        if (how.len >= 2 && text.ptr)
-            status = tidy_value(scratch, (tidy_kind)how.ptr[0], (unsigned)(how.ptr[1] - 'a'), text,
-                                &text, err);
-        if (status != SILT_OK)
-            return error_prefix(err, status, "column \"%.*s\"", STR_ARG(str_skip(how, 2)));
-        if (text.ptr) duckdb_vector_assign_string_element_len(output, row, text.ptr, text.len);
-        else duckdb_validity_set_row_invalid(duckdb_vector_get_validity(output), row);
-    }
-    return SILT_OK;
-}
-
-static void tidy(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
-    arena *scratch = arena_new();
-    silt_error err;
-    if (tidy_rows(scratch, input, output, &err) != SILT_OK) fail(info, &err);
-    arena_free(scratch);
-}
-
 static void locate(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
     if (!curve_locate(state_of(info)->curve, input, duckdb_vector_get_data(output)))
         duckdb_scalar_function_set_error(info, "no rows are being ordered by these columns");
@@ -124,8 +92,6 @@ static void locate(duckdb_function_info info, duckdb_data_chunk input, duckdb_ve
 static const duck_scalar_function HOOKS[] = {
     {"silt_refuse", refuse, DUCKDB_TYPE_BOOLEAN, .parameters = {DUCKDB_TYPE_VARCHAR}},
     {"silt_next_identity", next_identity, DUCKDB_TYPE_BIGINT, .parameters = {DUCKDB_TYPE_BIGINT}},
-    {"silt_tidy", tidy, DUCKDB_TYPE_VARCHAR,
-     .parameters = {DUCKDB_TYPE_VARCHAR, DUCKDB_TYPE_VARCHAR}},
     {"silt_curve", locate, DUCKDB_TYPE_BIGINT, .any_number_of = DUCKDB_TYPE_BLOB},
 };
 

@@ -77,8 +77,7 @@ str_list columns_by_position(arena *mem, const table_schema *schema, size_t coun
     return names;
 }
 
-static silt_status match_positions(conforming *k, silt_error *err) {
-    size_t supplied = k->source->columns.count;
+static silt_status match_positions(conforming *k, size_t supplied, silt_error *err) {
     str_list names = columns_by_position(k->mem, k->writer->target.schema, supplied);
     if (names.count == supplied) return match_names(k, &names, err);
     return error_set(err, SILT_INVALID, "List the columns after the table's name, or use BY NAME.",
@@ -94,11 +93,14 @@ static silt_status match_columns(conforming *k, silt_error *err) {
             VEC_PUSH(k->mem, &names, k->source->columns.items[i].name);
         return match_names(k, &names, err);
     }
-    if (listed->count == 0) return match_positions(k, err);
-    if (listed->count != k->source->columns.count)
+    size_t supplied = k->source->columns.count - k->mapping->carried.count;
+    for (size_t i = 0; i < k->mapping->carried.count; i++)
+        k->given[k->fields->count + i] = supplied + i;
+    if (listed->count == 0) return match_positions(k, supplied, err);
+    if (listed->count != supplied)
         return error_set(err, SILT_INVALID, NULL,
                          "%zu columns of table \"%.*s\" are listed but %zu values were supplied",
-                         listed->count, STR_ARG(k->writer->target.name), k->source->columns.count);
+                         listed->count, STR_ARG(k->writer->target.name), supplied);
     return match_names(k, listed, err);
 }
 
@@ -175,8 +177,11 @@ static void add_layer(conforming *k, const char *alias) {
     k->query = strbuf_str(&sql);
 }
 
-static const char *source_value(arena *mem, size_t position) {
-    return str_format(mem, "_silt_c%zu", position).ptr;
+/* A carried column keeps its name, by which a refusal may call it. */
+static const char *source_value(const conforming *k, size_t position) {
+    for (size_t i = k->fields->count; k->mapping->refusal && i < k->count; i++)
+        if (k->given[i] == position) return k->names[i];
+    return str_format(k->mem, "_silt_c%zu", position).ptr;
 }
 
 static silt_status first_value(conforming *k, size_t index, const char **out, silt_error *err) {
@@ -189,8 +194,8 @@ static silt_status first_value(conforming *k, size_t index, const char **out, si
         *out = fallback.ptr;
         return SILT_OK;
     }
-    TRY(value_cast(k->mem, field, &k->source->columns.items[given], source_value(k->mem, given),
-                   out, err));
+    TRY(value_cast(k->mem, field, &k->source->columns.items[given], source_value(k, given),
+                   k->mapping->refusal, out, err));
     if (!k->mapping->fill_nulls) return field_check_settable(field, err);
     if (!is_identity(field)) return SILT_OK;
     const char *next = NULL;
@@ -202,13 +207,13 @@ static silt_status first_value(conforming *k, size_t index, const char **out, si
 static silt_status cast_layer(conforming *k, silt_error *err) {
     for (size_t i = 0; i < k->count; i++) {
         if (i < k->fields->count) TRY(first_value(k, i, &k->values[i], err));
-        else k->values[i] = k->given[i] == UNMATCHED ? "NULL" : source_value(k->mem, k->given[i]);
+        else k->values[i] = k->given[i] == UNMATCHED ? "NULL" : source_value(k, k->given[i]);
     }
     /* By position, since a query's columns may share a name. */
     strbuf alias = {.mem = k->mem};
     strbuf_text(&alias, "_silt_source");
     for (size_t i = 0; i < k->source->columns.count; i++)
-        strbuf_format(&alias, "%s%s", i ? ", " : "(", source_value(k->mem, i));
+        strbuf_format(&alias, "%s%s", i ? ", " : "(", source_value(k, i));
     if (k->source->columns.count > 0) strbuf_char(&alias, ')');
     add_layer(k, strbuf_str(&alias).ptr);
     return SILT_OK;
@@ -218,7 +223,7 @@ static void fit_layer(conforming *k) {
     for (size_t i = 0; i < k->fields->count; i++) {
         const schema_field *field = &k->fields->items[i];
         if (!field_has(field, FIELD_GENERATED))
-            k->values[i] = value_fitted(k->mem, field, k->names[i]);
+            k->values[i] = value_fitted(k->mem, field, k->names[i], k->mapping->refusal);
     }
     add_layer(k, "_silt_rows");
 }
@@ -240,7 +245,7 @@ static silt_status generated_value(conforming *k, size_t index, silt_error *err)
                   field_get_text(mem, field, FIELD_GENERATED), &stored, err));
     const char *value =
         str_format(mem, "CAST(%.*s AS %s)", STR_ARG(stored.duckdb), sql_type(mem, field->type)).ptr;
-    strbuf guards = {.mem = mem};
+    guard_list guards = {{.mem = mem}, k->mapping->refusal};
     if (k->given[index] != UNMATCHED) {
         str differs = str_format(mem, "%s IS DISTINCT FROM %s%s%s", name, value,
                                  k->mapping->fill_nulls ? " AND NULL IS DISTINCT FROM " : "",
@@ -251,7 +256,7 @@ static silt_status generated_value(conforming *k, size_t index, silt_error *err)
                                  value_shown(mem, value), value_shown(mem, name));
         guard_refuse(&guards, differs.ptr, message.ptr);
     }
-    k->values[index] = guarded(&guards, value_fitted(mem, field, value));
+    k->values[index] = guarded(&guards, value_fitted(mem, field, value, k->mapping->refusal));
     return SILT_OK;
 }
 
@@ -263,7 +268,7 @@ static silt_status generate_layer(conforming *k, silt_error *err) {
 }
 
 /* In Delta, unlike in SQL, a condition that is NULL fails too. */
-static silt_status add_check(const conforming *k, str subject, str spark, strbuf *guards,
+static silt_status add_check(const conforming *k, str subject, str spark, guard_list *guards,
                              silt_error *err) {
     arena *mem = k->mem;
     sql_stored stored;
@@ -284,7 +289,7 @@ static silt_status add_check(const conforming *k, str subject, str spark, strbuf
     return SILT_OK;
 }
 
-static silt_status add_invariants(const conforming *k, const field_list *fields, strbuf *guards,
+static silt_status add_invariants(const conforming *k, const field_list *fields, guard_list *guards,
                                   silt_error *err) {
     for (size_t i = 0; i < fields->count; i++) {
         const schema_field *field = &fields->items[i];
@@ -300,7 +305,7 @@ static silt_status add_invariants(const conforming *k, const field_list *fields,
 
 static silt_status check_layer(conforming *k, silt_error *err) {
     arena *mem = k->mem;
-    strbuf guards = {.mem = mem};
+    guard_list guards = {{.mem = mem}, k->mapping->refusal};
     TRY(add_invariants(k, k->fields, &guards, err));
     str_pairs constraints = property_constraints(mem, k->writer->target.metadata);
     for (size_t i = 0; i < constraints.count; i++)
@@ -317,7 +322,7 @@ static silt_status check_layer(conforming *k, silt_error *err) {
 
     str condition = k->mapping->condition;
     if (!condition.ptr) return SILT_OK;
-    guards = (strbuf){.mem = mem};
+    guards.sql = (strbuf){.mem = mem};
     str message = str_format(mem, "a new row does not meet the REPLACE WHERE condition (%.*s)",
                              STR_ARG(condition));
     guard_refuse(&guards, str_format(mem, "(%.*s) IS NOT TRUE", STR_ARG(condition)).ptr,

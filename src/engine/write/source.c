@@ -1,6 +1,5 @@
-#include "engine/adapter/statement.h"
-#include "engine/duck.h"
-#include "engine/write/write.h"
+#include "engine/arrow/source.h"
+#include "engine/write/state.h"
 #include "sql/types.h"
 
 #include <inttypes.h>
@@ -17,8 +16,8 @@ static bool names_a_pipe(const str_list *texts) {
 }
 
 /* The plan lives in `keeper`. */
-static silt_status bind_query(engine *e, str query, arena *keeper, row_source *out, int64_t *number,
-                              silt_error *err) {
+static silt_status bind_query(engine *e, str query, arena *keeper, row_source *out,
+                              bound_query *plan, silt_error *err) {
     arena *mem = engine_statement_memory(e);
     bound_query bound;
     TRY(duck_check_text(e, query, err));
@@ -26,13 +25,15 @@ static silt_status bind_query(engine *e, str query, arena *keeper, row_source *o
     if (scan_offer_origin(e, status, err))
         status = statement_bind(e, duck_current(e), query, keeper, &bound, err);
     TRY(status);
-    *number = bound.number;
+    *plan = bound;
     *out = (row_source){.query = query,
                         .repeatable = !bound.is_volatile && !bound.reads_arrow &&
                                       !names_a_pipe(&bound.texts)};
     for (size_t i = 0; i < bound.names.count; i++) {
         source_column column = {.name = str_copy(mem, bound.names.items[i]),
                                 .sql_type = str_copy(mem, bound.types.items[i])};
+        if (!str_eq(column.sql_type, bound.new_types.items[i]))
+            column.new_type = str_copy(mem, bound.new_types.items[i]);
         /* A type that Delta lacks may still be cast to a column's. */
         if (sql_parse_type(mem, column.sql_type, SQL_DUCKDB, &column.type, err) != SILT_OK)
             column.type = NULL;
@@ -43,16 +44,21 @@ static silt_status bind_query(engine *e, str query, arena *keeper, row_source *o
 
 silt_status source_bind(engine *e, str query, row_source *out, silt_error *err) {
     arena *mem = engine_statement_memory(e);
-    int64_t number = 0;
+    bound_query plan;
     TRY(engine_hold(e, err));
-    TRY(bind_query(e, query, mem, out, &number, err));
-    out->query = str_format(mem, "FROM silt_source(%" PRId64 ")", number);
+    TRY(bind_query(e, query, mem, out, &plan, err));
+    for (size_t i = 0; plan.reads_arrow && i < plan.names.count; i++)
+        if (str_find(plan.names.items[i], STR("_")) >= 0)
+            TRY(arrow_source_check_name(e, plan.names.items[i], err));
+    for (size_t i = 0; i < plan.sniffed.count; i++)
+        TRY(sniffed_check(e, &plan.sniffed.items[i], !names_a_pipe(&plan.texts), err));
+    out->query = str_format(mem, "FROM silt_source(%" PRId64 ")", plan.number);
     return SILT_OK;
 }
 
 silt_status source_describe(engine *e, str query, row_source *out, silt_error *err) {
     arena *scratch = arena_new();
-    int64_t unused = 0;
+    bound_query unused;
     silt_status status = bind_query(e, query, scratch, out, &unused, err);
     arena_free(scratch);
     return status;
@@ -63,7 +69,8 @@ silt_status source_fields(arena *mem, const row_source *source, field_list *out,
     for (size_t i = 0; i < source->columns.count; i++) {
         const source_column *column = &source->columns.items[i];
         schema_field field = {.name = column->name, .nullable = true};
-        silt_status status = sql_parse_type(mem, column->sql_type, SQL_DUCKDB, &field.type, err);
+        str type = column->new_type.ptr ? column->new_type : column->sql_type;
+        silt_status status = sql_parse_type(mem, type, SQL_DUCKDB, &field.type, err);
         if (status != SILT_OK)
             return error_prefix(err, SILT_UNSUPPORTED, "column \"%.*s\"", STR_ARG(column->name));
         VEC_PUSH(mem, out, field);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "engine/adapter/statement.h"
 #include "engine/duck.h"
 #include "engine/write/write.h"
 #include "protocol/scalar.h"
@@ -28,7 +29,6 @@ struct writer {
  *
  *   silt_refuse(message)          fails the statement with SILT_CONSTRAINT
  *   silt_next_identity(slot)      draws from a counter
- *   silt_tidy(text, how)          see tidy_sql
  *   silt_curve(key, ...)          a row's position along the curve in use */
 
 void hooks_add_counter(engine *e, identity_counter *counter);
@@ -40,23 +40,32 @@ void hooks_use_curve(engine *e, const curve *c);
 /* curve.c. False if `c` is NULL, or `keys` are not one for each of its columns. */
 bool curve_locate(const curve *c, duckdb_data_chunk keys, int64_t *out);
 
+/* sniffed.c: warns of lines and values that DuckDB's guesses lose, and refuses lost digits. */
+MUST_CHECK silt_status sniffed_check(engine *e, const sniffed_file *file, bool can_read_again,
+                                     silt_error *err);
+
 /* values.c: SQL for single values. `value` is cheap to evaluate, and may be repeated. */
 
-/* A CASE branch that is never taken, but makes `call` for the rows that meet `condition`. */
-void guard_add(strbuf *guards, const char *condition, const char *call);
-/* The branch that fails the statement. `message` is an expression. */
-void guard_refuse(strbuf *guards, const char *condition, const char *message);
+/* Branches of a CASE that check a row: `guard_list guards = {{.mem = mem}, refusal};`. */
+typedef struct {
+    strbuf sql;
+    const char *refusal; /* see row_mapping */
+} guard_list;
+
+/* The branch that refuses the rows that meet `condition`. `message` is an expression. */
+void guard_refuse(guard_list *guards, const char *condition, const char *message);
 /* `value`, after the branches. Rows that pass them all are not copied. */
-const char *guarded(const strbuf *guards, const char *value);
+const char *guarded(const guard_list *guards, const char *value);
 /* An expression that shows `value` in a message. */
 const char *value_shown(arena *mem, const char *value);
 
 /* In the column's type. Refuses a source whose struct has a field that the column lacks. */
 MUST_CHECK silt_status value_cast(arena *mem, const schema_field *field,
-                                  const source_column *source, const char *value, const char **out,
-                                  silt_error *err);
+                                  const source_column *source, const char *value,
+                                  const char *refusal, const char **out, silt_error *err);
 /* With NOT NULL and lengths enforced at every depth, and CHAR(n) padded. */
-const char *value_fitted(arena *mem, const schema_field *field, const char *value);
+const char *value_fitted(arena *mem, const schema_field *field, const char *value,
+                         const char *refusal);
 /* As a data file holds it: variants encoded, no void fields. */
 const char *value_stored(arena *mem, const data_type *type, const char *value);
 /* A column or struct field of the rows in scope. */

@@ -10,18 +10,16 @@
 
 enum { SHOWN_CHARACTERS = 80 };
 
-void guard_add(strbuf *guards, const char *condition, const char *call) {
+void guard_refuse(guard_list *guards, const char *condition, const char *message) {
     /* DuckDB reorders the sides of an AND, but never a CASE. */
-    strbuf_format(guards, " WHEN CASE WHEN %s THEN %s END THEN NULL", condition, call);
+    strbuf_format(&guards->sql, " WHEN CASE WHEN %s THEN %s%s) END THEN NULL", condition,
+                  guards->refusal ? guards->refusal : "silt_refuse(", message);
 }
 
-void guard_refuse(strbuf *guards, const char *condition, const char *message) {
-    guard_add(guards, condition, str_format(guards->mem, "silt_refuse(%s)", message).ptr);
-}
-
-const char *guarded(const strbuf *guards, const char *value) {
-    if (guards->len == 0) return value;
-    return str_format(guards->mem, "CASE%s ELSE %s END", strbuf_str(guards).ptr, value).ptr;
+const char *guarded(const guard_list *guards, const char *value) {
+    if (guards->sql.len == 0) return value;
+    return str_format(guards->sql.mem, "CASE%s ELSE %s END", strbuf_str(&guards->sql).ptr, value)
+        .ptr;
 }
 
 const char *value_shown(arena *mem, const char *value) {
@@ -84,7 +82,8 @@ static bool cast_is_safe(const source_column *source, const data_type *to) {
     return type_equal(source->type, to) || type_can_widen(source->type, to);
 }
 
-static const char *checked_cast(arena *mem, const schema_field *field, const char *value) {
+const char *field_checked_cast(arena *mem, const schema_field *field, const char *value,
+                               const char *refusal) {
     bool is_void = field->type->kind == TYPE_VOID;
     const char *cast = str_format(mem, "CAST(%s AS %s)", value, sql_type(mem, field->type)).ptr;
     str problem = str_format(mem, "\" does not fit column \"%.*s\" of type %s",
@@ -93,7 +92,7 @@ static const char *checked_cast(arena *mem, const schema_field *field, const cha
                              sql_text(mem, problem));
     /* A cast that works may give NULL too, as that of JSON's null does. */
     str failed = str_format(mem, "try(%s IS NULL) IS NULL", cast);
-    strbuf guards = {.mem = mem};
+    guard_list guards = {{.mem = mem}, refusal};
     guard_refuse(&guards, is_void ? "true" : failed.ptr, message.ptr);
     /* Unlike TRY_CAST, which blanks only the bad element of a list, try() fails as a whole. Outside
      * a CASE, DuckDB would hoist the repeated cast out of both. */
@@ -103,12 +102,13 @@ static const char *checked_cast(arena *mem, const schema_field *field, const cha
 }
 
 silt_status value_cast(arena *mem, const schema_field *field, const source_column *source,
-                       const char *value, const char **out, silt_error *err) {
+                       const char *value, const char *refusal, const char **out, silt_error *err) {
     TRY(source_check_fields(mem, source, field, err));
     const char *type = sql_type(mem, field->type);
     bool is_void = field->type->kind == TYPE_VOID;
     if (!is_void && str_is(source->sql_type, type)) *out = value;
-    else if (is_void || !cast_is_safe(source, field->type)) *out = checked_cast(mem, field, value);
+    else if (is_void || !cast_is_safe(source, field->type))
+        *out = field_checked_cast(mem, field, value, refusal);
     else *out = str_format(mem, "CAST(%s AS %s)", value, type).ptr;
     return SILT_OK;
 }
@@ -118,7 +118,8 @@ str field_cast_sql(arena *mem, const schema_field *field, str value) {
         return str_format(mem, "CAST(%.*s AS VARCHAR)", STR_ARG(value));
     str users = sql_mark_users(mem, value);
     return sql_mark_own(mem, str_format(mem, "list_transform([%.*s], lambda _silt_value: %s)[1]",
-                                        STR_ARG(users), checked_cast(mem, field, "_silt_value")));
+                                        STR_ARG(users),
+                                        field_checked_cast(mem, field, "_silt_value", NULL)));
 }
 
 silt_status field_default_sql(arena *mem, const schema_field *field, str *out, silt_error *err) {
@@ -137,6 +138,7 @@ silt_status field_default_sql(arena *mem, const schema_field *field, str *out, s
 typedef struct {
     arena *mem;
     bool storing; /* value_stored, and not value_fitted */
+    const char *refusal;
 } rebuild;
 
 typedef struct {
@@ -200,7 +202,7 @@ static const char *rebuild_map(const rebuild *r, const part *p) {
 }
 
 /* As in Spark, spaces past the length are dropped, and only other characters are too many. */
-static const char *fit_length(arena *mem, const part *p, strbuf *guards) {
+static const char *fit_length(arena *mem, const part *p, guard_list *guards) {
     int32_t most = p->type->max_length;
     str problem = str_format(mem, "\" is too long for column \"%.*s\" of type %s(%" PRId32 ")",
                              STR_ARG(p->path), p->type->is_char ? "CHAR" : "VARCHAR", most);
@@ -219,7 +221,7 @@ static const char *interval_count(arena *mem, const part *p) {
 }
 
 /* DuckDB's one INTERVAL has months, days and a time, and a column has room for only some. */
-static void fit_interval(arena *mem, const part *p, strbuf *guards) {
+static void fit_interval(arena *mem, const part *p, guard_list *guards) {
     interval_unit last = p->type->interval.last;
     const char *value = p->value, *count = interval_count(mem, p);
     str foreign = p->type->kind == TYPE_LONG
@@ -238,7 +240,7 @@ static void fit_interval(arena *mem, const part *p, strbuf *guards) {
 
 static const char *rebuild_part(const rebuild *r, part p) {
     arena *mem = r->mem;
-    strbuf guards = {.mem = mem};
+    guard_list guards = {{.mem = mem}, r->refusal};
     if (!r->storing && !p.nullable) {
         str message = str_format(mem, "NOT NULL constraint failed: column \"%.*s\" cannot be NULL",
                                  STR_ARG(p.path));
@@ -260,13 +262,14 @@ static const char *rebuild_part(const rebuild *r, part p) {
     return guarded(&guards, value);
 }
 
-const char *value_fitted(arena *mem, const schema_field *field, const char *value) {
+const char *value_fitted(arena *mem, const schema_field *field, const char *value,
+                         const char *refusal) {
     part whole = {field->type, value, field->name, field->nullable, 0};
     /* The log cannot tell an empty partition value from NULL, so the checks must not either. */
     if (field->is_partition &&
         (field->type->kind == TYPE_STRING || field->type->kind == TYPE_BINARY))
         whole.value = str_format(mem, "nullif(%s, '')", value).ptr;
-    return rebuild_part(&(rebuild){.mem = mem}, whole);
+    return rebuild_part(&(rebuild){.mem = mem, .refusal = refusal}, whole);
 }
 
 const char *value_stored(arena *mem, const data_type *type, const char *value) {

@@ -14,7 +14,7 @@ writer *writer_new(engine *e, store *files, const write_target *target) {
 /* New files leave out a column of a type that silt lacks. So that DuckDB cannot drop its values
  * unseen, the rows must show that they have none; those of the table itself fail to be read. */
 static const char *lacking_filter(const writer *w) {
-    strbuf guards = {.mem = w->mem};
+    guard_list guards = {.sql.mem = w->mem};
     const field_list *fields = &w->target.schema->fields;
     for (size_t i = 0; i < fields->count; i++) {
         const data_type *lacking = type_find_lacking(fields->items[i].type);
@@ -27,7 +27,7 @@ static const char *lacking_filter(const writer *w) {
         guard_refuse(&guards, str_format(w->mem, "%s IS NOT NULL", sql_name(w->mem, name)).ptr,
                      sql_text(w->mem, message));
     }
-    return guards.len ? str_format(w->mem, " WHERE %s", guarded(&guards, "true")).ptr : "";
+    return guards.sql.len ? str_format(w->mem, " WHERE %s", guarded(&guards, "true")).ptr : "";
 }
 
 static silt_status check_voids(const writer *w, silt_error *err) {

@@ -5,7 +5,6 @@
  * Ownership: a writer, and all that it hands out, lives until the statement ends. */
 #pragma once
 
-#include "base/tidy.h"
 #include "engine/engine.h"
 #include "protocol/definition.h"
 
@@ -15,6 +14,7 @@ typedef struct {
     str name;
     str sql_type;    /* as DuckDB prints it; may be absent where columns match by position */
     data_type *type; /* NULL if unknown, or if no Delta type holds its values */
+    str new_type;    /* for a new column, if not `sql_type`: text, where there is only NULL */
 } source_column;
 
 typedef struct {
@@ -36,9 +36,6 @@ MUST_CHECK silt_status source_fields(arena *mem, const row_source *source, field
 /* Refuses a column whose structs have a field that the table's column lacks. */
 MUST_CHECK silt_status source_check_fields(arena *mem, const source_column *column,
                                            const schema_field *field, silt_error *err);
-
-/* An expression that applies tidy_value to `text`, and names `column` if that fails. */
-const char *tidy_sql(arena *mem, tidy_kind kind, unsigned habits, str column, const char *text);
 
 /* Writers. */
 
@@ -64,13 +61,17 @@ typedef struct {
      * source has all of the table's columns, in the table's order. */
     str_list columns;
     bool by_name;
-    /* Source columns that are passed on as they are, after the table's. Needs `by_name`. */
+    /* Source columns that are passed on as they are, after the table's. Without `by_name`, they are
+     * its last. */
     str_list carried;
     /* For UPDATE and MERGE, whose rows differ in what was given: a NULL in a generated or identity
      * column asks for a new value, and an identity that is there is kept. */
     bool fill_nulls;
     /* REPLACE WHERE's condition, bound, which every row must meet; it calls the table `label`. */
     str condition, label;
+    /* NULL to fail on a bad row. Or the start of a call, which a message and a closing bracket
+     * complete, that takes note of it instead. It may use the carried columns. */
+    const char *refusal;
 } row_mapping;
 
 /* Gives a query with the table's columns, in its order and types, under their logical names.
@@ -86,6 +87,9 @@ MUST_CHECK silt_status field_default_sql(arena *mem, const schema_field *field, 
 
 /* `value`, an expression of any type, cast for a column as writer_rows does. Evaluates it once. */
 str field_cast_sql(arena *mem, const schema_field *field, str value);
+/* The same for a `value` that is cheap to repeat. `refusal` is as in row_mapping. */
+const char *field_checked_cast(arena *mem, const schema_field *field, const char *value,
+                               const char *refusal);
 str_list columns_not_computed(arena *mem, const table_schema *schema);
 /* The columns that `count` values go to when none are listed: all of them, or those that are not
  * computed if there are just so many. The caller compares the counts. */

@@ -66,10 +66,21 @@ static silt_status parse_files(parser *p, str_list *out) {
     return parser_expect(p, ")");
 }
 
+static silt_status parse_validate(parser *p, int64_t *rows) {
+    *rows = INT64_MAX;
+    if (parser_accept(p, "ALL") || p->token.kind != TOKEN_NUMBER) return SILT_OK;
+    parser at_number = *p;
+    TRY(parser_integer(p, rows));
+    return *rows > 0 ? parser_expect(p, "ROWS")
+                     : parser_fail(&at_number, "a number of rows from 1 up");
+}
+
 static silt_status parse_copy_clause(parser *p, sql_copy *copy) {
     sql_token word = p->token;
+    if (parser_accept(p, "VALIDATE")) return parse_validate(p, &copy->validated_rows);
     if (!parser_accept_any(p, "FILEFORMAT FILES PATTERN FORMAT_OPTIONS COPY_OPTIONS"))
-        return parser_fail(p, "FILEFORMAT, FILES, PATTERN, FORMAT_OPTIONS or COPY_OPTIONS");
+        return parser_fail(p,
+                           "FILEFORMAT, VALIDATE, FILES, PATTERN, FORMAT_OPTIONS or COPY_OPTIONS");
     parser_accept(p, "=");
     if (sql_token_is(word, "FILEFORMAT")) return parser_key(p, &copy->format);
     if (sql_token_is(word, "FILES")) return parse_files(p, &copy->files);
