@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "engine/duck.h"
 #include "engine/scan.h"
+#include "sql/expression_text.h"
 #include "sql/quote.h"
 #include "sql/spark/stored.h"
 
@@ -23,6 +24,7 @@ struct catalogs_state {
     /* The current statement's; `known.mem` is NULL until it asks something. */
     map known;
     VEC(const answer *) misses;
+    str_pairs expanded; /* stored definitions, as named in messages, and their SQL */
 };
 
 static void destroy_lock(void *lock) {
@@ -68,6 +70,7 @@ arena *catalogs_memory(engine *e) {
 static void forget_statement(void *handle) {
     struct catalogs_state *state = handle;
     state->known = (map){0};
+    state->expanded = (str_pairs){0};
     state->misses.items = NULL;
     state->misses.count = state->misses.capacity = 0;
 }
@@ -212,7 +215,12 @@ silt_status catalogs_expand(engine *e, const engine_definition *definition, str 
     silt_status status =
         e->catalogs->definitions->expand(e->catalogs->context, definition, sql, err);
     map_remove(known(e), key);
-    return status;
+    str label =
+        str_format(e->statement, "stored %s \"%.*s\"", definition->is_macro ? "macro" : "view",
+                   STR_ARG(definition->name.table));
+    if (status != SILT_OK) return error_prefix(err, status, "in %s", label.ptr);
+    VEC_PUSH(e->statement, &e->catalogs->expanded, (str_pair){label, *sql});
+    return SILT_OK;
 }
 
 silt_status catalogs_try_definition(engine *e, engine_definition *definition, str_pairs *columns,
@@ -240,8 +248,15 @@ const char *catalogs_why_missing(engine *e, str message) {
     str named = str_format(e->statement, "%.*s does not exist", STR_ARG(misses[at]->asked.table));
     str quoted =
         str_format(e->statement, "%.*s\" does not exist", STR_ARG(misses[at]->asked.table));
-    return str_find(message, named) >= 0 || str_find(message, quoted) >= 0 ? misses[at]->missing
-                                                                           : NULL;
+    if (str_find(message, named) < 0 && str_find(message, quoted) < 0) return NULL;
+    for (size_t i = e->catalogs->expanded.count; i-- > 0;) {
+        const str_pair *definition = &e->catalogs->expanded.items[i];
+        if (sql_mentions(e->statement, definition->value, misses[at]->asked.table))
+            return str_format(e->statement, "%s, and %s names it", misses[at]->missing,
+                              definition->key.ptr)
+                .ptr;
+    }
+    return misses[at]->missing;
 }
 
 silt_status catalogs_scan(engine *e, const engine_table *table, scan **out, silt_error *err) {

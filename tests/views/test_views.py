@@ -191,8 +191,8 @@ def test_a_stale_definition_fails_only_what_uses_it(t, connect):
         "CREATE PERSISTENT MACRO m() AS TABLE FROM u; DROP TABLE u"
     )
     other = connect()
-    other.fails("FROM stale", '"u" does not exist', "NOT_FOUND")
-    other.fails("FROM m()", "u does not exist", "NOT_FOUND")
+    other.fails("FROM stale", 'in stored view "stale".*"u" does not exist', "NOT_FOUND")
+    other.fails("FROM m()", 'u does not exist.*stored macro "m" names it', "NOT_FOUND")
     assert other.column("SHOW TABLES") == ["good", "stale", "t"]
     assert other.column("SELECT column_names FROM (SHOW ALL TABLES)") == [["id"], [], ["id"]]
     assert other.column("SELECT view_name FROM duckdb_views ORDER BY 1") == ["good", "stale"]
@@ -390,12 +390,13 @@ CHANGES = [
 ]
 
 
-def test_nothing_changes_in_a_transaction_or_a_read_only_session(t, connect):
+def test_nothing_changes_in_a_transaction_a_read_only_session_or_explain(t, connect):
     t.run("CREATE PERSISTENT VIEW v AS FROM t; CREATE PERSISTENT MACRO m() AS 1; BEGIN")
     reader = connect(read_only=True)
     for change in CHANGES:
         t.fails(change, "inside a transaction")
         reader.fails(change, "read-only", "DENIED")
+        connect().fails(f"EXPLAIN {change}", "EXPLAIN cannot show", "UNSUPPORTED")
     assert reader.column("SELECT m() FROM v") == [1, 1]
 
 
@@ -415,6 +416,7 @@ def test_a_view_reads_no_file_that_its_reader_may_not(t, connect, tmp_path):
         ("VIEW v AS SELECT nope FROM t", "could not store view v.*nope"),
         ("VIEW v (a, b) AS FROM t", "1 columns available but 2"),
         ("VIEW v AS DELETE FROM t", "one query"),
+        ("VIEW v AS PIVOT t ON id USING count(*)", "must list its values"),
         ("VIEW memory.v AS FROM t", "cannot store a view"),
         (f"VIEW {'v' * 201} AS FROM t", "200 bytes"),
         ("MACRO m AS 1", "parameters"),

@@ -1,9 +1,11 @@
 #include "command/definition/change.h"
 
+#include "base/map.h"
 #include "command/definition/pin.h"
 #include "command/definition/stored.h"
 #include "session/definitions.h"
 #include "sql/definition.h"
+#include "sql/expression_text.h"
 #include "sql/marks.h"
 #include "sql/quote.h"
 #include "sql/types.h"
@@ -52,14 +54,17 @@ static silt_status check_name(command *c, const stored *it, bool *is_own, silt_e
                      "%.*s is a Delta table, not a view", STR_ARG(it->name));
 }
 
-/* Absent if a column's type is none that Delta has. */
+/* Absent if Delta could not have them, for a type or for two of one name. */
 static str delta_columns(arena *mem, const str_pairs *columns, const str_pairs *comments) {
     table_schema schema = {0};
+    map names = {.mem = mem};
     for (const str_pair *it = columns->items; it < columns->items + columns->count; it++) {
         schema_field field = {.name = it->key, .nullable = true};
         silt_error ignored;
-        if (sql_parse_type(mem, it->value, SQL_DUCKDB, &field.type, &ignored) != SILT_OK)
+        if (map_get(&names, str_lower(mem, it->key)) ||
+            sql_parse_type(mem, it->value, SQL_DUCKDB, &field.type, &ignored) != SILT_OK)
             return STR_NULL;
+        map_put(&names, str_lower(mem, it->key), field.type);
         field_set_text(mem, &field, FIELD_COMMENT, str_pairs_get(comments, it->key));
         VEC_PUSH(mem, &schema.fields, field);
     }
@@ -69,7 +74,12 @@ static str delta_columns(arena *mem, const str_pairs *columns, const str_pairs *
 static silt_status prepare(command *c, stored *it, silt_error *err) {
     str_pairs columns;
     TRY(pin_definition(c, &it->place, it->kind, &it->record, err));
-    TRY(stored_try(c, it, &columns, err));
+    silt_status status = stored_try(c, it, &columns, err);
+    if (status == SILT_INVALID && !err->hint[0] &&
+        sql_mentions(c->mem, it->record.sql, STR("PIVOT")))
+        return error_set(err, status, "A PIVOT in a definition must list its values with IN (...).",
+                         "%s", err->message);
+    TRY(status);
     it->record.columns = delta_columns(c->mem, &columns, &it->record.column_comments);
     /* What could not be read back must not be stored. */
     it->json = definition_record_write(c->mem, &it->record);
@@ -117,28 +127,22 @@ static silt_status create(command *c, const sql_definition_change *change, str s
     return status == SILT_OK && is_own ? drop_own(c, it, err) : status;
 }
 
-static silt_status route_create(command *c, const sql_statement *statement,
-                                const sql_definition_change *change, catalog_kind kind, bool *done,
-                                silt_error *err) {
-    stored it;
-    silt_status status = stored_find(c, &change->name, kind, LOOKUP_CREATE, false, &it, err);
-    /* A plain macro needs no storage, which may be out of reach until a secret is made. */
-    if (status != SILT_OK && !change->persistent && kind == CATALOG_MACRO) return SILT_OK;
-    TRY(status);
-    bool can_store = definitions_kept_in(&it.place, kind);
-    bool by_setting = kind == CATALOG_VIEW && session_settings(c->session)->persistent_views;
-    *done = change->persistent || (by_setting && can_store) || it.json.ptr;
-    if (!*done) return SILT_OK;
-    if (!can_store)
+static bool asks_to_store(command *c, const sql_definition_change *change) {
+    return change->persistent ||
+           (!change->is_macro && session_settings(c->session)->persistent_views);
+}
+
+static silt_status create_if_asked(command *c, const sql_definition_change *change,
+                                   str spark_source, stored *it, silt_error *err) {
+    if (!definitions_kept_in(&it->place, it->kind))
         return error_set(
             err, SILT_UNSUPPORTED, "Name the warehouse: " WAREHOUSE_ALIAS ".main.<name>.",
-            "\"%.*s\" cannot store a %s", STR_ARG(it.place.database), stored_word(kind));
-    if (change->persistent || by_setting)
-        return create(c, change, statement->spark_source, &it, err);
+            "\"%.*s\" cannot store a %s", STR_ARG(it->place.database), stored_word(it->kind));
+    if (asks_to_store(c, change)) return create(c, change, spark_source, it, err);
     if (change->if_not_exists) return SILT_OK;
     return error_set(
         err, SILT_EXISTS, "CREATE OR REPLACE PERSISTENT replaces it, and CREATE TEMP hides it.",
-        "a stored %s named %.*s already exists", stored_word(kind), STR_ARG(change->name.text));
+        "a stored %s named %.*s already exists", stored_word(it->kind), STR_ARG(change->name.text));
 }
 
 /* The new name comes first, so that a crash leaves both and never neither. */
@@ -199,17 +203,37 @@ static silt_status alter(command *c, const sql_definition_change *change, stored
     return definitions_drop(c->session, &it->place, it->kind, it->name, err);
 }
 
+static silt_status route(command *c, const sql_definition_change *change, stored *it, bool *is_ours,
+                         silt_error *err) {
+    *is_ours = false;
+    if (change->action == SQL_NO_CHANGE) return SILT_OK;
+    bool creates = change->action == SQL_CREATES;
+    catalog_kind kind = change->is_macro ? CATALOG_MACRO : CATALOG_VIEW;
+    silt_status status = stored_find(c, &change->name, kind, creates ? LOOKUP_CREATE : LOOKUP_ENTRY,
+                                     !creates && !change->persistent, it, err);
+    /* A plain macro needs no storage, which may be out of reach until a secret is made. */
+    if (status != SILT_OK && creates && change->is_macro && !change->persistent) return SILT_OK;
+    TRY(status);
+    *is_ours = change->persistent || it->json.ptr ||
+               (creates && asks_to_store(c, change) && definitions_kept_in(&it->place, kind));
+    return SILT_OK;
+}
+
+silt_status definition_would_change(command *c, const sql_statement *statement, bool *out,
+                                    silt_error *err) {
+    sql_definition_change change = sql_parse_definition_change(c->mem, statement->text);
+    stored it;
+    return route(c, &change, &it, out, err);
+}
+
 silt_status definition_change(command *c, const sql_statement *statement, bool *done,
                               silt_error *err) {
     sql_definition_change change = sql_parse_definition_change(c->mem, statement->text);
-    catalog_kind kind = change.is_macro ? CATALOG_MACRO : CATALOG_VIEW;
-    *done = false;
-    if (change.action == SQL_NO_CHANGE) return SILT_OK;
-    if (change.action == SQL_CREATES) return route_create(c, statement, &change, kind, done, err);
     stored it;
-    TRY(stored_find(c, &change.name, kind, LOOKUP_ENTRY, !change.persistent, &it, err));
-    *done = it.json.ptr || change.persistent;
+    TRY(route(c, &change, &it, done, err));
+    if (!*done) return SILT_OK;
+    if (change.action == SQL_CREATES)
+        return create_if_asked(c, &change, statement->spark_source, &it, err);
     if (it.json.ptr) return alter(c, &change, &it, err);
-    if (!change.persistent || change.if_exists) return SILT_OK;
-    return stored_missing(kind, &change.name, err);
+    return change.if_exists ? SILT_OK : stored_missing(it.kind, &change.name, err);
 }

@@ -2,6 +2,7 @@
 #include "command/query/explain.h"
 
 #include "command/commands.h"
+#include "command/definition/change.h"
 #include "engine/results/report.h"
 #include "engine/scan.h"
 
@@ -67,7 +68,11 @@ static silt_status explain(command *c, const sql_statement *inner, struct explan
         TRY(command_expand_execute(c, inner, &prepared, err));
         inner = prepared;
     }
-    bool for_duckdb;
+    bool for_duckdb, changes_definition;
+    TRY(definition_would_change(c, inner, &changes_definition, err));
+    if (changes_definition)
+        return error_set(err, SILT_UNSUPPORTED, NULL,
+                         "EXPLAIN cannot show a change to a stored view or macro");
     TRY(command_is_for_duckdb(c, inner, &for_duckdb, err));
     if (for_duckdb) {
         /* With ANALYZE it does run, so it gets the same checks, and its place in the transaction.
