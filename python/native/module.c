@@ -27,7 +27,17 @@ void module_free_object(PyObject *object) {
     Py_DECREF(type);
 }
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "silt._native", .m_size = -1};
+static PyObject *statement_length(PyObject *module, PyObject *script) {
+    (void)module;
+    char *text;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(script, &text, &size) < 0) return NULL;
+    return PyLong_FromSize_t(silt_statement_length(text, (size_t)size));
+}
+
+static PyMethodDef functions[] = {{"statement_length", statement_length, METH_O, NULL}, {0}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "silt._native", .m_size = -1,
+                                 .m_methods = functions};
 
 static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
     PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);

@@ -9,6 +9,8 @@ Commit: TypeAlias = tuple[bytes, int, str, dict[str, int]]
 
 version: str
 
+def statement_length(script: bytes, /) -> int: ...
+
 class Reader:
     # The columns of the next batch, or the first rows of an unread one; None past the end.
     def next(self) -> list[list[Any]] | None: ...

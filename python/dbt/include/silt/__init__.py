@@ -1,0 +1,1 @@
+"""The macros of silt's dbt adapter, whose Python is in silt._dbt."""
