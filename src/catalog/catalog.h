@@ -109,6 +109,7 @@ typedef struct {
 
 struct catalog { /* first member of each kind */
     const catalog_ops *ops;
+    str root;           /* the warehouse's folder; absent for other kinds */
     str default_schema; /* absent if it has none */
     bool lists_cheaply; /* so that a mistaken name is worth a listing, to suggest another */
     bool lacks_macros;  /* of definitions, it stores only views */

@@ -286,5 +286,6 @@ catalog *warehouse_new(arena *mem, store *files, const monitor *watch, str root)
                      .files = files,
                      .watch = watch,
                      .root = str_copy(mem, root)};
+    w->base.root = w->root;
     return &w->base;
 }

@@ -4,39 +4,45 @@
 
 #include <stdlib.h>
 
-static silt_status add_schema(command *c, const schema_name *place, table_refs *out,
-                              silt_error *err) {
-    catalog_entries tables;
-    TRY(tables_list(c->session, place, true, c->mem, &tables, err));
-    for (size_t i = 0; i < tables.count; i++) {
-        str name = tables.items[i].name;
-        VEC_PUSH(c->mem, out,
-                 (sql_table_ref){.parts = {place->database, place->schema, name},
-                                 .part_count = 3,
-                                 .text = str_format(c->mem, "%.*s.%.*s", STR_ARG(place->schema),
-                                                    STR_ARG(name))});
-    }
-    return SILT_OK;
+sql_table_ref table_ref_of(arena *mem, str database, str schema, str name) {
+    return (sql_table_ref){.parts = {database, schema, name},
+                           .part_count = 3,
+                           .text = str_format(mem, "%.*s.%.*s", STR_ARG(schema), STR_ARG(name))};
 }
 
 static int by_name(const void *left, const void *right) {
-    const sql_table_ref *a = left, *b = right;
-    int order = str_compare(a->parts[1], b->parts[1]);
-    return order ? order : str_compare(a->parts[2], b->parts[2]);
+    return str_compare(((const sql_table_ref *)left)->parts[2],
+                       ((const sql_table_ref *)right)->parts[2]);
 }
 
-silt_status warehouse_tables(command *c, const schema_name *place, table_refs *out,
-                             silt_error *err) {
+silt_status schema_tables(command *c, const schema_name *place, table_refs *out, silt_error *err) {
+    catalog_entries tables;
+    *out = (table_refs){0};
+    TRY(tables_list(c->session, place, true, c->mem, &tables, err));
+    for (size_t i = 0; i < tables.count; i++)
+        VEC_PUSH(c->mem, out,
+                 table_ref_of(c->mem, place->database, place->schema,
+                              str_copy(c->mem, tables.items[i].name)));
+    if (out->count > 1) qsort(out->items, out->count, sizeof *out->items, by_name);
+    return SILT_OK;
+}
+
+silt_status warehouse_tables(command *c, table_refs *out, str_pairs *unlisted, silt_error *err) {
     attachment *in = names_attachment(c->session, STR(WAREHOUSE_ALIAS));
     str_list schemas = {0};
     *out = (table_refs){0};
-    TRY(place ? add_schema(c, place, out, err)
-              : in->catalog->ops->list_schemas(in->catalog, c->mem, &schemas, err));
+    *unlisted = (str_pairs){0};
+    TRY(in->catalog->ops->list_schemas(in->catalog, c->mem, &schemas, err));
+    if (schemas.count > 1) qsort(schemas.items, schemas.count, sizeof *schemas.items, str_order);
     for (size_t i = 0; i < schemas.count; i++) {
+        table_refs tables;
         silt_status status =
-            add_schema(c, &(schema_name){in, in->alias, schemas.items[i]}, out, err);
-        if (status != SILT_NOT_FOUND) TRY(status); /* it was dropped meanwhile */
+            schema_tables(c, &(schema_name){in, in->alias, schemas.items[i]}, &tables, err);
+        if (status == SILT_INTERRUPTED) return status;
+        if (status != SILT_OK && status != SILT_NOT_FOUND) /* which was dropped meanwhile */
+            VEC_PUSH(c->mem, unlisted,
+                     (str_pair){schemas.items[i], str_copy(c->mem, str_from(err->message))});
+        for (size_t k = 0; k < tables.count; k++) VEC_PUSH(c->mem, out, tables.items[k]);
     }
-    if (out->count > 1) qsort(out->items, out->count, sizeof *out->items, by_name);
     return SILT_OK;
 }

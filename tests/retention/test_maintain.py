@@ -4,7 +4,7 @@ import deltalake
 import pytest
 
 from harness.delta import commit_path, data_files, deltars_rows, versions
-from harness.log_files import checkpoints, make_old
+from harness.log_files import checkpoints, make_old, start_log
 from harness.traces import local_files
 
 NEEDS = "SELECT name, needs FROM delta_tables() WHERE needs <> []"
@@ -110,15 +110,20 @@ def test_one_tables_failure_stops_no_other(db, connect, warehouse):
     db = connect()
     [a, b, c] = db.column("SELECT error FROM delta_tables()")
     assert ("version 1 cannot be read" in a, b, c) == (True, None, None)
+    assert steps(db, "MAINTAIN WAREHOUSE DRY RUN")[0] == ("main", "a", None, "failed")
     db.warnings.clear()
-    assert [step[1:] for step in steps(db, "MAINTAIN WAREHOUSE")] == [
-        ("a", None, "failed"),
-        ("b", "OPTIMIZE", "failed"),
-        ("b", "VACUUM", "done"),
-        ("c", "OPTIMIZE", "done"),
-    ]
-    assert sum("MAINTAIN goes on" in warning for warning in db.warnings) == 2
+    db.fails("MAINTAIN WAREHOUSE", "2 of MAINTAIN's 4 steps failed.* main.a: .*version 1", "ERROR")
+    failures = [warning for warning in db.warnings if "MAINTAIN goes on" in warning]
+    assert ["main.a" in failures[0], "main.b" in failures[1]] == [True, True]
     assert (len(data_files(warehouse / "main/b")), versions(warehouse / "main/c")) == (2, [0, 1, 2])
+
+
+def test_a_table_that_silt_cannot_write_is_skipped(db, warehouse):
+    protocol = {"minReaderVersion": 1, "minWriterVersion": 7, "writerFeatures": ["novelty"]}
+    start_log(warehouse / "main/t", protocol=protocol)
+    [row] = db.dicts("MAINTAIN WAREHOUSE")
+    assert (row["status"], "novelty" in row["error"]) == ("skipped", True)
+    assert db.rows("SELECT numFiles, needs FROM delta_tables()") == [(0, None)]
 
 
 def test_what_a_clone_reads_is_no_waste(clock, warehouse):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness.delta import commit_path, data_files, deltars_rows
+from harness.log_files import make_old
 
 ROWS = [(1, "a"), (3, "b")]
 EMPTY_IT = "SET delta_retention_check = false; TRUNCATE s.prod; VACUUM s.prod {} RETAIN 0 HOURS"
@@ -90,3 +91,50 @@ def test_a_damaged_table_does_not_stop_a_drop(db, warehouse):
     db.run("DROP TABLE s.prod")
     assert ["main.broken" in warning for warning in db.warnings] == [True]
     assert db.rows("FROM stage ORDER BY 1") == ROWS
+
+
+@pytest.fixture
+def large(db, warehouse):
+    """A warehouse whose record of clones is complete, with a table that warns if it is opened."""
+    db.run("CREATE TABLE filler (id INT)")
+    for number in range(21):
+        shutil.copytree(warehouse / "main/filler", warehouse / f"main/filler{number}")
+    shutil.rmtree(warehouse / ".clones")  # as an earlier release left it
+    db.run("DROP TABLE filler")
+    commit_path(warehouse / "main/filler0", 0).write_text("{")
+
+
+@pytest.mark.usefixtures("large")
+@pytest.mark.parametrize(
+    "making",
+    [
+        "ALTER TABLE stage RENAME TO other; ALTER TABLE other RENAME TO last",
+        "CREATE TABLE last SHALLOW CLONE s.prod",
+        "CREATE TABLE last (id INT); CREATE OR REPLACE TABLE last SHALLOW CLONE s.prod",
+        "CREATE TABLE delta.`far` SHALLOW CLONE s.prod; CREATE TABLE last LOCATION 'far'",
+    ],
+)
+def test_a_large_warehouse_opens_only_its_clones(connect, making):
+    db = connect()
+    db.run(f"{making}; ALTER TABLE s.prod RENAME TO old; ALTER TABLE s.old RENAME TO prod")
+    db.run(f"{EMPTY_IT.format('')}; DROP TABLE s.prod")
+    assert db.rows("FROM last ORDER BY 1") == ROWS
+    assert [warning for warning in db.warnings if "filler" in warning] == []
+
+
+@pytest.mark.usefixtures("large")
+def test_clones_that_the_record_lacks_are_found_again(db, warehouse):
+    db.run("CREATE TABLE delta.`warehouse/main/by_path` SHALLOW CLONE s.prod; DROP TABLE filler1")
+    shutil.copytree(warehouse / "main/stage", warehouse / "main/by_others")
+    db.run("DROP TABLE filler0; MAINTAIN WAREHOUSE; DROP TABLE s.prod")
+    assert db.rows("FROM by_path ORDER BY 1") == db.rows("FROM by_others ORDER BY 1") == ROWS
+
+
+@pytest.mark.usefixtures("large")
+def test_old_names_leave_the_record(db, warehouse):
+    db.run("CREATE TABLE young SHALLOW CLONE s.prod; DROP TABLE young; DROP TABLE filler0")
+    db.run("ALTER TABLE stage RENAME TO kept")
+    record = warehouse / ".clones/main.schema"
+    make_old(record / "stage.table", record / "kept.table")
+    db.run("MAINTAIN WAREHOUSE")
+    assert sorted(path.name for path in record.iterdir()) == ["kept.table", "young.table"]

@@ -11,7 +11,7 @@ static const report_column columns[] = {{"schema", "VARCHAR"},        {"name", "
 
 /* A table that can be read but not looked after has its sizes, and a `failure`. */
 static void add_row(report *r, const sql_table_ref *ref, const table_needs *found,
-                    const silt_error *failure) {
+                    const char *failure) {
     const int64_t numbers[] = {found->version, found->files, found->bytes, found->small_files,
                                found->deleted_rows};
     report_text(r, ref->parts[1]);
@@ -23,7 +23,7 @@ static void add_row(report *r, const sql_table_ref *ref, const table_needs *foun
     if (failure) {
         report_null(r);
         report_null(r);
-        report_text(r, str_from(failure->message));
+        report_text(r, str_from(failure));
         return;
     }
     str names[NEED_COUNT];
@@ -41,16 +41,21 @@ silt_status function_delta_tables(command *c, const engine_call *call, silt_erro
                          "delta_tables takes no arguments");
     table_refs tables;
     borrower_list borrowers;
-    TRY(warehouse_tables(c, NULL, &tables, err));
-    TRY(borrowers_find(c, &borrowers, err));
+    str_pairs unlisted;
+    TRY(warehouse_tables(c, &tables, &unlisted, err));
+    TRY(borrowers_find(c, (borrower_search){.in_every_table = true, .is_dry = true}, &borrowers,
+                       err));
     report *r = report_new(c->engine, columns, COUNT_OF(columns));
     for (size_t i = 0; i < tables.count; i++) {
         table_needs found;
         silt_status status =
             needs_find(c, &tables.items[i], &borrowers, NEED_OPTIMIZE, &found, err);
         if (status == SILT_INTERRUPTED) return status;
-        add_row(r, &tables.items[i], &found, status == SILT_OK ? NULL : err);
+        add_row(r, &tables.items[i], &found, status == SILT_OK ? NULL : err->message);
     }
+    for (size_t i = 0; i < unlisted.count; i++)
+        add_row(r, &(sql_table_ref){.parts[1] = unlisted.items[i].key},
+                &(table_needs){.version = -1}, unlisted.items[i].value.ptr);
     c->answer = report_sql(r);
     return SILT_OK;
 }

@@ -66,7 +66,7 @@ static silt_status check_no_views(command *c, const schema_name *place, silt_err
 static silt_status look_after_clones(command *c, const schema_name *place, silt_error *err) {
     table_refs tables;
     str_list roots = {0};
-    TRY(warehouse_tables(c, place, &tables, err));
+    TRY(schema_tables(c, place, &tables, err));
     for (size_t i = 0; i < tables.count; i++) {
         named_table *table;
         TRY(command_find_table(c, &tables.items[i], LOOKUP_ENTRY, &table, err));

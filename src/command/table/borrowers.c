@@ -1,7 +1,9 @@
 #include "command/table/borrowers.h"
 
 #include "base/uri.h"
+#include "command/open.h"
 #include "command/table/clone.h"
+#include "command/table/clone_record.h"
 
 enum { COPY_ATTEMPTS = 10 };
 
@@ -18,40 +20,83 @@ static silt_status outside_files(arena *mem, str root, const file_list *files, s
     return SILT_OK;
 }
 
-static silt_status read_borrower(command *c, borrower *b, arena *scratch, silt_error *err) {
-    session_table table;
+static silt_status list_outside_files(const session_table *table, arena *mem, str_list *out,
+                                      silt_error *err) {
     const file_list *files;
+    TRY(snapshot_files(table->snapshot, &files, err));
+    arena *scratch = arena_new();
+    silt_status status = SILT_OK;
+    for (size_t i = 0; status == SILT_OK && i < file_list_count(files); i++, arena_reset(scratch)) {
+        str outside[2];
+        status = outside_files(scratch, table->location, files, i, outside, err);
+        for (size_t k = 0; status == SILT_OK && k < COUNT_OF(outside); k++)
+            if (outside[k].ptr) VEC_PUSH(mem, out, str_copy(mem, outside[k]));
+    }
+    arena_free(scratch);
+    return status;
+}
+
+static silt_status read_borrower(command *c, borrower *b, silt_error *err) {
+    session_table table;
     TRY(command_read_table(c, &b->ref, &table, err));
-    TRY(snapshot_files(table.snapshot, &files, err));
     b->name = str_copy(c->mem, table.name);
     b->location = str_copy(c->mem, location_real(c->mem, table.location));
-    for (size_t i = 0; i < file_list_count(files); i++, arena_reset(scratch)) {
-        str outside[2];
-        TRY(outside_files(scratch, table.location, files, i, outside, err));
-        for (size_t k = 0; k < COUNT_OF(outside); k++)
-            if (outside[k].ptr) VEC_PUSH(c->mem, &b->files, str_copy(c->mem, outside[k]));
+    return list_outside_files(&table, c->mem, &b->files, err);
+}
+
+static void warn_of_unread(const command *c, str name, const char *reason) {
+    monitor_warn(c->watch, "%.*s was not searched for shallow clones: %s", STR_ARG(name), reason);
+}
+
+/* `suspects` gets the borrowers' names, and those of the tables that could not be read. */
+static silt_status read_borrowers(command *c, const table_refs *tables, borrower_list *out,
+                                  table_refs *suspects, silt_error *err) {
+    for (size_t i = 0; i < tables->count; i++) {
+        borrower b = {.ref = tables->items[i]};
+        silt_status status = read_borrower(c, &b, err);
+        /* The name is free, or has gone to a view. */
+        if (status == SILT_NOT_FOUND || status == SILT_INVALID) continue;
+        if (status == SILT_CORRUPT || status == SILT_UNSUPPORTED || status == SILT_DENIED)
+            warn_of_unread(c, b.ref.text, err->message);
+        else if (status != SILT_OK)
+            return error_prefix(err, status, "could not tell whether %s is a shallow clone",
+                                b.ref.text.ptr);
+        else if (b.files.count > 0) VEC_PUSH(c->mem, out, b);
+        if (status != SILT_OK || b.files.count > 0) VEC_PUSH(c->mem, suspects, b.ref);
     }
     return SILT_OK;
 }
 
-silt_status borrowers_find(command *c, borrower_list *out, silt_error *err) {
-    table_refs tables;
-    arena *scratch = arena_child(c->mem);
+silt_status borrowers_find(command *c, borrower_search how, borrower_list *out, silt_error *err) {
+    table_refs tables, suspects = {0};
+    str_pairs unlisted;
+    bool is_complete = false;
     *out = (borrower_list){0};
-    TRY(warehouse_tables(c, NULL, &tables, err));
-    for (size_t i = 0; i < tables.count; i++) {
-        borrower b = {.ref = tables.items[i]};
-        silt_status status = read_borrower(c, &b, scratch, err);
-        if (status == SILT_OK && b.files.count > 0) VEC_PUSH(c->mem, out, b);
-        if (status == SILT_CORRUPT || status == SILT_UNSUPPORTED || status == SILT_DENIED)
-            monitor_warn(c->watch,
-                         "%s is taken to be no shallow clone, since it cannot be read: %s",
-                         b.ref.text.ptr, err->message);
-        else if (status != SILT_OK && status != SILT_NOT_FOUND)
-            return error_prefix(err, status, "could not tell whether %s is a shallow clone",
-                                b.ref.text.ptr);
-    }
+    if (!how.in_every_table) TRY(clone_record_read(c, &tables, &is_complete, err));
+    if (!is_complete) TRY(warehouse_tables(c, &tables, &unlisted, err));
+    TRY(read_borrowers(c, &tables, out, &suspects, err));
+    if (is_complete) return SILT_OK;
+    for (size_t i = 0; i < unlisted.count; i++)
+        warn_of_unread(c, unlisted.items[i].key, unlisted.items[i].value.ptr);
+    if (how.is_dry || unlisted.count > 0) return SILT_OK;
+    silt_status status = clone_record_renew(c, &tables, &suspects, err);
+    if (status == SILT_INTERRUPTED) return status;
+    if (status != SILT_OK)
+        monitor_warn(c->watch, "the record of shallow clones was not renewed: %s", err->message);
     return SILT_OK;
+}
+
+silt_status borrowers_expect(command *c, const sql_statement *statement, const session_table *table,
+                             silt_error *err) {
+    str_list outside = {0};
+    if (table->snapshot && !table->registered)
+        TRY(list_outside_files(table, c->mem, &outside, err));
+    if (statement->create.clone != SQL_CLONE_SHALLOW && outside.count == 0) return SILT_OK;
+    named_table *name;
+    TRY(command_find_table(c, &statement->target, LOOKUP_CREATE, &name, err));
+    if (!name->in || !str_is(name->in->alias, WAREHOUSE_ALIAS))
+        return clone_record_doubt(c, table->location, err);
+    return clone_record_add(c, name->entry.schema, name->entry.name, err);
 }
 
 borrower_list borrowers_of(command *c, const borrower_list *all, str root) {
@@ -146,7 +191,7 @@ silt_status borrowers_outlive(command *c, const str *roots, size_t count, silt_e
     borrower_list all = {0};
     map leaving = {.mem = c->mem};
     for (size_t i = 0; i < count; i++) map_put(&leaving, location_real(c->mem, roots[i]), c);
-    if (count > 0) TRY(borrowers_find(c, &all, err));
+    if (count > 0) TRY(borrowers_find(c, (borrower_search){0}, &all, err));
     for (size_t i = 0; i < count; i++) {
         borrower_list found = borrowers_of(c, &all, roots[i]);
         for (size_t k = 0; k < found.count; k++)

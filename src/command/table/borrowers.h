@@ -16,8 +16,17 @@ typedef struct {
 } borrower;
 typedef VEC(borrower) borrower_list;
 
-/* Reads the log of every table in the warehouse. One that silt cannot open gets a warning. */
-MUST_CHECK silt_status borrowers_find(command *c, borrower_list *out, silt_error *err);
+typedef struct {
+    bool in_every_table; /* or else in those of the warehouse's record, once that is complete */
+    bool is_dry;         /* leaves that record as it is */
+} borrower_search;
+
+/* A table or schema that silt cannot open gets a warning. */
+MUST_CHECK silt_status borrowers_find(command *c, borrower_search how, borrower_list *out,
+                                      silt_error *err);
+/* For a CREATE or CLONE that has opened `table`: records it if it is to be a borrower. */
+MUST_CHECK silt_status borrowers_expect(command *c, const sql_statement *statement,
+                                        const session_table *table, silt_error *err);
 /* Those of them that read a file below `root`. */
 borrower_list borrowers_of(command *c, const borrower_list *all, str root);
 /* Takes the files that they read out of a plan for the table at `root`. Gives how many. */

@@ -1,6 +1,7 @@
 #include "command/table/defining.h"
 
 #include "base/uri.h"
+#include "command/table/borrowers.h"
 #include "engine/data_file.h"
 #include "protocol/clustering.h"
 #include "protocol/feature_drop.h"
@@ -80,7 +81,8 @@ silt_status defining_open(command *c, const sql_statement *s, session_table *tab
             "Use CREATE OR REPLACE TABLE to replace it, or name only its LOCATION.",
             "could not create table \"%.*s\": a Delta table already exists at \"%.*s\"",
             STR_ARG(table->name), STR_ARG(table->location));
-    return table->snapshot ? SILT_OK : check_folder_is_free(c, table, err);
+    if (!table->snapshot) TRY(check_folder_is_free(c, table, err));
+    return borrowers_expect(c, s, table, err);
 }
 
 table_definition defining_start(command *c, const session_table *table) {

@@ -3,6 +3,7 @@
 #include "command/open.h"
 #include "command/table/alter.h"
 #include "command/table/borrowers.h"
+#include "command/table/clone_record.h"
 
 /* Only a local folder would move. It does not stay behind in another schema, which could then not
  * be dropped. */
@@ -12,7 +13,7 @@ static silt_status look_after_clones(command *c, catalog_table *table, str schem
     if (!str_eq_nocase(schema, table->schema))
         return borrowers_outlive(c, &table->location, 1, err);
     borrower_list all;
-    TRY(borrowers_find(c, &all, err));
+    TRY(borrowers_find(c, (borrower_search){0}, &all, err));
     table->stays_in_place = borrowers_of(c, &all, table->location).count > 0;
     return SILT_OK;
 }
@@ -41,6 +42,8 @@ silt_status alter_rename_table(command *c, const sql_table_ref *from, const sql_
         return error_set(err, SILT_INVALID, "DEEP CLONE copies it there.",
                          "%.*s cannot be renamed into another catalog", STR_ARG(from->text));
     TRY(look_after_clones(c, &table->entry, target.place.schema, err));
+    if (str_is(table->in->alias, WAREHOUSE_ALIAS))
+        TRY(clone_record_rename(c, &table->entry, target.place.schema, name, err));
     catalog *owner = table->in->catalog;
     return owner->ops->rename_table(owner, &table->entry, target.place.schema, name, err);
 }

@@ -150,7 +150,7 @@ static silt_status until_it_lands(erasure *e, outcome *out,
 
 static silt_status find_clones(const erasure *e, outcome *out, silt_error *err) {
     borrower_list all;
-    TRY(borrowers_find(e->c, &all, err));
+    TRY(borrowers_find(e->c, (borrower_search){true, e->statement->erase.dry_run}, &all, err));
     out->clones = borrowers_of(e->c, &all, e->table.location);
     return SILT_OK;
 }

@@ -20,7 +20,7 @@ typedef struct {
     arena *mem; /* outlasts the steps */
     bool dry_run;
     borrower_list borrowers;
-    VEC(step) steps;
+    VEC(step) steps, failures;
 } maintenance;
 
 static silt_status meet(const maintenance *m, const sql_table_ref *table, need which,
@@ -32,15 +32,26 @@ static silt_status meet(const maintenance *m, const sql_table_ref *table, need w
     return vacuum_table(m->c, &statement, &m->borrowers, err);
 }
 
+static void note_failure(maintenance *m, step line, const char *reason) {
+    line.status = "failed";
+    line.error = str_copy(m->mem, str_from(reason));
+    monitor_warn(m->c->watch, "MAINTAIN goes on after a failure in %s: %s", line.table->text.ptr,
+                 reason);
+    VEC_PUSH(m->mem, &m->steps, line);
+    VEC_PUSH(m->mem, &m->failures, line);
+}
+
 /* Gives the final outcome of a step, as a line of the report. */
 static silt_status end_step(maintenance *m, step line, silt_status status, silt_error *err) {
     status = session_end_statement(m->c->session, status, auto_compact, NULL, err);
     if (status == SILT_INTERRUPTED) return status;
-    if (status != SILT_OK) {
-        line.status = "failed";
+    /* Such a table is another engine's to look after, and would fail every run. */
+    if (status == SILT_UNSUPPORTED && !line.action) {
+        line.status = "skipped";
         line.error = str_copy(m->mem, str_from(err->message));
-        monitor_warn(m->c->watch, "MAINTAIN goes on after a failure in %s: %s",
-                     line.table->text.ptr, err->message);
+    } else if (status != SILT_OK) {
+        note_failure(m, line, err->message);
+        line.status = NULL;
     }
     if (line.status) VEC_PUSH(m->mem, &m->steps, line);
     return monitor_check(m->c->watch, err);
@@ -69,7 +80,7 @@ static silt_status maintain_table(maintenance *m, const sql_table_ref *table, si
 }
 
 static silt_status find_tables(command *c, const sql_statement *statement, table_refs *out,
-                               silt_error *err) {
+                               str_pairs *unlisted, silt_error *err) {
     schema_name place = {.in = names_attachment(c->session, STR(WAREHOUSE_ALIAS))};
     bool is_schema = statement->target.part_count > 0;
     if (statement->target.path.ptr)
@@ -83,7 +94,7 @@ static silt_status find_tables(command *c, const sql_statement *statement, table
                                     is_schema ? place.schema : place.in->alias, err));
     place.database = place.in->alias;
     place.schema = str_copy(c->mem, place.schema);
-    return warehouse_tables(c, is_schema ? &place : NULL, out, err);
+    return is_schema ? schema_tables(c, &place, out, err) : warehouse_tables(c, out, unlisted, err);
 }
 
 static void answer(const maintenance *m) {
@@ -109,9 +120,24 @@ static silt_status maintain(maintenance *m, const sql_statement *statement, silt
     table_refs tables;
     command lasting = *m->c;
     lasting.mem = m->mem;
-    TRY(find_tables(&lasting, statement, &tables, err));
-    TRY(borrowers_find(&lasting, &m->borrowers, err));
+    str_pairs unlisted = {0};
+    TRY(find_tables(&lasting, statement, &tables, &unlisted, err));
+    borrower_search how = {.in_every_table = statement->target.part_count == 0,
+                           .is_dry = m->dry_run};
+    TRY(borrowers_find(&lasting, how, &m->borrowers, err));
     for (size_t i = 0; i < tables.count; i++) TRY(maintain_table(m, &tables.items[i], err));
+    for (size_t i = 0; i < unlisted.count; i++) {
+        sql_table_ref *schema = NEW(m->mem, sql_table_ref);
+        schema->text = schema->parts[1] = str_copy(m->mem, unlisted.items[i].key);
+        note_failure(m, (step){.table = schema}, unlisted.items[i].value.ptr);
+    }
+    if (m->failures.count > 0 && !m->dry_run) /* so that a scheduler learns of it */
+        return error_set(
+            err, SILT_ERROR, "Each failure has a warning, and DRY RUN shows what is left.",
+            "%zu of MAINTAIN's %zu steps failed, and the others are done. The first was "
+            "in %s: %s",
+            m->failures.count, m->steps.count, m->failures.items->table->text.ptr,
+            m->failures.items->error.ptr);
     answer(m);
     return SILT_OK;
 }

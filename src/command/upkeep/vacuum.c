@@ -136,7 +136,8 @@ silt_status vacuum_plan_files(command *c, const session_table *table, const sql_
     TRY(vacuum_plan_make(planned, &request, c->mem, out, err));
     if (out->files.count == 0) return SILT_OK;
     borrower_list found;
-    if (!borrowers) TRY(borrowers_find(c, &found, err));
+    if (!borrowers)
+        TRY(borrowers_find(c, (borrower_search){.is_dry = options->dry_run}, &found, err));
     size_t spared = borrowers_spare(c, borrowers ? borrowers : &found, table->location, out);
     if (spared > 0 && !borrowers)
         monitor_warn(c->watch, "%zu old files of %.*s stay, since a shallow clone reads them",
