@@ -240,7 +240,8 @@ def test_what_was_loaded_stays_loaded_and_row_ids_stay(db, table):
     db.run(f"COPY (FROM t WHERE id > 9) TO 'new.parquet'; {load}")
     row_ids = "SELECT id, _metadata.row_id FROM t WHERE id < 9 ORDER BY 1"
     before = db.rows(row_ids)
-    assert counts(db.rows(ERASE))["rows"] == 2
+    report = counts(db.rows(ERASE))
+    assert (report["rows"], report["loaded files"]) == (2, 1)
     db.run(load)
     assert db.rows("FROM t ORDER BY 1") == OTHERS
     assert db.rows(row_ids) == before
@@ -252,6 +253,27 @@ def test_the_change_feed_goes_on_past_versions_that_changed_no_other_rows(db):
     db.run(f"OPTIMIZE t; {ERASE}; ERASE FROM t WHERE id = 1; INSERT INTO t (id) VALUES (5)")
     assert db.rows("SELECT id, _change_type FROM table_changes('t', 3)") == [(5, "insert")]
     db.fails("FROM table_changes('t', 2)", "no longer has every commit")
+
+
+def test_consumers_keep_their_places_and_one_that_is_behind_is_named(db, warehouse):
+    def feed(name):
+        return f"INSERT INTO {name} SELECT id, email FROM new_changes('t', 'reader')"
+
+    def lagging(report):
+        fed = [detail for _, item, _, detail in report if item == "table fed by it"]
+        return {detail.split()[0]: "behind" in detail for detail in fed}
+
+    people(db, LAYOUTS["vectors"])
+    for name in ("early", "late"):
+        db.run(f"CREATE TABLE {name} (id INT, email TEXT); {feed(name)}")
+    db.run(f"INSERT INTO t (id) VALUES (4); {feed('early')}; OPTIMIZE t")
+    assert lagging(db.rows(f"{ERASE} DRY RUN")) == {"early": False, "late": True}
+    assert lagging(db.rows(ERASE)) == {"early": False, "late": True}
+    db.run("ERASE FROM early WHERE id > 9; ERASE FROM late WHERE id > 9")
+    db.run(f"INSERT INTO t (id) VALUES (5); {feed('early')}")
+    assert db.column("SELECT id FROM early ORDER BY 1") == [1, 2, 3, 4, 5]
+    db.fails(feed("late"), "ERASE .* start again")
+    assert left(warehouse) == []
 
 
 def test_a_session_that_remembers_the_old_files_does_not_write_their_names_again(db, table):

@@ -4,26 +4,14 @@
 
 #include "base/uri.h"
 #include "command/commands.h"
-#include "command/table/borrowers.h"
-#include "engine/results/report.h"
 #include "log/erased_history.h"
 #include "log/files/vectors.h"
 #include "protocol/property.h"
 #include "sql/expression_text.h"
 #include "store/cache/cache.h"
 
-#include <inttypes.h>
-
 /* Each attempt searches the table again. */
-enum { MOST_ATTEMPTS = 50, NAMES_SHOWN = 5 };
-
-typedef struct {
-    const char *found; /* where; NULL if nowhere, and then nothing is done */
-    int64_t rows, rewritten_files, outside_files, first_version;
-    erasure_counts deleted;
-    erasure_plan plan;
-    borrower_list clones;
-} outcome;
+enum { MOST_ATTEMPTS = 50 };
 
 static silt_status check_allowed(const erasure *e, silt_error *err) {
     const session_table *table = &e->table;
@@ -86,10 +74,10 @@ static silt_status add_mark(const erasure *e, txn_change *change, silt_error *er
     return SILT_OK;
 }
 
-static silt_status survey(erasure *e, outcome *out, row_sets *files, silt_error *err) {
+static silt_status survey(erasure *e, erase_outcome *out, row_sets *files, silt_error *err) {
     TRY(check_allowed(e, err));
     TRY(erase_find_rows(e, err));
-    *out = (outcome){.found = "the latest version", .rows = e->edit.deleted};
+    *out = (erase_outcome){.found = "the latest version", .rows = e->edit.deleted};
     if (out->rows == 0 || e->statement->erase.dry_run)
         TRY(erasure_plan_make(e->table.snapshot, e->c->mem, &out->plan, err));
     if (out->rows == 0) TRY(erase_find_traces(e, &out->plan, &out->found, err));
@@ -105,7 +93,7 @@ static silt_status survey(erasure *e, outcome *out, row_sets *files, silt_error 
 }
 
 /* It logs no predicate and no change data. */
-static silt_status commit_rows(erasure *e, outcome *out, silt_error *err) {
+static silt_status commit_rows(erasure *e, erase_outcome *out, silt_error *err) {
     arena *mem = e->c->mem;
     row_sets files;
     TRY(survey(e, out, &files, err));
@@ -125,7 +113,7 @@ static silt_status commit_rows(erasure *e, outcome *out, silt_error *err) {
 
 /* The first commit names the files that it removed, so the log will start at this one. It restates
  * the metadata, which stops every writer that began before it: the plan may hold their files. */
-static silt_status commit_end(erasure *e, outcome *out, silt_error *err) {
+static silt_status commit_end(erasure *e, erase_outcome *out, silt_error *err) {
     TRY(erasure_plan_make(e->table.snapshot, e->c->mem, &out->plan, err));
     txn_change end = {.operation = ERASE_OPERATION " END",
                       .metadata = snapshot_metadata(e->table.snapshot)};
@@ -135,8 +123,8 @@ static silt_status commit_end(erasure *e, outcome *out, silt_error *err) {
     return session_commit_now(e->c->session, &e->table, err);
 }
 
-static silt_status until_it_lands(erasure *e, outcome *out,
-                                  silt_status (*step)(erasure *, outcome *, silt_error *),
+static silt_status until_it_lands(erasure *e, erase_outcome *out,
+                                  silt_status (*step)(erasure *, erase_outcome *, silt_error *),
                                   silt_error *err) {
     int retries = session_settings(e->c->session)->commit_retries;
     for (int attempt = 0;; attempt++) {
@@ -148,7 +136,7 @@ static silt_status until_it_lands(erasure *e, outcome *out,
 
 /* --- Deleting --- */
 
-static silt_status find_clones(const erasure *e, outcome *out, silt_error *err) {
+static silt_status find_clones(const erasure *e, erase_outcome *out, silt_error *err) {
     borrower_list all;
     TRY(borrowers_find(e->c, (borrower_search){true, e->statement->erase.dry_run}, &all, err));
     out->clones = borrowers_of(e->c, &all, e->table.location);
@@ -164,12 +152,12 @@ static silt_status renew_manifest(const erasure *e, silt_error *err) {
         e->c->files, location_join(e->c->mem, e->table.location, STR(MANIFEST_FOLDER)), err);
 }
 
-static silt_status clear_cache(const erasure *e, const outcome *o, silt_error *err) {
+static silt_status clear_cache(const erasure *e, const erase_outcome *o, silt_error *err) {
     if (location_is_local(e->table.location) && o->outside_files == 0) return SILT_OK;
     return cache_clear(store_cache(e->c->files), err);
 }
 
-static silt_status delete_past(erasure *e, outcome *out, silt_error *err) {
+static silt_status delete_past(erasure *e, erase_outcome *out, silt_error *err) {
     command *c = e->c;
     TRY(until_it_lands(e, out, commit_end, err));
     TRY(find_clones(e, out, err));
@@ -182,7 +170,7 @@ static silt_status delete_past(erasure *e, outcome *out, silt_error *err) {
     return erasure_run(e->table.snapshot, &out->plan, &out->deleted, err);
 }
 
-static silt_status run(erasure *e, outcome *out, silt_error *err) {
+static silt_status run(erasure *e, erase_outcome *out, silt_error *err) {
     TRY(until_it_lands(e, out, commit_rows, err));
     if (!out->found) {
         TRY(erasure_delete_folders(e->table.log, &out->plan, err));
@@ -197,7 +185,7 @@ static silt_status run(erasure *e, outcome *out, silt_error *err) {
                      STR_ARG(e->table.name), err->message);
 }
 
-static silt_status dry_run(erasure *e, outcome *out, silt_error *err) {
+static silt_status dry_run(erasure *e, erase_outcome *out, silt_error *err) {
     row_sets files;
     history_entries versions;
     TRY(survey(e, out, &files, err));
@@ -210,73 +198,14 @@ static silt_status dry_run(erasure *e, outcome *out, silt_error *err) {
     return SILT_OK;
 }
 
-/* --- The report. It names no file of the table, since a folder's name may hold a value. --- */
-
-static void add_line(report *r, const char *result, const char *item, int64_t count, str detail) {
-    report_text(r, str_from(result));
-    report_text(r, str_from(item));
-    if (count >= 0) report_int(r, count);
-    else report_null(r);
-    report_text(r, detail);
-}
-
-static void report_removed(const erasure *e, const outcome *o, report *r) {
-    arena *mem = e->c->mem;
-    bool dry = e->statement->erase.dry_run;
-    const char *removed = dry ? "would remove" : "removed";
-    add_line(r, removed, "rows", o->rows,
-             !o->found ? STR("no trace of such rows is in the table, so its versions stay")
-             : o->rows ? STR_NULL
-                       : str_format(mem, "traces are, or may be, in %s", o->found));
-    if (!o->found) return;
-    add_line(r, dry ? "would rewrite" : "rewrote", "data files", o->rewritten_files,
-             STR("those with such rows, or with a deletion vector"));
-    add_line(r, removed, "old files", (int64_t)o->deleted.data_files,
-             STR("data, change and deletion vector files that are not in use"));
-    add_line(r, removed, "log files", (int64_t)o->deleted.log_files, STR_NULL);
-    add_line(r, removed, "versions", (int64_t)o->deleted.versions,
-             str_format(mem, "all before version %" PRId64 "; DESCRIBE HISTORY still lists them",
-                        o->first_version));
-}
-
-static void report_out_of_reach(const erasure *e, const outcome *o, report *r) {
-    static const char OUT[] = "cannot reach";
-    arena *mem = e->c->mem;
-    for (size_t i = 0; i < o->clones.count; i++)
-        add_line(r, OUT, "shallow clone", 1,
-                 str_format(mem, "%.*s keeps its rows: run ERASE on it too",
-                            STR_ARG(o->clones.items[i].name)));
-    if (o->outside_files)
-        add_line(r, OUT, "files outside the table", o->outside_files,
-                 STR("it is a shallow clone: run ERASE on its source too"));
-    const str_list *unknown = &o->plan.unknown;
-    if (unknown->count)
-        add_line(r, OUT, "other files in its folder", (int64_t)unknown->count,
-                 str_join(mem, unknown->items,
-                          unknown->count < NAMES_SHOWN ? unknown->count : NAMES_SHOWN, ", "));
-    if (!location_is_local(e->table.location))
-        add_line(r, OUT, "old object versions", -1,
-                 STR("a bucket with versioning or soft delete keeps deleted objects, and other "
-                     "machines' caches may"));
-    add_line(r, OUT, "copies", -1,
-             STR("backups, exports, files that were loaded, tables made from this one, and clones "
-                 "outside the warehouse"));
-}
-
 silt_status command_erase(command *c, const sql_statement *statement, silt_error *err) {
-    static const report_column columns[] = {
-        {"result", "VARCHAR"}, {"item", "VARCHAR"}, {"count", "BIGINT"}, {"detail", "VARCHAR"}};
     erasure e = {.c = c, .statement = statement, .label = sql_table_label(&statement->target)};
-    outcome o;
+    erase_outcome o;
     TRY(session_check_no_transaction(c->session, "ERASE", err));
     TRY((statement->erase.dry_run ? command_read_table : command_write_table)(c, &statement->target,
                                                                               &e.table, err));
     TRY(command_bind(c, sql_shorten_qualifiers(c->mem, statement->erase.where, &statement->target),
                      &e.condition, err));
     TRY((statement->erase.dry_run ? dry_run : run)(&e, &o, err));
-    report *r = report_new(c->engine, columns, COUNT_OF(columns));
-    report_removed(&e, &o, r);
-    report_out_of_reach(&e, &o, r);
-    c->answer = report_sql(r);
-    return SILT_OK;
+    return erase_report(&e, &o, err);
 }
