@@ -120,11 +120,14 @@ AdbcStatusCode connection_read_text(connection *self, const char *sql, char **ou
     text_rows row;
     text_rows_open(&row, result, SILT_VALUES_TEXT);
     text_value value = text_rows_next(&row) ? text_rows_get(&row, 0) : (text_value){0};
-    *out = value.ptr ? strndup(value.ptr, value.len) : NULL;
+    char *text = value.ptr ? strndup(value.ptr, value.len) : NULL;
     silt_error failure;
     silt_status status = text_rows_close(&row, &failure);
     silt_result_free(result);
-    return adbc_outcome(status, &failure, error);
+    AdbcStatusCode outcome = adbc_outcome(status, &failure, error);
+    if (outcome == ADBC_STATUS_OK) *out = text;
+    else free(text);
+    return outcome;
 }
 
 static AdbcStatusCode use(connection *self, const char *catalog, const char *schema,

@@ -56,7 +56,7 @@ AdbcStatusCode stream_of_nothing(struct ArrowArrayStream *out, struct AdbcError 
     return batches_finish(&none, out, error);
 }
 
-static AdbcStatusCode read_failure(struct ArrowArrayStream *source, struct AdbcError *error) {
+AdbcStatusCode stream_failure(struct ArrowArrayStream *source, struct AdbcError *error) {
     AdbcStatusCode status = ADBC_STATUS_INVALID_DATA;
     (void)stream_error(source, &status);
     return adbc_fail(error, status, "could not read an Arrow stream: %s",
@@ -66,7 +66,7 @@ static AdbcStatusCode read_failure(struct ArrowArrayStream *source, struct AdbcE
 static AdbcStatusCode read_all(batches *self, struct ArrowArrayStream *source,
                                struct AdbcError *error) {
     if (!self->schema.release && source->get_schema(source, &self->schema) != 0)
-        return read_failure(source, error);
+        return stream_failure(source, error);
     for (;;) {
         if (self->count == self->capacity) {
             size_t capacity = 2 * self->capacity + 4;
@@ -76,7 +76,7 @@ static AdbcStatusCode read_all(batches *self, struct ArrowArrayStream *source,
             self->capacity = capacity;
         }
         struct ArrowArray *next = &self->items[self->count];
-        if (source->get_next(source, next) != 0) return read_failure(source, error);
+        if (source->get_next(source, next) != 0) return stream_failure(source, error);
         if (!next->release) return ADBC_STATUS_OK;
         self->count++;
         self->rows += next->length;

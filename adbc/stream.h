@@ -9,6 +9,8 @@
 /* Holds a reference to `source`, and keeps a failure for stream_error. */
 AdbcStatusCode stream_of_rows(rows *source, struct ArrowArrayStream *out, struct AdbcError *error);
 const struct AdbcError *stream_error(struct ArrowArrayStream *stream, AdbcStatusCode *status);
+/* Why a call on any stream has just failed. */
+AdbcStatusCode stream_failure(struct ArrowArrayStream *source, struct AdbcError *error);
 /* No columns and no rows. */
 AdbcStatusCode stream_of_nothing(struct ArrowArrayStream *out, struct AdbcError *error);
 

@@ -129,25 +129,15 @@ static void field_free(field *self) {
     Py_XDECREF(self->convert);
 }
 
-static PyObject *read_columns(field *table, const struct ArrowSchema *type,
-                              const struct ArrowArray *batch, int64_t limit) {
-    struct ArrowArrayView view = {0};
-    struct ArrowError error = {0};
-    PyObject *columns = NULL;
-    if (ArrowArrayViewInitFromSchema(&view, type, &error) == 0 &&
-        ArrowArrayViewSetArray(&view, batch, &error) == 0) {
-        field_attach(table, &view);
-        columns = PyList_New(view.n_children);
-    } else {
-        module_misuse(error.message);
-    }
-    int64_t end = view.offset + (view.length < limit ? view.length : limit);
-    for (int64_t i = 0; columns && i < view.n_children; i++) {
-        PyObject *column = values_between(&table->children[i], view.offset, end);
+static PyObject *read_columns(field *table, const struct ArrowArrayView *view, int64_t limit) {
+    field_attach(table, view);
+    PyObject *columns = PyList_New(view->n_children);
+    int64_t end = view->offset + (view->length < limit ? view->length : limit);
+    for (int64_t i = 0; columns && i < view->n_children; i++) {
+        PyObject *column = values_between(&table->children[i], view->offset, end);
         if (column) PyList_SetItem(columns, i, column);
         else Py_CLEAR(columns);
     }
-    ArrowArrayViewReset(&view);
     return columns;
 }
 
@@ -156,10 +146,16 @@ PyObject *decode_columns(const struct ArrowSchema *schema, const struct ArrowArr
     struct ArrowSchema type;
     if (ArrowSchemaDeepCopy(schema, &type) != 0) return PyErr_NoMemory();
     PyObject *values = PyImport_ImportModule("silt._values"), *columns = NULL;
+    struct ArrowArrayView view = {0};
+    struct ArrowError error = {0};
     field table = {0};
-    if (values && field_prepare(&table, values, &type, NULL))
-        columns = read_columns(&table, &type, batch, limit);
+    if (values && field_prepare(&table, values, &type, NULL)) {
+        bool is_viewed = ArrowArrayViewInitFromSchema(&view, &type, &error) == 0 &&
+                         ArrowArrayViewSetArray(&view, batch, &error) == 0;
+        columns = is_viewed ? read_columns(&table, &view, limit) : module_misuse(error.message);
+    }
     field_free(&table);
+    ArrowArrayViewReset(&view);
     Py_XDECREF(values);
     type.release(&type);
     return columns;
