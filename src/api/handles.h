@@ -20,6 +20,8 @@ MUST_CHECK silt_status api_begin(silt_session *handle, command *out, silt_error 
 /* Ends the statement with the command's `status`, and runs its answer. `out` may be NULL. */
 MUST_CHECK silt_status api_finish(silt_session *handle, command *c, silt_status status,
                                   silt_result **out, silt_error *err);
+/* After a statement that ended a transaction, makes the changes that waited for it to commit. */
+MUST_CHECK silt_status api_catch_up(silt_session *handle, silt_error *err);
 /* Computes and drops the rows that are left. */
 MUST_CHECK silt_status api_drain_result(silt_result *result, silt_error *err);
 /* Stops the open result, if any. Reading it further gives an error that says `why`. */

@@ -1,6 +1,7 @@
 /* Finds the code of a statement. */
 #include "command/commands.h"
 #include "command/insert/consumption.h"
+#include "command/table/postponed.h"
 #include "session/lifecycle.h"
 #include "session/names.h"
 
@@ -50,7 +51,7 @@ static const struct {
     [SQL_SHOW_DEFINITIONS] = {command_show_definitions, ALWAYS_OURS},
     [SQL_SHOW_CREATE_DEFINITION] = {command_show_definition, ALWAYS_OURS},
 
-    [SQL_CREATE_TABLE] = {command_create, BY_NEW_TABLE},
+    [SQL_CREATE_TABLE] = {command_create_or_remake, BY_NEW_TABLE},
     [SQL_CLONE] = {command_clone, ALWAYS_OURS},
     [SQL_ALTER_TABLE] = {command_alter, BY_TABLE},
     [SQL_SHOW_PROPERTIES] = {command_show_properties, ALWAYS_OURS},

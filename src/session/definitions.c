@@ -1,6 +1,7 @@
 #include "session/definitions.h"
 
 #include "catalog/atomic/catalog.h"
+#include "session/postponed.h"
 #include "session/state.h"
 
 bool definitions_kept_in(const schema_name *place, catalog_kind kind) {
@@ -20,6 +21,11 @@ silt_status definitions_get(session *s, const schema_name *place, catalog_kind k
     *json = STR_NULL;
     if (!definitions_kept_in(place, kind)) return SILT_OK;
     arena *mem = s->work.mem;
+    const postponed_change *waiting = postponed_definition(s, place, kind, name);
+    if (waiting) {
+        *json = str_copy(mem, waiting->json);
+        return SILT_OK;
+    }
     str key = memory_key(s, place, kind, name), *known = map_get(&s->work.definitions, key), found;
     if (!known) {
         catalog *c = place->in->catalog;
@@ -44,8 +50,18 @@ silt_status definitions_list(session *s, const schema_name *place, catalog_kind 
     *out = (str_list){0};
     if (!definitions_kept_in(place, kind)) return SILT_OK;
     catalog *c = place->in->catalog;
-    silt_status status = c->ops->list_definitions(c, place->schema, kind,
-                                                  engine_statement_memory(s->engine), out, err);
+    arena *mem = engine_statement_memory(s->engine);
+    str_list stored = {0};
+    silt_status status = c->ops->list_definitions(c, place->schema, kind, mem, &stored, err);
+    for (size_t i = 0; i < stored.count; i++)
+        if (!postponed_definition(s, place, kind, stored.items[i]))
+            VEC_PUSH(mem, out, stored.items[i]);
+    size_t count;
+    const postponed_change *changes = postponed_all(s, &count);
+    for (size_t i = 0; i < count; i++)
+        if (changes[i].json.ptr &&
+            postponed_definition(s, place, kind, changes[i].name) == &changes[i])
+            VEC_PUSH(mem, out, str_lower(mem, changes[i].name));
     return status == SILT_NOT_FOUND ? SILT_OK : status;
 }
 
@@ -54,20 +70,37 @@ silt_status definitions_check_changeable(session *s, const schema_name *place, s
     TRY(tables_check_changeable(s, place->in, name, err));
     atomic_schema *atomic;
     TRY(atomic_catalog_find(place->in->catalog, place->schema, &atomic, err));
-    return atomic ? SILT_OK : session_check_no_transaction(s, statement, err);
+    return atomic || postponed_applies(s) ? SILT_OK
+                                          : session_check_no_transaction(s, statement, err);
+}
+
+/* With absent `json`, it drops. */
+static silt_status change(session *s, const schema_name *place, catalog_kind kind, str name,
+                          str json, bool replace, silt_error *err) {
+    catalog *c = place->in->catalog;
+    atomic_schema *atomic = NULL;
+    if (postponed_applies(s)) TRY(atomic_catalog_find(c, place->schema, &atomic, err));
+    if (postponed_applies(s) && !atomic) {
+        str earlier = STR_NULL;
+        if (json.ptr && !replace) TRY(definitions_get(s, place, kind, name, &earlier, err));
+        if (earlier.ptr)
+            return error_set(err, SILT_EXISTS, NULL, "\"%.*s\" already exists", STR_ARG(name));
+        postponed_add(s, &(postponed_change){place->database, place->schema, name, .kind = kind,
+                                             .json = json, .replace = replace});
+        return SILT_OK;
+    }
+    const catalog_key key = {place->schema, kind, name};
+    map_remove(&s->work.definitions, memory_key(s, place, kind, name));
+    return json.ptr ? c->ops->put_definition(c, &key, json, replace, s->work.mem, err)
+                    : c->ops->drop_definition(c, &key, s->work.mem, err);
 }
 
 silt_status definitions_put(session *s, const schema_name *place, catalog_kind kind, str name,
                             str json, bool replace, silt_error *err) {
-    catalog *c = place->in->catalog;
-    map_remove(&s->work.definitions, memory_key(s, place, kind, name));
-    return c->ops->put_definition(c, &(catalog_key){place->schema, kind, name}, json, replace,
-                                  s->work.mem, err);
+    return change(s, place, kind, name, json, replace, err);
 }
 
 silt_status definitions_drop(session *s, const schema_name *place, catalog_kind kind, str name,
                              silt_error *err) {
-    catalog *c = place->in->catalog;
-    map_remove(&s->work.definitions, memory_key(s, place, kind, name));
-    return c->ops->drop_definition(c, &(catalog_key){place->schema, kind, name}, s->work.mem, err);
+    return change(s, place, kind, name, STR_NULL, false, err);
 }

@@ -3,6 +3,7 @@
 #include "catalog/warehouse.h"
 #include "engine/adapter/sink.h"
 #include "log/log.h"
+#include "session/postponed.h"
 #include "session/prepared.h"
 #include "session/state.h"
 #include "store/ahead.h"
@@ -63,6 +64,7 @@ silt_status session_open(str warehouse, bool read_only, session **out, silt_erro
     s->prepared.mem = arena_child(mem);
     s->work.mem = arena_child(mem);
     work_reset(&s->work);
+    s->postponed = postponed_new(mem);
     pthread_mutex_init(&s->trace.lock, NULL);
     silt_status status = start(s, warehouse, err);
     if (status == SILT_OK) *out = s;

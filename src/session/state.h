@@ -62,6 +62,7 @@ struct session {
 
     VEC(attachment *) attachments; /* the warehouse first */
     work work;
+    struct postponed *postponed;
 
     int argument_depth;
     struct consumption *consumption;

@@ -3,6 +3,7 @@
 #include "log/log.h"
 #include "protocol/definition.h"
 #include "protocol/feature.h"
+#include "session/postponed.h"
 #include "session/state.h"
 #include "txn/txn.h"
 
@@ -158,6 +159,10 @@ silt_status tables_by_path(session *s, str typed, named_table **out, silt_error 
 
 silt_status tables_by_name(session *s, const schema_name *place, str name, lookup_purpose purpose,
                            named_table **out, silt_error *err) {
+    const postponed_change *drop = postponed_table(s, place, name);
+    if (drop && !(drop->is_being_remade && purpose == LOOKUP_CREATE))
+        return error_set(err, SILT_NOT_FOUND, NULL,
+                         "table \"%.*s\" was dropped in this transaction", STR_ARG(name));
     arena *mem = s->work.mem;
     str key = name_key(engine_statement_memory(s->engine), place->database, place->schema, name);
     named_table *table = map_get(&s->work.names, key);
@@ -286,13 +291,21 @@ silt_status tables_write(session *s, named_table *table, bool may_create, sessio
 silt_status tables_list(session *s, const schema_name *place, bool certain, arena *mem,
                         catalog_entries *out, silt_error *err) {
     catalog *c = place->in->catalog;
-    *out = (catalog_entries){0};
-    TRY(c->ops->list_tables(c, place->schema, certain, mem, out, err));
+    catalog_entries all = {0};
+    TRY(c->ops->list_tables(c, place->schema, certain, mem, &all, err));
     for (size_t i = 0; i < s->work.named.count; i++) {
         const named_table *table = s->work.named.items[i];
         if (table->standing == NAME_CREATED && table->in == place->in &&
             str_eq_nocase(table->entry.schema, place->schema))
-            VEC_PUSH(mem, out, (catalog_entry){.name = table->entry.name});
+            VEC_PUSH(mem, &all, (catalog_entry){.name = table->entry.name});
+    }
+    *out = (catalog_entries){0};
+    map seen = {.mem = mem}; /* the catalog may have seen a new table's folder already */
+    for (size_t i = 0; i < all.count; i++) {
+        str name = all.items[i].name;
+        if (map_get(&seen, name) || postponed_table(s, place, name)) continue;
+        map_put(&seen, name, out);
+        VEC_PUSH(mem, out, all.items[i]);
     }
     return SILT_OK;
 }

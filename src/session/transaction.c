@@ -1,6 +1,7 @@
 /* The end of each statement, and BEGIN, COMMIT and ROLLBACK. */
 #include "catalog/atomic/catalog.h"
 #include "engine/scan.h"
+#include "session/postponed.h"
 #include "session/state.h"
 #include "txn/txn.h"
 
@@ -25,6 +26,7 @@ bool session_is_writing(const session *s) {
 
 silt_status session_check_no_transaction(const session *s, const char *statement, silt_error *err) {
     if (!session_in_transaction(s)) return SILT_OK;
+    postponed_note_refusal(s);
     return error_set(err, SILT_INVALID, "COMMIT or ROLLBACK first.",
                      "%s cannot run inside a transaction, since it could not be rolled back",
                      statement);
@@ -157,6 +159,7 @@ silt_status session_end_statement(session *s, silt_status status, write_hook *af
     /* Deleting the files of a rolled-back write must not itself be cancelled. */
     work_defer_interrupt(s);
     if (is_over) {
+        if (status != SILT_OK || ended != SILT_OK || s->work.rolled_back) postponed_forget(s);
         work_reset(&s->work);
         for (size_t i = 0; i < s->attachments.count; i++)
             atomic_catalog_end_transaction(s->attachments.items[i]->catalog);
