@@ -1,8 +1,10 @@
 """COPY INTO sets bad rows and files aside, rescues values, and remembers what it has loaded."""
 
 import gzip
+import itertools
 import json
 import random
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
@@ -11,7 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness import delta, tables
+from harness import delta, faults, tables
+from harness.session import Session
 
 COLUMNS = "(id INT NOT NULL, name STRING, born DATE)"
 ASIDE = "'badRecordsPath' = 'bad'"
@@ -129,6 +132,15 @@ def test_every_row_of_long_files_is_loaded_or_recorded(db, kind):
     assert [record["record"] for record in bad_records()] == bad
 
 
+def test_a_good_record_is_found_after_many_that_never_close(db):
+    tables.create(db, "(id INT)")
+    save("a.json", '{"id":\n' * 50_000 + '{"id": 1}\n')
+
+    db.run(load("JSON", "'mode' = 'DROPMALFORMED'"))
+
+    assert (db.column("FROM t"), db.warnings) == ([1], ["dropped 50000 bad rows"])
+
+
 def test_rows_that_fail_in_the_select_list_are_bad_too(db):
     tables.create(db, "(n BIGINT GENERATED ALWAYS AS IDENTITY, id INT, file STRING)")
     save("a.csv", "id\n" + "".join(f"{'x' * (n % 7 == 3)}{n}\n" for n in range(20)))
@@ -185,6 +197,45 @@ def test_a_bad_row_is_recorded_once_however_often_the_load_is_tried(db, connect)
     assert [record["record"] for record in bad_records()] == ["x", "z"]
 
 
+def load_until_killed(folder, nth):
+    session = Session(f"{folder}/warehouse")
+    faults.arm(folder, faults.Fault.KILL, nth)
+    session.run(
+        f"COPY INTO t FROM '{folder}/in' FILEFORMAT = CSV FORMAT_OPTIONS ('badRecordsPath' = '{folder}/bad')"
+    )
+
+
+@pytest.mark.slow
+def test_a_kill_at_any_step_neither_loses_nor_repeats_a_bad_row(tmp_path, monkeypatch):
+    for nth in itertools.count(1, 2):
+        folder = tmp_path / str(nth)
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        save("a.csv", "id\n1\nx\n")
+        save("b.csv", "id\ny\n2\n")
+        with Session(f"{folder}/warehouse") as db:
+            db.run("CREATE TABLE t (id INT)")
+            with faults.start(load_until_killed, folder, nth) as child:
+                child.communicate()
+            db.run(load("CSV", ASIDE))
+            assert db.column("FROM t ORDER BY 1") == [1, 2], nth
+        assert [record["record"] for record in bad_records()] == ["x", "y"], nth
+        if child.returncode != -signal.SIGKILL:
+            break
+    assert child.returncode == 0 and nth > 20
+
+
+def test_a_draft_of_bad_records_that_a_kill_left_is_removed(db):
+    tables.create(db, "(id INT)")
+    path = save("a.csv", "id\nx\n")
+    Path("bad").mkdir()
+    Path("bad/.silt-1.tmp").write_text(f'{{"path":"{path}","line":2,')
+
+    db.run(load("CSV", ASIDE))
+
+    assert [record["record"] for record in bad_records()] == ["x"]
+
+
 def test_bad_records_are_kept_apart_from_sources_and_tables(db):
     tables.create(db, "(id INT)")
     save("a.json", '{"id": 1}\nx\n')
@@ -225,6 +276,24 @@ def test_dropmalformed_drops_bad_rows_but_not_for_a_new_column(db):
     assert "dropped 3 bad rows" in db.warnings[-1]
     for mode in ("DROPMALFORMED", "PERMISSIVE"):
         db.fails(load("JSON", f"'mode' = '{mode}'"), 'line 1: .*no column "late"')
+
+
+def test_a_header_under_other_names_is_not_taken_for_a_bad_row(db):
+    tables.create(db, "(x INT, y INT)")
+    save("a.csv", "north,east\n1,2\n")
+
+    for options in (ASIDE, "'mode' = 'DROPMALFORMED'", "'mode' = 'PERMISSIVE'"):
+        db.fails(load("CSV", options), "header")
+
+
+def test_a_select_list_may_name_a_column_that_no_json_record_has(db):
+    tables.create(db, COLUMNS)
+    save("a.json", '{"id": 1}')
+
+    db.fails(load("JSON", source="(SELECT id, typo AS born FROM 'in')"), "typo")
+    db.run(load("JSON", source="(SELECT id, born FROM 'in')"))
+
+    assert db.rows("FROM t") == [(1, None, None)]
 
 
 def test_permissive_keeps_what_it_can_read_and_the_record(db):

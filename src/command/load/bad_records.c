@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-enum { NAME_BYTES = 100, BUFFER_BYTES = 1 << 20 };
+enum { NAME_BYTES = 100, BUFFER_BYTES = 1 << 20, START_BYTES = 32 << 10, MOST_TRIES = 5 };
 
 typedef struct {
     const load_file *file;
@@ -31,7 +31,7 @@ silt_status bad_records_check_path(const load *l, const session_table *table, si
 static str record_location(const load *l, const session_table *table, const load_file *file) {
     str location = file->stored.location;
     str identity =
-        str_format(l->mem, "%.*s %" PRId64 " %.*s", STR_ARG(snapshot_metadata(table->snapshot)->id),
+        str_format(l->mem, "%.*s %" PRId64 " %.*s", STR_ARG(location_real(l->mem, table->location)),
                    file->earlier_load, STR_ARG(location));
     strbuf name = {.mem = l->mem};
     str stem = str_clip(location_name(location), NAME_BYTES);
@@ -49,12 +49,16 @@ static silt_status flush(record_file *f, silt_error *err) {
     return SILT_OK;
 }
 
+static void start_record(strbuf *out, const load_file *file) {
+    strbuf_text(out, "{\"path\":");
+    json_quote(out, text_made_valid(out->mem, file->stored.location));
+}
+
 static silt_status add_record(void *context, const bad_row *row, const row_origin *origin,
                               silt_error *err) {
     record_file *f = context;
     strbuf *out = &f->lines;
-    strbuf_text(out, "{\"path\":");
-    json_quote(out, text_made_valid(out->mem, f->file->stored.location));
+    start_record(out, f->file);
     if (row->row < 0) strbuf_text(out, ",\"line\":null");
     else
         strbuf_format(out, ",\"line\":%" PRId64,
@@ -68,8 +72,8 @@ static silt_status add_record(void *context, const bad_row *row, const row_origi
 }
 
 /* With no batch, the one row stands for a corrupt file. */
-static silt_status write_file(const load *l, str location, const load_file *file, load_batch *b,
-                              const bad_row *rows, size_t count, silt_error *err) {
+static silt_status try_file(const load *l, str location, const load_file *file, load_batch *b,
+                            const bad_row *rows, size_t count, silt_error *err) {
     record_file f = {.file = file};
     TRY(store_upload_open(l->command->files, location, UPLOAD_REPLACE, &f.upload, err));
     f.lines.mem = arena_new();
@@ -80,6 +84,39 @@ static silt_status write_file(const load *l, str location, const load_file *file
     if (status == SILT_OK) return store_upload_finish(f.upload, NULL, err);
     store_upload_abort(f.upload);
     return status;
+}
+
+/* A rival load of the same file may take our draft for a dead one. */
+static silt_status write_file(const load *l, str location, const load_file *file, load_batch *b,
+                              const bad_row *rows, size_t count, silt_error *err) {
+    for (int tries = 1;; tries++) {
+        silt_status status = try_file(l, location, file, b, rows, count, err);
+        if (status != SILT_NOT_FOUND || tries == MOST_TRIES) return status;
+    }
+}
+
+/* On a local disk, a kill may have left a hidden draft of the records of one of these files. */
+static silt_status find_drafts(const load *l, const load_files *files, str_list *out,
+                               silt_error *err) {
+    store_entries entries = {0};
+    if (!location_is_local(l->bad_records_path)) return SILT_OK;
+    TRY(store_list(l->command->files, l->bad_records_path,
+                   &(store_listing){.prefix = STR(".silt-")}, l->mem, &entries, err));
+    for (size_t i = 0; i < entries.count; i++) {
+        store_read draft = {.location =
+                                location_join(l->mem, l->bad_records_path, entries.items[i].name),
+                            .length = START_BYTES,
+                            .optional = true};
+        TRY(store_get_many(l->command->files, &draft, 1, l->mem, err));
+        strbuf start = {.mem = l->mem};
+        for (size_t k = 0; k < files->count; k++) {
+            start.len = 0;
+            start_record(&start, &files->items[k]);
+            if (str_has_prefix(draft.body, strbuf_str(&start)))
+                VEC_PUSH(l->mem, out, draft.location);
+        }
+    }
+    return SILT_OK;
 }
 
 static silt_status write_batch(load_batch *b, const session_table *table, map *written,
@@ -109,6 +146,7 @@ silt_status bad_records_write(load *l, const session_table *table, const load_fi
     }
     /* What an earlier attempt recorded of a file that has been mended since. */
     str_list stale = {0};
+    TRY(find_drafts(l, files, &stale, err));
     for (size_t i = 0; i < files->count; i++) {
         str location = record_location(l, table, &files->items[i]);
         if (!map_get(&written, location)) VEC_PUSH(l->mem, &stale, location);

@@ -33,6 +33,7 @@ typedef struct {
     char last;       /* not counting white space */
     size_t fallback; /* before the first line that could start the next record; 0 if none */
     bool is_broken;
+    bool stops_early; /* at the fallback, so that many broken lines are not searched many times */
 } outline;
 
 /* At the end of a line inside a value. True if the next one cannot belong to it. */
@@ -41,7 +42,7 @@ static bool next_line_is_new(outline *o, str text, size_t at) {
     if (first == text.len || first - at - 1 > o->indent || is_among(text.ptr[first], "\"}],\r\n"))
         return false;
     if (!o->fallback) o->fallback = at;
-    return o->is_broken || !is_among(o->last, "[,:") || o->depth > LIMIT_JSON_DEPTH;
+    return o->is_broken || o->stops_early || !is_among(o->last, "[,:");
 }
 
 /* Just past the value's closing bracket; if there is none, `is_broken` is set. */
@@ -68,11 +69,12 @@ static size_t end_of_brackets(const text_input *in, outline *o) {
 }
 
 /* What is no object runs to the end of its line, as does one with other text after it. */
-static size_t measure_alone(const text_input *in, size_t indent) {
+static size_t measure_alone(const text_input *in, size_t indent, size_t *searched) {
     if (in->window.ptr[0] != '{') return end_of_line(in, 0);
-    outline o = {.indent = indent};
+    outline o = {.indent = indent, .stops_early = *searched > 0};
     size_t end = end_of_brackets(in, &o);
     if (end == UNSETTLED) return end;
+    if (o.is_broken && end > *searched) *searched = end;
     if (o.is_broken && o.fallback) return o.fallback;
     size_t next = skip(in->window, end, " \t,");
     if (next == in->window.len) return in->ended ? end : UNSETTLED;
@@ -130,9 +132,11 @@ silt_status json_take_record(text_input *in, json_record *out, silt_error *err) 
         if (!is_bracket) break;
         text_take(in, 1);
     }
-    while ((length = out->in_array ? measure_element(in) : measure_alone(in, indent)) == UNSETTLED)
+    while ((length = out->in_array ? measure_element(in)
+                                   : measure_alone(in, indent, &out->searched)) == UNSETTLED)
         TRY(text_extend(in, err));
     if (length == 0) return broken_array(in, err);
+    out->searched -= length < out->searched ? length + 1 : out->searched; /* and its line end */
     out->line = in->line;
     out->text = str_trim(text_take(in, length));
     text_take(in, skip(in->window, 0, " \t,"));

@@ -8,7 +8,9 @@
 typedef struct {
     str text; /* absent at the end of the file */
     int64_t line;
-    bool in_array; /* keep it from one call to the next */
+    /* Kept from one call to the next: */
+    bool in_array;
+    size_t searched; /* how far ahead a broken record's end has been looked for */
 } json_record;
 
 /* Takes what should be the next object, without parsing it. SILT_CORRUPT for a broken array. */

@@ -104,6 +104,20 @@ static void add_folder_values(const load *l, const load_file *file, load_layout 
     }
 }
 
+/* JSON leaves out what has no value, so a list may name a column of the table that no record has.
+ */
+static void add_absent_keys(const load *l, load_layout *layout) {
+    for (size_t i = 0; l->format == &LOAD_JSON && i < l->selection.passed.count; i++) {
+        str name = l->selection.passed.items[i].column;
+        if (!str_eq_nocase(name, l->selection.passed.items[i].output) ||
+            str_has_prefix(name, STR("_")) || str_eq_nocase(name, l->rescued_column) ||
+            !fields_find(&l->schema->fields, name) || has_column(layout, name))
+            continue;
+        VEC_PUSH(l->mem, &layout->columns,
+                 (load_column){.target = load_target_of(l, name), .cell = "CAST(NULL AS VARCHAR)"});
+    }
+}
+
 static silt_status check_columns(const load *l, const load_layout *layout, silt_error *err) {
     map names = {.mem = l->mem};
     for (size_t i = 0; i < layout->columns.count; i++) {
@@ -137,6 +151,7 @@ static silt_status add_to_batch(load *l, map *by_layout, const load_file *file, 
                                 silt_error *err) {
     if (l->format->complete) l->format->complete(l, layout);
     add_folder_values(l, file, layout);
+    add_absent_keys(l, layout);
     str key = layout_key(l->mem, layout);
     load_batch *b = map_get(by_layout, key);
     if (!b) {

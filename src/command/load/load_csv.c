@@ -151,7 +151,9 @@ static silt_status name_by_position(csv *f, silt_error *err) {
         const schema_field *field = load_field(l, f->names.items[i]);
         telling |= field && field->type->kind != TYPE_STRING;
     }
-    /* A header under other names fails a cast, unless all the columns are text. */
+    /* A header under other names fails a cast, unless all the columns are text or bad values are
+     * let through. */
+    telling &= !load_salvages(l);
     bool fits = f->names.count == count;
     if (f->header == HEADER_UNKNOWN && (!telling || !fits || l->select_list.ptr))
         return error_set(

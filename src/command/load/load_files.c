@@ -17,38 +17,47 @@ typedef struct {
     size_t nested;   /* files in folders that were not entered */
 } search;
 
-/* Spark's {a,b} is fnmatch's @(a|b), which makes a round bracket special too. */
-static const char *fnmatch_pattern(arena *mem, str pattern) {
-    strbuf out = {.mem = mem};
-    int depth = 0;
-    for (size_t i = 0; i < pattern.len; i++) {
-        char c = pattern.ptr[i];
-        if (c == '{') {
-            depth++;
-            strbuf_text(&out, "@(");
-        } else if (depth > 0 && (c == '}' || c == ',')) {
-            depth -= c == '}';
-            strbuf_char(&out, c == '}' ? ')' : '|');
-        } else {
-            if (c == '(' || c == ')' || c == '|') strbuf_char(&out, '\\');
-            strbuf_char(&out, c);
-        }
-    }
-    return strbuf_str(&out).ptr;
-}
-
 static size_t count_braces(str pattern) {
     size_t count = 0;
     for (str before; str_cut(pattern, '{', &before, &pattern);) count++;
     return count;
 }
 
-static bool name_matches(const char *pattern, const char *name) {
+static bool matches_without_braces(const char *pattern, const char *name) {
     const char *any_depth = strstr(pattern, "**/");
-    if (!any_depth)
-        return fnmatch(pattern, name, FNM_EXTMATCH | FNM_PATHNAME | FNM_LEADING_DIR) == 0;
-    return fnmatch(pattern, name, FNM_EXTMATCH) == 0 ||
-           (any_depth == pattern && fnmatch(pattern + strlen("**/"), name, FNM_EXTMATCH) == 0);
+    if (!any_depth) return fnmatch(pattern, name, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+    return fnmatch(pattern, name, 0) == 0 ||
+           (any_depth == pattern && fnmatch(pattern + strlen("**/"), name, 0) == 0);
+}
+
+/* The comma or closing brace that ends the choice at `at`; NULL if there is none. */
+static const char *end_of_choice(const char *at) {
+    for (int depth = 0; *at; at++) {
+        if (depth == 0 && (*at == ',' || *at == '}')) return at;
+        depth += (*at == '{') - (*at == '}');
+    }
+    return NULL;
+}
+
+/* fnmatch has no {a,b} that every system knows, so each choice is tried in turn. */
+static bool name_matches(const char *pattern, const char *name) {
+    const char *open = strchr(pattern, '{'), *close = open;
+    while (close && *close != '}') close = end_of_choice(close + 1);
+    if (!close) return matches_without_braces(pattern, name);
+    arena *mem = arena_new();
+    int before = (int)(open - pattern);
+    /* Looking at the start first keeps the choices of many groups from multiplying. */
+    const char *start = str_format(mem, "%.*s*", before, pattern).ptr;
+    bool may_match = fnmatch(start, name, 0) == 0 || matches_without_braces(start, name);
+    bool found = false;
+    for (const char *at = open, *end; may_match && !found && at != close; at = end) {
+        end = end_of_choice(at + 1);
+        str chosen =
+            str_format(mem, "%.*s%.*s%s", before, pattern, (int)(end - at - 1), at + 1, close + 1);
+        found = name_matches(chosen.ptr, name);
+    }
+    arena_free(mem);
+    return found;
 }
 
 /* Like Spark, passes over names that start with "_" or ".", and over folders but name=value ones.
@@ -142,10 +151,10 @@ static silt_status find_in_source(search *s, const sql_copy *copy, load_files *o
         if (str_has_prefix(pattern, STR("/"))) pattern = str_skip(pattern, 1);
     }
     if (location_is_local(s->folder)) TRY(store_stat(s->command->files, s->folder, &entry, err));
-    if (count_braces(pattern) > LIMIT_PATTERN_BRACES) /* fnmatch recurses for each */
+    if (count_braces(pattern) > LIMIT_PATTERN_BRACES) /* matching recurses for each */
         return error_set(err, SILT_LIMIT, NULL, "the pattern has more braces than the limit of %d",
                          LIMIT_PATTERN_BRACES);
-    if (pattern.ptr) s->pattern = fnmatch_pattern(mem, pattern);
+    if (pattern.ptr) s->pattern = str_cstr(mem, pattern);
     return list_files(s, out, err);
 }
 

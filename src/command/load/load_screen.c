@@ -16,6 +16,8 @@ void batch_note(load_batch *b, int64_t row, silt_status status, const silt_error
     if (row < 0 || (size_t)(row >> ROW_BITS) >= b->files.count) return;
     /* To drop rows for a column that the table lacks would be to lose them all. */
     bool is_fatal = !l->sets_aside || (status == SILT_INVALID && !l->bad_records_path.ptr);
+    /* If it is a header after all, the other rows' values would go to the wrong columns. */
+    is_fatal |= b->layout.first_row_hint && row_in_file(row) == 0;
     pthread_mutex_lock(&b->lock);
     if (is_fatal && (b->first_status == SILT_OK || row < b->first_row)) {
         b->first_row = row;
