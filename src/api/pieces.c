@@ -6,6 +6,9 @@
 
 static silt_status plan(command *c, const char *sql, size_t least, silt_error *err) {
     TRY(session_check_alive(c->session, err));
+    if (session_settings(c->session)->is_spark)
+        return error_set(err, SILT_UNSUPPORTED, "SET dialect = 'duckdb'.",
+                         "a statement in the Spark dialect cannot be spread over processes");
     str script = str_copy(c->mem, str_from(sql)), text, more;
     if (!str_is_utf8(script) || !sql_next_statement(&script, &text) ||
         sql_next_statement(&script, &more))

@@ -1,6 +1,7 @@
 /* The public functions on sessions and statements. */
 #include "api/handles.h"
 #include "base/bounds.h"
+#include "command/dialect.h"
 #include "command/functions.h"
 #include "engine/arrow/source.h"
 #include "session/lifecycle.h"
@@ -69,6 +70,11 @@ size_t silt_statement_length(const char *sql, size_t size) {
     return sql_statement_length((str){sql, size});
 }
 
+size_t silt_statement_length_in(const silt_session *session, const char *sql, size_t size) {
+    bool is_spark = session_settings(session->session)->is_spark;
+    return (is_spark ? spark_statement_length : sql_statement_length)((str){sql, size});
+}
+
 silt_status api_begin(silt_session *handle, command *out, silt_error *err) {
     if (api_was_forked(handle))
         return error_set(err, SILT_INVALID, "Open a new session in the child process.",
@@ -82,7 +88,7 @@ silt_status api_begin(silt_session *handle, command *out, silt_error *err) {
     return SILT_OK;
 }
 
-static silt_status start_statement(command *c, str text, const silt_param *params,
+static silt_status start_statement(command *c, str text, bool is_spark, const silt_param *params,
                                    size_t param_count, silt_error *err) {
     if (text.len > LIMIT_STATEMENT_BYTES)
         return error_set(err, SILT_LIMIT, "Load large data from a file.",
@@ -93,22 +99,29 @@ static silt_status start_statement(command *c, str text, const silt_param *param
                          "the statement is not valid UTF-8");
     TRY(reserve_refill(text.len, err));
     text = str_copy(c->mem, text); /* a streaming result outlives the caller's text */
-    if (param_count) {
-        sql_arguments arguments = {0};
-        TRY(sql_parameter_arguments(c->mem, params, param_count, &arguments, err));
-        TRY(sql_bind_parameters(c->mem, text, &arguments, &text, err));
-    }
+    sql_arguments arguments = {0};
     sql_statement *statement;
+    TRY(sql_parameter_arguments(c->mem, params, param_count, &arguments, err));
+    if (is_spark) {
+        TRY(dialect_read_spark(c, (spark_text){text, params, param_count}, &statement, err));
+        return statement ? command_run(c, statement, err) : SILT_OK;
+    }
+    if (param_count) TRY(sql_bind_parameters(c->mem, text, &arguments, &text, err));
     TRY(sql_parse(c->mem, text, &statement, err));
     return command_run(c, statement, err);
 }
 
 silt_status silt_run(silt_session *session, const char *sql, const silt_param *params,
                      size_t param_count, silt_result **out, silt_error *error) {
-    str script = str_from(sql), text = STR_NULL, next;
-    bool has_text = sql_next_statement(&script, &text);
-    for (bool is_first = true;; text = next, is_first = false) {
-        bool is_last = !has_text || !sql_next_statement(&script, &next);
+    str script = str_from(sql), text;
+    bool is_duckdb = str_has_prefix(script, STR(SILT_DUCKDB_SQL));
+    for (bool is_first = true;; is_first = false) {
+        /* The statement before may have changed the dialect. */
+        bool is_spark = !is_duckdb && session_settings(session->session)->is_spark;
+        bool has_text = (is_spark ? spark_next_statement : sql_next_statement)(&script, &text);
+        for (script = sql_skip_space(script); str_has_prefix(script, STR(";"));)
+            script = sql_skip_space(str_skip(script, 1));
+        bool is_last = script.len == 0;
         if (param_count && (!is_last || !has_text))
             return error_set(error, SILT_INVALID, "Run the statements one at a time.",
                              "parameters need exactly one statement");
@@ -118,7 +131,7 @@ silt_status silt_run(silt_session *session, const char *sql, const silt_param *p
                                   error));
         TRY(api_begin(session, &c, error));
         silt_status status =
-            has_text ? start_statement(&c, text, params, param_count, error) : SILT_OK;
+            has_text ? start_statement(&c, text, is_spark, params, param_count, error) : SILT_OK;
         TRY(api_finish(session, &c, status, is_last ? out : NULL, error));
         if (is_last) return SILT_OK;
     }

@@ -12,6 +12,9 @@ typedef struct {
     store *files;
     monitor *watch;
     arena *mem; /* the statement's */
+    /* The statement is a translation, whose stored expressions are still Spark's. */
+    bool is_spark;
+    bool is_sealed; /* its spans are silt's own SQL, and not the user's (sql/marks.h) */
 
     /* A statement that shows rows sets this to a query, usually from report_sql. Reports also run
      * as subqueries and under views, so they must not depend on being the whole statement. */

@@ -26,10 +26,11 @@ static silt_status shorten_all(arena *mem, const statement_spans *spans, silt_er
 }
 
 /* Takes the text before the next marker off `*rest`. */
-static str cut_at(arena *mem, str *rest, str marker) {
+static str cut_at(const command *c, str *rest, str marker) {
     ptrdiff_t at = str_find(*rest, marker);
     size_t length = at < 0 ? rest->len : (size_t)at;
-    str piece = sql_mark_users(mem, sql_unmarked(mem, str_slice(*rest, 0, length), NULL));
+    str piece = sql_unmarked(c->mem, str_slice(*rest, 0, length), NULL);
+    piece = (c->is_sealed ? sql_mark_own : sql_mark_users)(c->mem, piece);
     *rest = str_skip(*rest, at < 0 ? length : length + marker.len);
     return piece;
 }
@@ -52,13 +53,13 @@ silt_status spans_bind(command *c, statement_spans *spans, silt_error *err) {
 
     str bound;
     TRY(command_bind(c, strbuf_str(&text), &bound, err));
-    spans->with = cut_at(c->mem, &bound, marker);
+    spans->with = cut_at(c, &bound, marker);
     for (size_t i = 0; i < spans->expressions.count; i++) {
         if (!spans->expressions.items[i]->ptr) continue;
-        cut_at(c->mem, &bound, marker);
-        *spans->expressions.items[i] = cut_at(c->mem, &bound, marker);
+        cut_at(c, &bound, marker);
+        *spans->expressions.items[i] = cut_at(c, &bound, marker);
     }
-    cut_at(c->mem, &bound, marker);
-    if (spans->from.ptr) spans->from = cut_at(c->mem, &bound, marker);
+    cut_at(c, &bound, marker);
+    if (spans->from.ptr) spans->from = cut_at(c, &bound, marker);
     return engine_hold(c->engine, err);
 }

@@ -18,6 +18,11 @@ static str name_of(const sql_column *column) {
     return column->path.items[column->path.count - 1];
 }
 
+static silt_status read_stored(command *c, str text, const table_schema *schema, sql_stored *out,
+                               silt_error *err) {
+    return (c->is_spark ? sql_stored_from_spark : sql_stored_from_user)(c->mem, text, schema, out, err);
+}
+
 silt_status column_type(command *c, const sql_column *column, data_type **out, silt_error *err) {
     silt_status status = sql_parse_type(c->mem, column->type, SQL_DUCKDB, out, err);
     if (status != SILT_NOT_FOUND) return in_column(status, name_of(column), err);
@@ -69,7 +74,7 @@ static silt_status translate_default(command *c, const schema_field *field, str 
                                      sql_stored *out, silt_error *err) {
     if (field_has(field, FIELD_GENERATED) || field_has(field, FIELD_IDENTITY_START))
         return error_set(err, SILT_INVALID, NULL, "a generated column cannot have one");
-    TRY(sql_stored_from_user(c->mem, expression, NULL, out, err));
+    TRY(read_stored(c, expression, NULL, out, err));
     /* Spark converts a number or a string to the column's type, but not one into the other. */
     type_kind from = out->type->kind;
     type_kind to = field->type->kind;
@@ -100,7 +105,7 @@ silt_status column_set_default(command *c, schema_field *field, str expression, 
 static silt_status set_generated(command *c, const sql_column *column, const table_schema *schema,
                                  schema_field *field, silt_error *err) {
     sql_stored stored;
-    TRY(sql_stored_generation(c->mem, column->generated, schema, &stored, err));
+    TRY((c->is_spark ? sql_stored_from_spark : sql_stored_generation)(c->mem, column->generated, schema, &stored, err));
     if (stored.varies)
         return error_set(err, SILT_INVALID, "Give the column a DEFAULT instead.",
                          "its expression must be deterministic, so it cannot use now(), "
@@ -169,7 +174,7 @@ silt_status constraint_add(command *c, table_definition *definition, sql_check *
     }
     TRY(constraint_check_name(metadata, check->name, err));
     silt_status status =
-        sql_stored_from_user(c->mem, check->expression, definition->schema, out, err);
+        read_stored(c, check->expression, definition->schema, out, err);
     if (status == SILT_OK) status = constraint_check(c->mem, out, err);
     if (status != SILT_OK)
         return error_prefix(err, status, "constraint \"%.*s\"", STR_ARG(check->name));

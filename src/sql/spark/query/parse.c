@@ -24,7 +24,7 @@ bool spark_at_alias(const parser *p) {
 spark_nodes spark_row_members(arena *mem, spark_node *node) {
     spark_nodes members = {0};
     bool is_call = node->kind == SPARK_CALL, is_named = is_call && str_is(node->text, "named_struct");
-    if (!is_named && !(is_call && str_is(node->text, "struct"))) VEC_PUSH(mem, &members, node);
+    if (!is_named && !(is_call && sql_word_in(node->text, "ROW STRUCT"))) VEC_PUSH(mem, &members, node);
     else
         for (size_t i = is_named; i < node->args.count; i += 1U + is_named) {
             spark_node *member = node->args.items[i];

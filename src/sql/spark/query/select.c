@@ -92,9 +92,10 @@ static silt_status add_items(frame *f, const spark_items *items) {
 
 /* --- ORDER BY --- */
 
-static void add_sort_key(strbuf *order, const spark_value *value, spark_sort_key key) {
-    if (value->type->kind == TYPE_VOID) return;
-    strbuf_format(order, "%s%.*s%s", order->len ? ", " : " ORDER BY ", STR_ARG(value->sql),
+static void add_sort_key(frame *f, strbuf *order, spark_value value, spark_sort_key key) {
+    if (value.type->kind == TYPE_VOID) return;
+    value = spark_order_key(&f->scope, value);
+    strbuf_format(order, "%s%.*s%s", order->len ? ", " : " ORDER BY ", STR_ARG(value.sql),
                   spark_sort_direction(key));
 }
 
@@ -150,13 +151,13 @@ static silt_status add_order(frame *f, const spark_query *query, bool distinct, 
             spark_translate(&f->scope, key.value, &value) == SILT_NOT_FOUND) {
             for (size_t k = 0; k < count; k++) {
                 value = layers_output(f, k);
-                add_sort_key(order, &value, key);
+                add_sort_key(f, order, value, key);
             }
             break;
         }
         TRY(distinct ? distinct_sort_key(f, items, key.value, &value)
                      : translate_sort_key(f, key.value, &value));
-        add_sort_key(order, &value, key);
+        add_sort_key(f, order, value, key);
     }
     return SILT_OK;
 }

@@ -9,6 +9,10 @@
 #include "sql/spark/query/host.h"
 #include "sql/spark/query/tree.h"
 
+/* docs/limits.md states these. */
+#define LIMIT_SPARK_QUERY_DEPTH 100 /* queries in one another, and the steps of one FROM */
+#define LIMIT_SPARK_NAMES 2000000   /* the columns of all of a statement's parts */
+
 typedef struct {
     spark_value value; /* its `name` is the column's */
     str_list qualifier;

@@ -218,7 +218,6 @@ silt_status spark_statement(arena *mem, const spark_host *host, spark_text given
     TRY(begin(&r, given.text));
     if (r.s.p.token.kind != TOKEN_END) TRY(run_any(&r));
     if (r.sql.ptr) TRY(sql_parse(mem, r.sql, &r.statement, err));
-    /*VIEWSOURCE*/
     *out = (spark_outcome){r.statement, r.t.may_collate};
     return SILT_OK;
 }
