@@ -10,7 +10,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
 from silt._connection import Connection, Location, connect
+from silt._cursor import Cursor
 from silt._errors import Error, ProgrammingError, Status, misuse
+from silt._params import Parameters
 from silt._params import quote_name, quote_text
 
 Mode: TypeAlias = Literal["error", "append", "overwrite", "ignore"]
@@ -73,6 +75,23 @@ def optimize_sql(table: str, where: str | None, zorder_by: Columns | None) -> st
     return f"OPTIMIZE {table}{where_sql(where)}{order}"
 
 
+def run_own(connection: Connection, sql: str, parameters: Parameters | None = None) -> Cursor:
+    """Runs SQL that was written here, which is DuckDB's whatever the connection's dialect is."""
+    return connection.execute(f"/* duckdb */ {sql}", parameters)
+
+
+def run_where(connection: Connection, sql: str, where: str | None) -> Cursor:
+    """The same for SQL that holds the user's condition."""
+    if where is not None:
+        [(dialect,)] = run_own(connection, "SELECT current_setting('dialect')").fetchall()
+        if dialect.lower() == "spark":
+            raise misuse(
+                "where is DuckDB's SQL, and this connection is in the Spark dialect",
+                "Write the statement in SQL.",
+            )
+    return run_own(connection, sql)
+
+
 @contextlib.contextmanager
 def borrowed(connection: Connection | None) -> Iterator[Connection]:
     """The caller's connection, or one that lasts for the block."""
@@ -92,7 +111,7 @@ def registered(connection: Connection, data: Any) -> Iterator[str]:
 
 def _exists(connection: Connection, table: str) -> bool:
     try:
-        connection.execute(f"DESCRIBE HISTORY {table} LIMIT 1")
+        run_own(connection, f"DESCRIBE HISTORY {table} LIMIT 1")
     except Error as error:
         if error.status != Status.NOT_FOUND:
             raise
@@ -114,7 +133,7 @@ def must_create(
         )
     if partition_by is not None and mode != "ignore":
         query = f"SELECT partitionColumns FROM (DESCRIBE DETAIL {table})"
-        [(actual,)] = connection.execute(query).fetchall()
+        [(actual,)] = run_own(connection, query).fetchall()
         if [name.lower() for name in as_list(partition_by)] != [name.lower() for name in actual]:
             raise misuse(
                 f"table {table} is partitioned by {actual}, not by {as_list(partition_by)}",
@@ -133,7 +152,7 @@ def _in_microseconds(name: str, kind: str) -> str:
 def create_sql(
     connection: Connection, table: str, partition_by: Columns | None, source: str
 ) -> str:
-    values = (_in_microseconds(*column[:2]) for column in connection.execute(f"DESCRIBE {source}"))
+    values = (_in_microseconds(*column[:2]) for column in run_own(connection, f"DESCRIBE {source}"))
     partitions = f" PARTITIONED BY ({column_list(partition_by)})" if partition_by else ""
     return f"CREATE TABLE {table}{partitions} AS SELECT {', '.join(values)} FROM {source}"
 

@@ -1,6 +1,7 @@
 """Tables by path or by name, for those who would sooner call functions than write SQL."""
 
 import contextlib
+import functools
 import operator
 from collections.abc import Iterator
 from typing import Any
@@ -20,6 +21,8 @@ from silt._statements import (
     must_create,
     optimize_sql,
     registered,
+    run_own,
+    run_where,
     select_sql,
     table_sql,
 )
@@ -35,7 +38,7 @@ def read(
 ) -> Cursor:
     """A table's rows, now or at a version or time. `where` is a SQL condition."""
     sql = select_sql(table_sql(table, connection), version, columns, where)
-    return (connection or connect()).execute(sql)
+    return run_where(connection or connect(), sql, where)
 
 
 def write(
@@ -54,7 +57,7 @@ def write(
     with borrowed(connection) as session, registered(session, data) as source:
         if must_create(session, name, mode, partition_by):
             try:
-                session.execute(create_sql(session, name, partition_by, source))
+                run_own(session, create_sql(session, name, partition_by, source))
                 return
             except Error as error:
                 # Another writer made the table first. A frame can be written again; a stream not.
@@ -64,7 +67,7 @@ def write(
                 if must_create(session, name, mode, partition_by):
                     raise
         if mode != "ignore":
-            session.execute(insert_sql(name, mode, source))
+            run_own(session, insert_sql(name, mode, source))
 
 
 class Report(list[dict[str, Any]]):
@@ -91,10 +94,10 @@ class Table:
     def __init__(self, table: Location, *, connection: Connection | None = None) -> None:
         self._name = table_sql(table, connection)
         self._connection = connection or connect()
-        self._connection.execute(f"DESCRIBE {self._name}")
+        run_own(self._connection, f"DESCRIBE {self._name}")
 
     def _report(self, sql: str) -> Report:
-        return Report(self._connection.execute(sql))
+        return Report(run_own(self._connection, sql))
 
     def version(self) -> int:
         return int(self.history(1)[0]["version"])
@@ -106,7 +109,7 @@ class Table:
         columns: Columns | None = None,
         where: str | None = None,
     ) -> Cursor:
-        return self._connection.execute(select_sql(self._name, version, columns, where))
+        return run_where(self._connection, select_sql(self._name, version, columns, where), where)
 
     def history(self, limit: int | None = None) -> Report:
         """The commits, newest first, as DESCRIBE HISTORY gives them."""
@@ -122,11 +125,11 @@ class Table:
 
     def restore(self, version: Version) -> None:
         """Makes a new version that equals the table at an older version or time."""
-        self._connection.execute(f"RESTORE TABLE {self._name} TO {as_of(version)}")
+        run_own(self._connection, f"RESTORE TABLE {self._name} TO {as_of(version)}")
 
     def optimize(self, *, where: str | None = None, zorder_by: Columns | None = None) -> None:
         """Compacts or clusters the files. `where` is a SQL condition on partition columns."""
-        self._connection.execute(optimize_sql(self._name, where, zorder_by))
+        run_where(self._connection, optimize_sql(self._name, where, zorder_by), where)
 
     def vacuum(
         self,
@@ -139,14 +142,14 @@ class Table:
         retain = "" if retention_hours is None else f" RETAIN {float(retention_hours)} HOURS"
         sql = f"VACUUM {self._name}{retain}"
         with contextlib.nullcontext() if enforce_retention_duration else self._unchecked():
-            paths = [row[0] for row in self._connection.execute(f"{sql} DRY RUN")]
+            paths = [row[0] for row in run_own(self._connection, f"{sql} DRY RUN")]
             if not dry_run:
-                self._connection.execute(sql)
+                run_own(self._connection, sql)
         return paths
 
     @contextlib.contextmanager
     def _unchecked(self) -> Iterator[None]:
-        execute = self._connection.execute
+        execute = functools.partial(run_own, self._connection)
         [(before,)] = execute("SELECT current_setting('delta_retention_check')").fetchall()
         execute("SET delta_retention_check = false")
         try:

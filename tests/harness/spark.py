@@ -58,6 +58,11 @@ class Spark:
     def rows(self, sql):
         return self._ask(sql)["rows"]
 
+    def answer(self, sql):
+        """What `types` and `rows` give, of one run."""
+        reply = self._ask(sql)
+        return reply["columns"], reply["rows"]
+
     def dicts(self, sql):
         reply = self._ask(sql)
         names = [name for name, _ in reply["columns"]]

@@ -200,6 +200,8 @@ silt_status source_translate(translation *t, const spark_source *source, frame *
         selection rows;
         TRY(query_translate(t, source->query, outer, &rows));
         *out = selection_as_relation(t, &rows);
+        for (size_t i = 0; source->is_piped && i < rows.items.count; i++)
+            out->columns.items[i].qualifier = rows.items.items[i].qualifier;
     } else if (source->kind == SPARK_FROM_VALUES) {
         TRY(translate_values(t, source, outer, out));
     } else {

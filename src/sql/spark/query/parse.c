@@ -220,8 +220,13 @@ static silt_status parse_operands(spark_parser *s, bool intersects, spark_query 
     return SILT_OK;
 }
 
+silt_status spark_parse_operand(spark_parser *s, spark_operand *out) {
+    out->operation = accept_operation(&s->p, sql_token_is(s->p.token, "INTERSECT"));
+    return out->operation ? parse_primary(s, &out->query) : SILT_OK;
+}
+
 /* silt has one partition, so SORT BY and CLUSTER BY order all the rows. */
-static silt_status parse_organization(spark_parser *s, spark_query *query) {
+silt_status spark_parse_organization(spark_parser *s, spark_query *query) {
     parser *p = &s->p;
     if (parser_accept(p, "DISTRIBUTE BY")) TRY(spark_parse_list(s, &query->distribute));
     if (parser_accept(p, "ORDER BY") || parser_accept(p, "SORT BY") ||
@@ -229,15 +234,12 @@ static silt_status parse_organization(spark_parser *s, spark_query *query) {
         TRY(spark_parse_sort_keys(s, &query->order));
     TRY(parse_windows(s, query));
     if (!parser_accept(p, "LIMIT ALL")) TRY(parse_clause(s, "LIMIT", &query->limit));
-    TRY(parse_clause(s, "OFFSET", &query->offset));
-    if (parser_at(p, "| >"))
-        return spark_refuse(p, "the pipe operator |>", "Write subqueries, or a WITH clause.");
-    return SILT_OK;
+    return parse_clause(s, "OFFSET", &query->offset);
 }
 
 silt_status spark_parse_query_from(spark_parser *s, spark_source *from, spark_query **out) {
     TRY(parse_after_from(s, from, out));
-    return parse_organization(s, *out);
+    return spark_parse_organization(s, *out);
 }
 
 silt_status spark_parse_ctes(spark_parser *s, spark_ctes *out) {
@@ -264,8 +266,10 @@ static silt_status parse_query(spark_parser *s, spark_query **out) {
     spark_ctes ctes = {0};
     TRY(spark_parse_ctes(s, &ctes));
     TRY(parse_operands(s, false, out));
+    TRY(spark_parse_organization(s, *out));
+    TRY(spark_parse_pipe(s, out));
     (*out)->ctes = ctes;
-    return parse_organization(s, *out);
+    return SILT_OK;
 }
 
 silt_status spark_parse_query(spark_parser *s, spark_query **out) {

@@ -181,11 +181,10 @@ static silt_status parse_unpivot(spark_parser *s, spark_step *step) {
     return spark_parse_alias(s, &step->alias);
 }
 
-silt_status spark_parse_from(spark_parser *s, spark_source **out) {
+silt_status spark_parse_steps(spark_parser *s, spark_source *first, spark_source **out) {
     parser *p = &s->p;
     spark_source *all = NEW(p->mem, spark_source);
-    *all = (spark_source){.kind = SPARK_FROM_STEPS, .span = p->token.text};
-    if (!parser_at(p, "LATERAL VIEW")) TRY(spark_parse_source(s, &all->first));
+    *all = (spark_source){.kind = SPARK_FROM_STEPS, .span = p->token.text, .first = first};
     for (;;) {
         spark_step step = {.span = p->token.text};
         if (parser_accept(p, ",")) TRY(spark_parse_source(s, &step.right));
@@ -199,4 +198,10 @@ silt_status spark_parse_from(spark_parser *s, spark_source **out) {
     }
     *out = all->steps.count ? all : all->first;
     return SILT_OK;
+}
+
+silt_status spark_parse_from(spark_parser *s, spark_source **out) {
+    spark_source *first = NULL;
+    if (!parser_at(&s->p, "LATERAL VIEW")) TRY(spark_parse_source(s, &first));
+    return spark_parse_steps(s, first, out);
 }

@@ -36,7 +36,7 @@ static query_columns other_columns(const frame *f, const spark_items *items, con
 
 static silt_status translate_case(frame *f, const spark_item *item, const spark_value *key,
                                   str *condition, str *name) {
-    spark_value pair[] = {*key, {0}}, text, equal;
+    spark_value pair[2] = {*key}, text, equal;
     TRY(query_constant(f->t, item->value, &pair[1]));
     text = pair[1];
     TRY(spark_cast(&f->scope, item->value->span, key->type, SPARK_CAST_EXPLICIT, &pair[1]));

@@ -90,6 +90,23 @@ static silt_status add_items(frame *f, const spark_items *items) {
     return SILT_OK;
 }
 
+static silt_status replace_item(frame *f, const spark_item *item) {
+    const query_column *column;
+    size_t used;
+    TRY(columns_find(f->t, f->outputs, item->value->span, &item->names, &column, &used));
+    if (!column)
+        return spark_fail(&f->scope, item->value->span, SILT_NOT_FOUND, NULL,
+                          "there is no column `%.*s` to set", STR_ARG(item->names.items[0]));
+    size_t index = (size_t)(column - f->outputs->items);
+    query_column replaced = {0};
+    f->level = 0;
+    TRY(frame_value(f, item->value, "SET", &replaced.value));
+    replaced.value.name = item->names.items[0];
+    f->outputs->items[index] = replaced;
+    f->layers->item_levels.items[index] = f->level;
+    return SILT_OK;
+}
+
 /* --- ORDER BY --- */
 
 static void add_sort_key(frame *f, strbuf *order, spark_value value, spark_sort_key key) {
@@ -205,6 +222,7 @@ silt_status select_translate(translation *t, const spark_query *query, const spa
     f.outputs = &out->items;
     if (select) {
         TRY(add_items(&f, &select->items));
+        if (select->replacement.value) TRY(replace_item(&f, &select->replacement));
     } else {
         selection all = relation_select_all(t, rows);
         add_outputs(&f, &all.items);

@@ -60,6 +60,7 @@ struct spark_source {
     str span;
     spark_alias alias;
     bool is_lateral;
+    bool is_piped; /* a query before |>, whose columns keep their qualifiers */
     spark_node *sample_rows, *sample_percent;
     str_list path;
     sql_as_of_kind as_of;
@@ -87,6 +88,7 @@ typedef struct {
     spark_items items;
     spark_source *from; /* may be NULL */
     spark_node *where, *having, *qualify;
+    spark_item replacement; /* of |> SET, named for the column whose place it takes */
     spark_nodes listed_keys; /* of GROUP BY a, b GROUPING SETS (...) */
     VEC(spark_group) groups;
 } spark_select;
@@ -124,6 +126,12 @@ MUST_CHECK silt_status spark_parse_ctes(spark_parser *s, spark_ctes *out);
 MUST_CHECK silt_status spark_parse_query_from(spark_parser *s, spark_source *from,
                                               spark_query **out);
 MUST_CHECK silt_status spark_parse_items(spark_parser *s, spark_items *out);
+/* For parse_pipe.c: ORDER BY and what may follow it, and a set operation's words and right side.
+ * The operation is NULL if there is none. */
+MUST_CHECK silt_status spark_parse_organization(spark_parser *s, spark_query *query);
+MUST_CHECK silt_status spark_parse_operand(spark_parser *s, spark_operand *out);
+/* Takes all the |> steps that follow a query. */
+MUST_CHECK silt_status spark_parse_pipe(spark_parser *s, spark_query **query);
 /* SELECT * FROM `from`. */
 spark_query *spark_query_of(arena *mem, spark_source *from);
 /* The members of (a, b), or else the expression alone. */
@@ -131,6 +139,8 @@ spark_nodes spark_row_members(arena *mem, spark_node *node);
 
 /* What follows the word FROM. */
 MUST_CHECK silt_status spark_parse_from(spark_parser *s, spark_source **out);
+/* Takes the joins and other steps that stand here. */
+MUST_CHECK silt_status spark_parse_steps(spark_parser *s, spark_source *first, spark_source **out);
 /* One table, subquery, VALUES list or call, with its alias. */
 MUST_CHECK silt_status spark_parse_source(spark_parser *s, spark_source **out);
 MUST_CHECK silt_status spark_parse_alias(spark_parser *s, spark_alias *out);
