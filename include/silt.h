@@ -153,6 +153,10 @@ SILT_API silt_status silt_run_many(silt_session *session, const char *sql, const
 
 /* The length of the first statement in `sql`, its semicolon included; 0 if none is complete. */
 SILT_API size_t silt_statement_length(const char *sql, size_t size);
+/* The same in the session's dialect: Spark's strings end differently. */
+SILT_API size_t silt_statement_length_in(const silt_session *session, const char *sql, size_t size);
+/* SQL that starts with this is read in the default dialect, whatever the session's is. */
+#define SILT_DUCKDB_SQL "/* duckdb */ "
 
 /* Makes `stream` readable as table `name`, replacing an earlier one; a NULL `stream` removes the
  * name. The session takes the stream, on failure too. A stream can be scanned once. */

@@ -6,7 +6,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from silt import _errors, _native, _params
 from silt._cursor import Cursor
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from silt._native import Commit, Notice, Result
 
 Location: TypeAlias = str | os.PathLike[str]
+Dialect: TypeAlias = Literal["duckdb", "spark"]
 
 _WARNING = 0  # silt_notice_kind
 _NATIVE_VALUES = 0  # silt_values
@@ -57,13 +58,22 @@ class Connection:
     """A session. Statements from several threads take turns on it."""
 
     def __init__(
-        self, warehouse: Location | None = None, *, read_only: bool = False, autocommit: bool = True
+        self,
+        warehouse: Location | None = None,
+        *,
+        read_only: bool = False,
+        autocommit: bool = True,
+        dialect: Dialect = "duckdb",
     ) -> None:
         self._autocommit = autocommit
         self._notices: list[Notice] = []
         self._sources: dict[str, Any] = {}
         location = None if warehouse is None else os.fspath(warehouse)
+        if dialect not in get_args(Dialect):
+            raise _errors.misuse(f"there is no dialect {dialect!r}", "Pass 'duckdb' or 'spark'.")
         self._session = _native.Session(location, read_only, self._notices)
+        if dialect != "duckdb":
+            self._control(f"SET dialect = '{dialect}'")
 
     def _run(self, sql: str, parameters: Parameters | None, commits: "list[Commit]") -> "Result":
         params = _params.encode(parameters)
@@ -198,11 +208,15 @@ class Connection:
 
 
 def connect(
-    warehouse: Location | None = None, *, read_only: bool = False, autocommit: bool = True
+    warehouse: Location | None = None,
+    *,
+    read_only: bool = False,
+    autocommit: bool = True,
+    dialect: Dialect = "duckdb",
 ) -> Connection:
     """Opens a session on a warehouse folder or URL; the default is ./silt-warehouse.
 
     Each statement commits by itself. With `autocommit=False`, a transaction is always open and
-    `commit` ends it.
+    `commit` ends it. With `dialect="spark"`, statements are read as Spark SQL.
     """
-    return Connection(warehouse, read_only=read_only, autocommit=autocommit)
+    return Connection(warehouse, read_only=read_only, autocommit=autocommit, dialect=dialect)

@@ -56,12 +56,32 @@ static bool only_appends_values(const sql_statement *s) {
            !s->insert.replace_where.ptr && !s->insert.options.count;
 }
 
+static str type_family(const silt_param *param) {
+    return (str){param->type, param->type ? strcspn(param->type, "(") : 0};
+}
+
+/* Spark gives each column of VALUES one type, which would change a value of another. */
+static bool sets_are_alike(const batch *b) {
+    for (size_t column = 0; column < b->width; column++) {
+        const silt_param *first = NULL;
+        for (size_t set = 0; set < b->count; set++) {
+            const silt_param *next = &b->params[set * b->width + column];
+            if (next->kind == SILT_PARAM_NULL && !next->type) continue;
+            if (!first) first = next;
+            if (next->kind != first->kind || !str_eq(type_family(next), type_family(first)))
+                return false;
+        }
+    }
+    return true;
+}
+
 /* A mistake is not reported here: the statement then runs set by set, and tells of it. */
 static silt_status find_rows(command *c, batch *b, silt_error *err) {
     str script = str_from(b->sql), text, more, first;
     sql_statement *s;
     sql_arguments arguments;
     sql_values values;
+    if (session_settings(c->session)->is_spark && !sets_are_alike(b)) return SILT_OK;
     /* The dialects agree on where a string ends, unless it has a backslash. */
     if (strchr(b->sql, '\\') || !str_is_utf8(script) || !sql_next_statement(&script, &text) ||
         sql_next_statement(&script, &more) || sql_parse(c->mem, text, &s, err) != SILT_OK ||

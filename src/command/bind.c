@@ -280,7 +280,7 @@ static silt_status translate(command *c, str text, str *sql, silt_error *err) {
 
 silt_status command_bind(command *c, str text, str *sql, silt_error *err) {
     TRY(translate(c, text, sql, err));
-    *sql = sql_mark_users(c->mem, *sql);
+    *sql = (c->is_sealed ? sql_mark_own : sql_mark_users)(c->mem, *sql);
     return SILT_OK;
 }
 

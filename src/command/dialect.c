@@ -23,11 +23,13 @@ static silt_status rename_default(command *c, str database, str *schema, silt_er
     return SILT_OK;
 }
 
-static silt_status rename_parts(void *context, sql_table_ref *name, bool is_schema, silt_error *err) {
+static silt_status rename_parts(void *context, sql_table_ref *name, bool is_schema,
+                                silt_error *err) {
     command *c = context;
     size_t count = name->part_count - !is_schema; /* of the names above a table's */
     if (count == 0) return SILT_OK;
-    if (str_is_nocase(name->parts[0], "spark_catalog") && !names_attachment(c->session, name->parts[0]))
+    if (str_is_nocase(name->parts[0], "spark_catalog") &&
+        !names_attachment(c->session, name->parts[0]))
         name->parts[0] = STR(WAREHOUSE_ALIAS);
     return rename_default(c, count > 1 ? name->parts[0] : STR_NULL, &name->parts[count - 1], err);
 }
@@ -40,7 +42,8 @@ static silt_status describe(void *context, str query, spark_table *out, silt_err
     TRY(source_describe(c->engine, query, &source, err));
     for (size_t i = 0; i < source.columns.count; i++) {
         const source_column *column = &source.columns.items[i];
-        VEC_PUSH(c->mem, &out->fields, (schema_field){.name = column->name, .type = column->type, .nullable = true});
+        VEC_PUSH(c->mem, &out->fields,
+                 (schema_field){.name = column->name, .type = column->type, .nullable = true});
         VEC_PUSH(c->mem, &out->sql_types, column->sql_type);
     }
     return SILT_OK;
@@ -128,8 +131,9 @@ silt_status dialect_read_spark(command *c, spark_text given, sql_statement **out
     bool for_duckdb = false;
     if (statement && (statement->kind == SQL_CREATE_TABLE || statement->kind == SQL_ALTER_TABLE))
         TRY(command_is_for_duckdb(c, statement, &for_duckdb, err));
-    if (!for_duckdb || (statement->kind == SQL_ALTER_TABLE && (statement->alter.kind == SQL_ALTER_RENAME_TABLE ||
-                                                               statement->alter.kind == SQL_ALTER_COMMENT)))
+    if (!for_duckdb ||
+        (statement->kind == SQL_ALTER_TABLE && (statement->alter.kind == SQL_ALTER_RENAME_TABLE ||
+                                                statement->alter.kind == SQL_ALTER_COMMENT)))
         return SILT_OK;
     return error_set(err, SILT_UNSUPPORTED, "For DuckDB's own tables, SET dialect = 'duckdb'.",
                      "%.*s is not a Delta table, so the Spark dialect cannot define it",

@@ -33,6 +33,7 @@ typedef struct {
     bool retention_check;
     bool prompt_log_cleanup; /* false under delta_log_cleanup = 'checkpoint' */
     bool skipping;
+    bool is_spark; /* under dialect = 'spark' */
     bool persistent_views;
 } settings;
 

@@ -58,6 +58,13 @@ static bool set_persistent_views(session *s, str value) {
     return true;
 }
 
+static bool set_dialect(session *s, str value) {
+    bool is_spark = str_is_nocase(value, "spark");
+    if (!is_spark && !str_is_nocase(value, "duckdb")) return false;
+    s->settings.is_spark = is_spark;
+    return true;
+}
+
 static silt_status change_cache_directory(session *s, str value, silt_error *err) {
     str directory = STR("");
     if (value.len) {
@@ -110,6 +117,8 @@ _Static_assert(TXN_DEFAULT_RETRIES == 1000, "the table below spells the default"
 _Static_assert(CACHE_DEFAULT_BYTES == INT64_C(10000000000), "likewise");
 
 static const setting known[] = {
+    {"dialect", OPTION_VARCHAR, "duckdb", set_dialect, "'duckdb' or 'spark'",
+     .description = "Whose SQL the statements are written in"},
     {"delta_kernel_logging", OPTION_BOOLEAN, "false", set_kernel_logging, "true or false",
      .description = "Report how snapshots load to duckdb_logs, under type DeltaKernel"},
     {"delta_commit_retries", OPTION_BIGINT, "1000", set_commit_retries, "a whole number from 0 up",

@@ -20,7 +20,8 @@ static str name_of(const sql_column *column) {
 
 static silt_status read_stored(command *c, str text, const table_schema *schema, sql_stored *out,
                                silt_error *err) {
-    return (c->is_spark ? sql_stored_from_spark : sql_stored_from_user)(c->mem, text, schema, out, err);
+    return (c->is_spark ? sql_stored_from_spark : sql_stored_from_user)(c->mem, text, schema, out,
+                                                                        err);
 }
 
 silt_status column_type(command *c, const sql_column *column, data_type **out, silt_error *err) {
@@ -105,7 +106,8 @@ silt_status column_set_default(command *c, schema_field *field, str expression, 
 static silt_status set_generated(command *c, const sql_column *column, const table_schema *schema,
                                  schema_field *field, silt_error *err) {
     sql_stored stored;
-    TRY((c->is_spark ? sql_stored_from_spark : sql_stored_generation)(c->mem, column->generated, schema, &stored, err));
+    TRY((c->is_spark ? sql_stored_from_spark : sql_stored_generation)(c->mem, column->generated,
+                                                                      schema, &stored, err));
     if (stored.varies)
         return error_set(err, SILT_INVALID, "Give the column a DEFAULT instead.",
                          "its expression must be deterministic, so it cannot use now(), "
@@ -173,8 +175,7 @@ silt_status constraint_add(command *c, table_definition *definition, sql_check *
         if (!constraint_key(metadata, name).ptr) check->name = name;
     }
     TRY(constraint_check_name(metadata, check->name, err));
-    silt_status status =
-        read_stored(c, check->expression, definition->schema, out, err);
+    silt_status status = read_stored(c, check->expression, definition->schema, out, err);
     if (status == SILT_OK) status = constraint_check(c->mem, out, err);
     if (status != SILT_OK)
         return error_prefix(err, status, "constraint \"%.*s\"", STR_ARG(check->name));

@@ -4,7 +4,8 @@
 #include "sql/spark/query/notes.h"
 
 static spark_parser parser_of(translation *t, str text) {
-    return (spark_parser){.p = parser_start_spark(t->mem, text, t->err), .query = spark_parse_query};
+    return (spark_parser){.p = parser_start_spark(t->mem, text, t->err),
+                          .query = spark_parse_query};
 }
 
 silt_status declaration_parse(spark_parser *s, declaration *out) {
@@ -148,7 +149,8 @@ silt_status function_call(frame *f, const spark_node *call, spark_value *out) {
     t->depth--;
     t->text = text;
     if (status == SILT_LIMIT) return status;
-    if (status != SILT_OK) return error_prefix(t->err, status, "function %.*s", STR_ARG(call->text));
+    if (status != SILT_OK)
+        return error_prefix(t->err, status, "function %.*s", STR_ARG(call->text));
     t->temporary = call->text;
     out->literal = STR_NULL;
     out->name = str_format(t->mem, "%.*s(%.*s)", STR_ARG(call->text),

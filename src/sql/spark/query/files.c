@@ -18,12 +18,15 @@ static type_kind kind_of(str value) {
     scalar date;
     if (str_is(value, NULL_PARTITION)) return TYPE_VOID;
     if (str_to_int64(value, &number)) return number == (int32_t)number ? TYPE_INTEGER : TYPE_LONG;
-    if (value.len == strlen("yyyy-MM-dd") && scalar_parse(&(data_type){.kind = TYPE_DATE}, value, &date))
+    if (value.len == strlen("yyyy-MM-dd") &&
+        scalar_parse(&(data_type){.kind = TYPE_DATE}, value, &date))
         return TYPE_DATE;
     size_t digits = 0;
     while (digits < value.len && strchr("0123456789+-.eE", value.ptr[digits])) digits++;
-    bool is_time = digits == strlen("yyyy-MM-dd") && value.len > digits && strchr(" %", value.ptr[digits]);
-    return (digits == value.len && scalar_parse(&(data_type){.kind = TYPE_DOUBLE}, value, &date)) || is_time
+    bool is_time =
+        digits == strlen("yyyy-MM-dd") && value.len > digits && strchr(" %", value.ptr[digits]);
+    return (digits == value.len && scalar_parse(&(data_type){.kind = TYPE_DOUBLE}, value, &date)) ||
+                   is_time
                ? TYPE_DOUBLE
                : TYPE_STRING;
 }
@@ -73,7 +76,8 @@ static silt_status add_file(folder *d, str file, str inside) {
 
 static silt_status glob(translation *t, str pattern, str_list *out) {
     return t->host->run(t->host->context,
-                        str_format(t->mem, "SELECT file FROM system.main.glob(%s) ORDER BY file ASC",
+                        str_format(t->mem,
+                                   "SELECT file FROM system.main.glob(%s) ORDER BY file ASC",
                                    sql_text(t->mem, pattern)),
                         out, t->err);
 }
@@ -86,14 +90,16 @@ static silt_status list_files(folder *d) {
         path = str_skip(path, strlen(str_has_prefix(path, STR("file:///")) ? "file://" : "file:"));
     str_list files = {0};
     TRY(glob(t, str_format(t->mem, "%.*s/**", STR_ARG(path)), &files));
-    if (files.count && (strpbrk(str_cstr(t->mem, path), "*?[{") || !str_has_prefix(files.items[0], path)))
+    if (files.count &&
+        (strpbrk(str_cstr(t->mem, path), "*?[{") || !str_has_prefix(files.items[0], path)))
         return refuse(d, "it is a pattern of folders");
     for (size_t i = 0; i < files.count; i++)
         TRY(add_file(d, files.items[i], str_skip(files.items[i], path.len + 1)));
     if (!files.count) TRY(glob(t, path, &files));
     for (size_t i = 0, count = d->first.ptr ? 0 : files.count; i < count; i++) {
         str file = files.items[i];
-        if (file.len > path.len && str_has_prefix(file, path) && file.ptr[path.len] == '/') continue;
+        if (file.len > path.len && str_has_prefix(file, path) && file.ptr[path.len] == '/')
+            continue;
         TRY(add_file(d, file, str_skip(file, (size_t)(str_find_last(file, '/') + 1))));
     }
     if (d->first.ptr) return SILT_OK;
@@ -107,24 +113,29 @@ static silt_status select_stored(folder *d, strbuf *items) {
     const char *first = sql_text(t->mem, d->first);
     spark_table stored;
     str_list instants = {0};
-    TRY(t->host->describe(t->host->context,
-                          str_format(t->mem, "FROM system.main.read_parquet(%s, hive_partitioning = false)", first),
-                          &stored, t->err));
-    TRY(t->host->run(t->host->context,
-                     str_format(t->mem, "SELECT name FROM system.main.parquet_schema(%s) WHERE type = 'INT96'", first),
-                     &instants, t->err));
+    TRY(t->host->describe(
+        t->host->context,
+        str_format(t->mem, "FROM system.main.read_parquet(%s, hive_partitioning = false)", first),
+        &stored, t->err));
+    TRY(t->host->run(
+        t->host->context,
+        str_format(t->mem, "SELECT name FROM system.main.parquet_schema(%s) WHERE type = 'INT96'",
+                   first),
+        &instants, t->err));
     size_t found = 0;
     for (size_t i = 0; i < stored.fields.count; i++) {
         const schema_field *field = &stored.fields.items[i];
         bool is_instant = false;
-        for (size_t k = 0; k < instants.count; k++) is_instant |= str_eq(instants.items[k], field->name);
+        for (size_t k = 0; k < instants.count; k++)
+            is_instant |= str_eq(instants.items[k], field->name);
         is_instant &= field->type && field->type->kind == TYPE_TIMESTAMP_NTZ;
         for (size_t k = 0; k < d->partition_names.count; k++)
             if (str_eq_nocase(d->partition_names.items[k], field->name))
                 return refuse(d, "a partition column is in the files too");
         found += is_instant;
         str name = str_from(sql_name(t->mem, field->name));
-        query_add_item(items, is_instant ? str_format(t->mem, "timezone('UTC', %s)", name.ptr) : name, name);
+        query_add_item(
+            items, is_instant ? str_format(t->mem, "timezone('UTC', %s)", name.ptr) : name, name);
     }
     return found == instants.count ? SILT_OK : refuse(d, "it has an INT96 inside another column");
 }
@@ -132,7 +143,8 @@ static silt_status select_stored(folder *d, strbuf *items) {
 silt_status files_translate(translation *t, str at, str format, str path, relation *out) {
     if (!str_is_nocase(format, "parquet"))
         return query_fail(t, at, SILT_UNSUPPORTED, "Load them into a table with COPY INTO.",
-                          "reading %.*s files is not supported in the Spark dialect", STR_ARG(format));
+                          "reading %.*s files is not supported in the Spark dialect",
+                          STR_ARG(format));
     folder d = {.t = t, .at = at, .path = path, .files.mem = t->mem};
     strbuf items = {.mem = t->mem};
     TRY(list_files(&d));
@@ -147,10 +159,11 @@ silt_status files_translate(translation *t, str at, str format, str path, relati
                                   sql_type(t->mem, type_new(t->mem, kind))),
                        str_from(name));
     }
-    str query = str_format(t->mem, "(SELECT %s FROM system.main.read_parquet([%s], %s))",
-                           strbuf_str(&items).ptr, strbuf_str(&d.files).ptr,
-                           d.partition_names.count ? "hive_partitioning = true, hive_types_autocast = false"
-                                                   : "hive_partitioning = false");
+    str query =
+        str_format(t->mem, "(SELECT %s FROM system.main.read_parquet([%s], %s))",
+                   strbuf_str(&items).ptr, strbuf_str(&d.files).ptr,
+                   d.partition_names.count ? "hive_partitioning = true, hive_types_autocast = false"
+                                           : "hive_partitioning = false");
     spark_table table;
     TRY(t->host->describe(t->host->context, query, &table, t->err));
     t->temporary = at; /* the SQL lists the files of today */

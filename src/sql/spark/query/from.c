@@ -171,8 +171,8 @@ static silt_status translate_steps(translation *t, const spark_source *source, f
         case SPARK_UNPIVOT: TRY(unpivot_translate(&f, step, out)); break;
         }
         if (out->columns.count > LIMIT_COLUMNS)
-            return query_fail(t, step->span, SILT_LIMIT, NULL, "a query can have at most %d columns",
-                              LIMIT_COLUMNS);
+            return query_fail(t, step->span, SILT_LIMIT, NULL,
+                              "a query can have at most %d columns", LIMIT_COLUMNS);
     }
     return SILT_OK;
 }
@@ -181,8 +181,8 @@ static silt_status take_sample(translation *t, const spark_source *source, relat
     if (source->sample_rows) {
         int64_t count = 0;
         TRY(query_count(t, source->sample_rows, "TABLESAMPLE", &count));
-        rows->from = str_format(t->mem, "(SELECT * FROM %.*s LIMIT %" PRId64 ")", STR_ARG(rows->from),
-                                count);
+        rows->from = str_format(t->mem, "(SELECT * FROM %.*s LIMIT %" PRId64 ")",
+                                STR_ARG(rows->from), count);
         rows->is_join = false;
     } else if (source->sample_percent) {
         spark_value percent;

@@ -10,14 +10,16 @@ bool node_is_generator(const spark_node *node) {
 
 static void add_unnest(translation *t, generation *g, str name, const data_type *type, str list) {
     query_column column = query_new_column(t, name, type);
-    query_add_item(&g->unnests, str_format(t->mem, "unnest(%.*s)", STR_ARG(list)), column.value.sql);
+    query_add_item(&g->unnests, str_format(t->mem, "unnest(%.*s)", STR_ARG(list)),
+                   column.value.sql);
     VEC_PUSH(t->mem, &g->columns, column);
 }
 
 static const char *add_argument(translation *t, generation *g, spark_value *value) {
     str name = query_new_name(t);
     query_add_item(&g->arguments, value->sql, name);
-    *value = (spark_value){.sql = name, .type = value->type, .name = value->name, .has_column = true};
+    *value =
+        (spark_value){.sql = name, .type = value->type, .name = value->name, .has_column = true};
     return name.ptr;
 }
 
@@ -29,9 +31,9 @@ static silt_status explode(frame *f, const spark_node *call, spark_value *value,
     bool is_inline = str_has_prefix(call->text, STR("inline")), is_map = type->kind == TYPE_MAP;
     if (is_inline ? type->kind != TYPE_ARRAY || type->element->kind != TYPE_STRUCT
                   : type->kind != TYPE_ARRAY && !is_map)
-        return spark_fail(&f->scope, call->span, SILT_INVALID, NULL, "%.*s takes %s, not %s",
-                          STR_ARG(call->text), is_inline ? "an array of structs" : "an array or a map",
-                          type_name(mem, type).ptr);
+        return spark_fail(
+            &f->scope, call->span, SILT_INVALID, NULL, "%.*s takes %s, not %s", STR_ARG(call->text),
+            is_inline ? "an array of structs" : "an array or a map", type_name(mem, type).ptr);
     const char *whole = add_argument(t, g, value);
     if (str_has_prefix(call->text, STR("pos")))
         add_unnest(t, g, STR("pos"), type_new(mem, TYPE_INTEGER),
@@ -45,9 +47,11 @@ static silt_status explode(frame *f, const spark_node *call, spark_value *value,
     }
     for (size_t i = 0; is_inline && i < type->element->fields.count; i++) {
         const schema_field *field = &type->element->fields.items[i];
-        add_unnest(t, g, field->name, field->type,
-                   str_format(mem, "list_transform(%s, lambda _silt_item: struct_extract_at(_silt_item, %zu))",
-                              whole, i + 1));
+        add_unnest(
+            t, g, field->name, field->type,
+            str_format(mem,
+                       "list_transform(%s, lambda _silt_item: struct_extract_at(_silt_item, %zu))",
+                       whole, i + 1));
     }
     /* Shorter lists are filled up with NULL. */
     if (keeps_empty || str_has_suffix(call->text, STR("_outer")))
@@ -73,15 +77,18 @@ static silt_status stack(frame *f, const spark_node *call, const spark_values *a
     TRY(query_count(f->t, call->args.items[0], "stack", &rows));
     size_t count = arguments->count - 1, height = (size_t)rows;
     if (rows < 1 || rows > INT32_MAX)
-        return spark_fail(&f->scope, call->span, SILT_INVALID, NULL, "stack needs a number of rows");
+        return spark_fail(&f->scope, call->span, SILT_INVALID, NULL,
+                          "stack needs a number of rows");
     size_t width = (count + height - 1) / height;
     for (size_t column = 0; column < width; column++) {
         spark_values values = {0};
-        for (size_t i = column; i < count; i += width) VEC_PUSH(mem, &values, arguments->items[i + 1]);
+        for (size_t i = column; i < count; i += width)
+            VEC_PUSH(mem, &values, arguments->items[i + 1]);
         TRY(generation_add_stack(f, call->span, str_format(mem, "col%zu", column), values.items,
                                  values.count, g));
     }
-    query_add_item(&g->unnests, str_format(mem, "unnest(range(%zu))", height), query_new_name(f->t));
+    query_add_item(&g->unnests, str_format(mem, "unnest(range(%zu))", height),
+                   query_new_name(f->t));
     return SILT_OK;
 }
 
@@ -123,7 +130,8 @@ silt_status generator_translate(frame *f, const spark_node *call, bool keeps_emp
     bool takes_many = sql_word_in(call->text, "STACK JSON_TUPLE");
     if (takes_many ? arguments.count < 2 : arguments.count != 1)
         return spark_fail(&f->scope, call->span, SILT_INVALID, NULL, "%.*s takes %s",
-                          STR_ARG(call->text), takes_many ? "two or more arguments" : "one argument");
+                          STR_ARG(call->text),
+                          takes_many ? "two or more arguments" : "one argument");
     if (!takes_many) TRY(explode(f, call, arguments.items, keeps_empty, out));
     else if (str_is(call->text, "stack")) TRY(stack(f, call, &arguments, out));
     else TRY(json_tuple(f, call, &arguments, out));
@@ -134,5 +142,6 @@ silt_status generator_translate(frame *f, const spark_node *call, bool keeps_emp
 void relation_generate(translation *t, relation *rows, const generation *g) {
     relation_extend(t, rows, strbuf_str(&g->arguments));
     relation_extend(t, rows, strbuf_str(&g->unnests));
-    for (size_t i = 0; i < g->columns.count; i++) VEC_PUSH(t->mem, &rows->columns, g->columns.items[i]);
+    for (size_t i = 0; i < g->columns.count; i++)
+        VEC_PUSH(t->mem, &rows->columns, g->columns.items[i]);
 }

@@ -49,9 +49,10 @@ static void add_to_list(strbuf *list, str item) {
     strbuf_add(list, item);
 }
 
-void grouping_add_column(query_grouping *g, const query_column *column) {
+silt_status grouping_add_column(query_grouping *g, str at, const query_column *column) {
     spark_value value = query_column_value(column);
     add_to_list(&g->by, add_key(g, NULL, &value));
+    return query_check_key(g->rows.t, at, "grouping", value.type);
 }
 
 static bool names_item(const query_grouping *g, const spark_node *node, const spark_item *item) {
@@ -68,7 +69,8 @@ static silt_status translate_key(query_grouping *g, const spark_select *select,
     if (may_refer && node->kind == SPARK_LITERAL && node->type->kind == TYPE_INTEGER &&
         str_to_int64(node->span, &position)) {
         bool has_star = false;
-        for (size_t i = 0; i < items->count; i++) has_star |= items->items[i].value->kind == SPARK_STAR;
+        for (size_t i = 0; i < items->count; i++)
+            has_star |= items->items[i].value->kind == SPARK_STAR;
         if (position < 1 || (uint64_t)position > items->count || has_star)
             return spark_fail(&g->rows.scope, node->span, SILT_INVALID, NULL,
                               "GROUP BY %.*s is not the position of an item in the select list",
@@ -81,6 +83,7 @@ static silt_status translate_key(query_grouping *g, const spark_select *select,
     at_key.items = items;
     spark_value value;
     TRY(frame_value(&at_key, node, "GROUP BY", &value));
+    TRY(query_check_key(at_key.t, node->span, "GROUP BY", value.type));
     *name = add_key(g, node, &value);
     return SILT_OK;
 }
@@ -89,9 +92,9 @@ static bool is_input_column(void *context, const spark_node *node) {
     const frame *rows = context;
     const query_column *column;
     size_t used;
-    return node->kind == SPARK_COLUMN &&
-           (columns_find(rows->t, rows->input, node->span, &node->path, &column, &used) != SILT_OK ||
-            column);
+    return node->kind == SPARK_COLUMN && (columns_find(rows->t, rows->input, node->span,
+                                                       &node->path, &column, &used) != SILT_OK ||
+                                          column);
 }
 
 static bool is_window_call(void *context, const spark_node *node) {
@@ -105,8 +108,10 @@ static silt_status add_all_keys(query_grouping *g, const spark_select *select) {
         query_columns columns = {0};
         str name;
         if (node->kind == SPARK_STAR) TRY(frame_expand_star(&g->rows, node, &columns));
-        for (size_t k = 0; k < columns.count; k++) grouping_add_column(g, &columns.items[k]);
-        if (columns.count || node_has_aggregate(node) || spark_node_find(node, is_window_call, NULL))
+        for (size_t k = 0; k < columns.count; k++)
+            TRY(grouping_add_column(g, node->span, &columns.items[k]));
+        if (columns.count || node_has_aggregate(node) ||
+            spark_node_find(node, is_window_call, NULL))
             continue;
         /* An item that is made of the aliases of aggregates is no key. */
         silt_status status = translate_key(g, select, node, false, &name);
@@ -116,7 +121,8 @@ static silt_status add_all_keys(query_grouping *g, const spark_select *select) {
     return SILT_OK;
 }
 
-static silt_status add_group(query_grouping *g, const spark_select *select, const spark_group *group) {
+static silt_status add_group(query_grouping *g, const spark_select *select,
+                             const spark_group *group) {
     static const char *const words[] = {[SPARK_GROUP_ROLLUP] = "ROLLUP",
                                         [SPARK_GROUP_CUBE] = "CUBE",
                                         [SPARK_GROUP_SETS] = "GROUPING SETS"};
@@ -157,7 +163,8 @@ silt_status grouping_add_keys(query_grouping *g, const spark_select *select) {
 /* --- Expressions over the groups --- */
 
 static void become_column(spark_value *value, str name) {
-    *value = (spark_value){.sql = name, .type = value->type, .name = value->name, .has_column = true};
+    *value =
+        (spark_value){.sql = name, .type = value->type, .name = value->name, .has_column = true};
     if (value->type->kind == TYPE_VOID) value->sql = STR("NULL");
 }
 

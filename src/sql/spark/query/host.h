@@ -8,8 +8,8 @@
 typedef struct {
     sql_table_ref name; /* in full */
     bool is_delta, is_view, is_temporary;
-    field_list fields;          /* a type that Spark lacks is NULL */
-    str_list sql_types;         /* as DuckDB has them; none for a Delta table */
+    field_list fields;  /* a type that Spark lacks is NULL */
+    str_list sql_types; /* as DuckDB has them; none for a Delta table */
     /* Of a Delta table. */
     str_list partition_columns, clustering_columns;
     bool may_widen;

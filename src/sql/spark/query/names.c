@@ -37,7 +37,8 @@ silt_status columns_find(translation *t, const query_columns *columns, str at, c
                     !is_qualified_by(column, path->items, *used - 1))
                     continue;
                 if (*out && !str_eq((*out)->value.sql, column->value.sql))
-                    return query_fail(t, at, SILT_INVALID, "Put its table's name or alias before it.",
+                    return query_fail(t, at, SILT_INVALID,
+                                      "Put its table's name or alias before it.",
                                       "column %s is ambiguous", path_text(t, path));
                 *out = column;
             }
@@ -116,10 +117,9 @@ static silt_status find_in_frame(frame *f, const spark_node *node, spark_value *
     if (!out->sql.ptr && !is_ungrouped) TRY(find_output(f, node, out, used));
     if (!out->sql.ptr) TRY(find_item(f, node, out, used));
     if (out->sql.ptr || !is_ungrouped) return SILT_OK;
-    return spark_fail(&f->scope, node->span, SILT_INVALID,
-                      "Add it to GROUP BY, or use any_value() of it.",
-                      "column %s is neither grouped by nor inside an aggregate",
-                      path_text(f->t, &node->path));
+    return spark_fail(
+        &f->scope, node->span, SILT_INVALID, "Add it to GROUP BY, or use any_value() of it.",
+        "column %s is neither grouped by nor inside an aggregate", path_text(f->t, &node->path));
 }
 
 static const char *suggest_columns(const frame *f) {
@@ -144,8 +144,8 @@ static silt_status find_column(spark_scope *scope, const spark_node *node, spark
         TRY(find_in_frame(around, node, out, used));
     if (!out->sql.ptr) TRY(variable_read(f->t, &node->path, out, used));
     if (out->sql.ptr) return SILT_OK;
-    return spark_fail(scope, node->span, SILT_NOT_FOUND, suggest_columns(f), "there is no column %s",
-                      path_text(f->t, &node->path));
+    return spark_fail(scope, node->span, SILT_NOT_FOUND, suggest_columns(f),
+                      "there is no column %s", path_text(f->t, &node->path));
 }
 
 /* --- The other hooks --- */
@@ -182,7 +182,8 @@ static const spark_window *find_window(spark_scope *scope, str name) {
 
 static silt_status hoist_window(frame *f, const spark_node *node, spark_value *out) {
     if (f->passing)
-        return spark_fail(&f->scope, node->span, SILT_INVALID, "Work the inner one out in a subquery.",
+        return spark_fail(&f->scope, node->span, SILT_INVALID,
+                          "Work the inner one out in a subquery.",
                           "a window function cannot be inside another");
     size_t level = f->level;
     f->level = 0;
@@ -268,8 +269,8 @@ silt_status query_evaluate(translation *t, const spark_value *value, str *out) {
     *out = value->literal;
     if (out->ptr) return SILT_OK;
     str_list cells = {0};
-    TRY(t->host->run(t->host->context, str_format(t->mem, "SELECT %.*s", STR_ARG(value->sql)), &cells,
-                     t->err));
+    TRY(t->host->run(t->host->context, str_format(t->mem, "SELECT %.*s", STR_ARG(value->sql)),
+                     &cells, t->err));
     if (cells.count) *out = cells.items[0];
     return SILT_OK;
 }
@@ -282,5 +283,6 @@ silt_status query_count(translation *t, const spark_node *node, const char *clau
     if (value.type->kind >= TYPE_BYTE && value.type->kind <= TYPE_LONG && str_to_int64(text, out) &&
         *out >= 0)
         return SILT_OK;
-    return query_fail(t, node->span, SILT_INVALID, NULL, "%s takes a whole number from 0 up", clause);
+    return query_fail(t, node->span, SILT_INVALID, NULL, "%s takes a whole number from 0 up",
+                      clause);
 }

@@ -5,7 +5,7 @@
 static const char *const prefixes[] = {[NOTE_SETTING] = "spark setting ",
                                        [NOTE_VARIABLE] = "spark variable ",
                                        [NOTE_FUNCTION] = "spark function ",
-[NOTE_VIEW] = "spark view "};
+                                       [NOTE_VIEW] = "spark view "};
 
 static silt_status load(translation *t) {
     if (t->has_notes) return SILT_OK;
@@ -47,9 +47,9 @@ silt_status notes_get(translation *t, note_kind kind, str name, str *text) {
 silt_status notes_set(translation *t, note_kind kind, str name, str text) {
     const char *key = sql_name(t->mem, str_format(t->mem, "%s%.*s", prefixes[kind], STR_ARG(name)));
     t->has_notes = false;
-    return t->host->run(t->host->context,
-                        text.ptr
-                            ? str_format(t->mem, "SET VARIABLE %s = %s", key, sql_text(t->mem, text))
-                            : str_format(t->mem, "RESET VARIABLE %s", key),
-                        NULL, t->err);
+    return t->host->run(
+        t->host->context,
+        text.ptr ? str_format(t->mem, "SET VARIABLE %s = %s", key, sql_text(t->mem, text))
+                 : str_format(t->mem, "RESET VARIABLE %s", key),
+        NULL, t->err);
 }

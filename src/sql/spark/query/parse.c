@@ -14,17 +14,20 @@ bool spark_at_alias(const parser *p) {
     sql_token next = parser_peek(p);
     if (sql_token_in(p->token, "GROUP ORDER SORT CLUSTER DISTRIBUTE"))
         return !sql_token_is(next, "BY");
-    if (!sql_token_in(p->token, "FROM SELECT WHERE HAVING QUALIFY WINDOW LIMIT OFFSET UNION EXCEPT "
-                                "MINUS INTERSECT LATERAL JOIN INNER CROSS LEFT RIGHT FULL SEMI ANTI "
-                                "NATURAL ON USING PIVOT UNPIVOT TABLESAMPLE INSERT SET WHEN FOR"))
+    if (!sql_token_in(p->token,
+                      "FROM SELECT WHERE HAVING QUALIFY WINDOW LIMIT OFFSET UNION EXCEPT "
+                      "MINUS INTERSECT LATERAL JOIN INNER CROSS LEFT RIGHT FULL SEMI ANTI "
+                      "NATURAL ON USING PIVOT UNPIVOT TABLESAMPLE INSERT SET WHEN FOR"))
         return true;
     return !sql_token_is(p->token, "FROM") && sql_token_in(next, ", FROM");
 }
 
 spark_nodes spark_row_members(arena *mem, spark_node *node) {
     spark_nodes members = {0};
-    bool is_call = node->kind == SPARK_CALL, is_named = is_call && str_is(node->text, "named_struct");
-    if (!is_named && !(is_call && sql_word_in(node->text, "ROW STRUCT"))) VEC_PUSH(mem, &members, node);
+    bool is_call = node->kind == SPARK_CALL || node->kind == SPARK_OPERATOR,
+         is_named = is_call && str_is(node->text, "named_struct");
+    if (!is_named && !(is_call && sql_word_in(node->text, "() STRUCT")))
+        VEC_PUSH(mem, &members, node);
     else
         for (size_t i = is_named; i < node->args.count; i += 1U + is_named) {
             spark_node *member = node->args.items[i];

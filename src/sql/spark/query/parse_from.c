@@ -85,8 +85,8 @@ static silt_status parse_bracketed(spark_parser *s, spark_source *source) {
 
 static silt_status parse_named(spark_parser *s, spark_source *source) {
     parser *p = &s->p;
-    if (parser_at(p, "STREAM (") || (sql_token_is(p->token, "STREAM") &&
-                                     sql_token_in(parser_peek(p), "READ_FILES READ_KAFKA")))
+    if (parser_at(p, "STREAM (") ||
+        (sql_token_is(p->token, "STREAM") && sql_token_in(parser_peek(p), "READ_FILES READ_KAFKA")))
         return spark_refuse(p, "STREAM", NULL);
     if (sql_token_is(parser_peek(p), "(") && !sql_token_is(p->token, "IDENTIFIER")) {
         source->kind = SPARK_FROM_CALL;

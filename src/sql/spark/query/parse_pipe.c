@@ -38,7 +38,8 @@ static silt_status parse_aggregate(spark_parser *s, spark_select *select) {
         VEC_PUSH(p->mem, &group.sets, key);
         VEC_PUSH(p->mem, &select->groups, group);
     }
-    for (size_t i = 0; i < aggregates.count; i++) VEC_PUSH(p->mem, &select->items, aggregates.items[i]);
+    for (size_t i = 0; i < aggregates.count; i++)
+        VEC_PUSH(p->mem, &select->items, aggregates.items[i]);
     return SILT_OK;
 }
 

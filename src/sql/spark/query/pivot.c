@@ -21,9 +21,11 @@ static bool note_use(void *context, const spark_node *node) {
 }
 
 /* Those that neither the items nor `also` read. */
-static query_columns other_columns(const frame *f, const spark_items *items, const spark_node *also) {
+static query_columns other_columns(const frame *f, const spark_items *items,
+                                   const spark_node *also) {
     column_uses uses = {f, NEW_ARRAY(f->t->mem, bool, f->input->count)};
-    for (size_t i = 0; i < items->count; i++) spark_node_find(items->items[i].value, note_use, &uses);
+    for (size_t i = 0; i < items->count; i++)
+        spark_node_find(items->items[i].value, note_use, &uses);
     if (also) spark_node_find(also, note_use, &uses);
     query_columns others = {0};
     for (size_t i = 0; i < f->input->count; i++)
@@ -54,7 +56,8 @@ static silt_status translate_case(frame *f, const spark_item *item, const spark_
     return SILT_OK;
 }
 
-static silt_status translate_aggregates(frame *groups, const spark_items *items, spark_values *out) {
+static silt_status translate_aggregates(frame *groups, const spark_items *items,
+                                        spark_values *out) {
     for (size_t i = 0; i < items->count; i++) {
         const spark_item *item = &items->items[i];
         spark_value value;
@@ -75,16 +78,19 @@ static silt_status empty_cells(frame *f, const spark_step *step, const spark_val
     bool are_null = true;
     for (size_t i = 0; i < aggregates->count; i++) {
         const data_type *type = aggregates->items[i].type;
-        are_null &= type->kind >= TYPE_BOOLEAN && type->kind <= TYPE_DECIMAL && !type->interval.first;
+        are_null &=
+            type->kind >= TYPE_BOOLEAN && type->kind <= TYPE_DECIMAL && !type->interval.first;
     }
     if (are_null) return SILT_OK;
     frame none = *f;
     none.grouping = grouping_new(f->t, f);
     spark_values values = {0};
     TRY(translate_aggregates(&none, &step->aggregates, &values));
-    str from = grouping_sql(none.grouping, str_format(f->t->mem, "%.*s WHERE false", STR_ARG(rows)));
+    str from =
+        grouping_sql(none.grouping, str_format(f->t->mem, "%.*s WHERE false", STR_ARG(rows)));
     for (size_t i = 0; i < values.count; i++)
-        out[i] = str_format(f->t->mem, "(SELECT %.*s FROM %s)", STR_ARG(values.items[i].sql), from.ptr);
+        out[i] =
+            str_format(f->t->mem, "(SELECT %.*s FROM %s)", STR_ARG(values.items[i].sql), from.ptr);
     return SILT_OK;
 }
 
@@ -92,8 +98,8 @@ static str cell_sql(arena *mem, const spark_value *aggregate, str condition, str
     str cell = str_format(mem, "first(%.*s) FILTER (WHERE %.*s)", STR_ARG(aggregate->sql),
                           STR_ARG(condition));
     if (!if_empty.ptr) return cell;
-    return str_format(mem, "CASE WHEN bool_or(%.*s) THEN %s ELSE %s END", STR_ARG(condition), cell.ptr,
-                      if_empty.ptr);
+    return str_format(mem, "CASE WHEN bool_or(%.*s) THEN %s ELSE %s END", STR_ARG(condition),
+                      cell.ptr, if_empty.ptr);
 }
 
 silt_status pivot_translate(frame *f, const spark_step *step, relation *rows) {
@@ -106,12 +112,12 @@ silt_status pivot_translate(frame *f, const spark_step *step, relation *rows) {
     groups.grouping = grouping_new(t, f);
     query_column key = {0};
     TRY(frame_value(f, step->key, "PIVOT", &key.value));
-    grouping_add_column(groups.grouping, &key);
+    TRY(grouping_add_column(groups.grouping, step->span, &key));
     grouping_find_key(groups.grouping, &key.value);
     strbuf items = {.mem = t->mem}, by = {.mem = t->mem};
     for (size_t i = 0; i < columns.count; i++) {
         spark_value value = query_column_value(&columns.items[i]);
-        grouping_add_column(groups.grouping, &columns.items[i]);
+        TRY(grouping_add_column(groups.grouping, step->span, &columns.items[i]));
         grouping_find_key(groups.grouping, &value);
         columns.items[i].value.sql = query_new_name(t);
         query_add_item(&items, value.sql, columns.items[i].value.sql);
@@ -128,8 +134,10 @@ silt_status pivot_translate(frame *f, const spark_step *step, relation *rows) {
             const spark_value *aggregate = &aggregates.items[k];
             query_column cell = query_new_column(t, name, aggregate->type);
             if (aggregates.count > 1)
-                cell.value.name = str_format(t->mem, "%.*s_%.*s", STR_ARG(name), STR_ARG(aggregate->name));
-            query_add_item(&items, cell_sql(t->mem, aggregate, condition, if_empty[k]), cell.value.sql);
+                cell.value.name =
+                    str_format(t->mem, "%.*s_%.*s", STR_ARG(name), STR_ARG(aggregate->name));
+            query_add_item(&items, cell_sql(t->mem, aggregate, condition, if_empty[k]),
+                           cell.value.sql);
             VEC_PUSH(t->mem, &columns, cell);
         }
     }
@@ -158,7 +166,8 @@ static silt_status translate_unpivot_case(frame *f, const spark_step *step, size
         const query_column *column = frame_plain_column(f, members.items[i]);
         VEC_PUSH(mem, &names, column ? column->value.name : cell->name);
     }
-    str name = item->names.count ? item->names.items[0] : str_join(mem, names.items, names.count, "_");
+    str name =
+        item->names.count ? item->names.items[0] : str_join(mem, names.items, names.count, "_");
     cells[index] =
         (spark_value){.sql = str_from(sql_text(mem, name)), .type = type_new(mem, TYPE_STRING)};
     return SILT_OK;

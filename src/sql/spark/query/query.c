@@ -40,9 +40,12 @@ static silt_status widen(translation *t, const spark_operand *operand, const que
         if (!column.value.type)
             return query_fail(t, at, SILT_INVALID, "Cast one of them.",
                               "column %zu of %s is %s on one side and %s on the other", i + 1,
-                              operand->operation, type_name(t->mem, a).ptr, type_name(t->mem, b).ptr);
-        if (type_contains(column.value.type, TYPE_MAP) && strcmp(operand->operation, "UNION ALL") != 0)
-            return query_fail(t, at, SILT_INVALID, NULL, "%s cannot compare maps", operand->operation);
+                              operand->operation, type_name(t->mem, a).ptr,
+                              type_name(t->mem, b).ptr);
+        if (strcmp(operand->operation, "UNION ALL") != 0) {
+            TRY(query_check_key(t, at, operand->operation, a));
+            TRY(query_check_key(t, at, operand->operation, b));
+        }
         *changes_left |= !type_equal(a, column.value.type);
         VEC_PUSH(t->mem, wider, column);
     }
@@ -67,7 +70,8 @@ static silt_status combine(translation *t, const spark_query *query, frame *oute
         TRY(widen(t, operand, &out->columns, &next, &wider, &changes_left));
         if (changes_left) {
             if (++recasts > LIMIT_SPARK_QUERY_DEPTH)
-                return query_fail(t, operand->query->span, SILT_LIMIT, "Cast the first one's columns.",
+                return query_fail(t, operand->query->span, SILT_LIMIT,
+                                  "Cast the first one's columns.",
                                   "the types of %s change too often", operand->operation);
             out->from = str_format(t->mem, "(%s)", strbuf_str(&sql).ptr);
             selection left = relation_select_all(t, out);
@@ -77,7 +81,8 @@ static silt_status combine(translation *t, const spark_query *query, frame *oute
             strbuf_add(&sql, out->from);
         }
         TRY(cast_items(t, operand->query->span, &wider, &next));
-        strbuf_format(&sql, " %s (%s)", operand->operation, selection_inner_sql(t, &next, &unused).ptr);
+        strbuf_format(&sql, " %s (%s)", operand->operation,
+                      selection_inner_sql(t, &next, &unused).ptr);
     }
     out->from = str_format(t->mem, "(%s)", strbuf_str(&sql).ptr);
     return SILT_OK;
@@ -115,13 +120,15 @@ static silt_status define_recursion(translation *t, const spark_cte *cte, frame 
     TRY(cast_items(t, cte->span, &defined->columns, &next));
     query_columns unused;
     str level = query_new_name(t), step = selection_inner_sql(t, &next, &unused);
-    str message = str_format(t->mem, "the recursion of %.*s is past its limit of %" PRId64 " levels",
-                             STR_ARG(cte->name.name), cte->most_levels);
-    *sql = str_format(t->mem,
-                      "SELECT *, 1 AS %s FROM (%s) UNION ALL SELECT *, (SELECT CASE WHEN max(%s) >= "
-                      "%" PRId64 " THEN error(%s) ELSE max(%s) + 1 END FROM %s) FROM (%s)",
-                      level.ptr, anchor.ptr, level.ptr, cte->most_levels, sql_text(t->mem, message),
-                      level.ptr, defined->sql_name, step.ptr);
+    str message =
+        str_format(t->mem, "the recursion of %.*s is past its limit of %" PRId64 " levels",
+                   STR_ARG(cte->name.name), cte->most_levels);
+    *sql =
+        str_format(t->mem,
+                   "SELECT *, 1 AS %s FROM (%s) UNION ALL SELECT *, (SELECT CASE WHEN max(%s) >= "
+                   "%" PRId64 " THEN error(%s) ELSE max(%s) + 1 END FROM %s) FROM (%s)",
+                   level.ptr, anchor.ptr, level.ptr, cte->most_levels, sql_text(t->mem, message),
+                   level.ptr, defined->sql_name, step.ptr);
     return SILT_OK;
 }
 
@@ -153,7 +160,8 @@ silt_status query_define_ctes(translation *t, const spark_ctes *ctes, frame *out
     return SILT_OK;
 }
 
-static silt_status translate(translation *t, const spark_query *query, frame *outer, selection *out) {
+static silt_status translate(translation *t, const spark_query *query, frame *outer,
+                             selection *out) {
     str with;
     relation rows;
     TRY(query_define_ctes(t, &query->ctes, outer, &with));
@@ -164,10 +172,12 @@ static silt_status translate(translation *t, const spark_query *query, frame *ou
     return SILT_OK;
 }
 
-silt_status query_translate(translation *t, const spark_query *query, frame *outer, selection *out) {
+silt_status query_translate(translation *t, const spark_query *query, frame *outer,
+                            selection *out) {
     if (t->depth >= LIMIT_SPARK_QUERY_DEPTH)
         return query_fail(t, query->span, SILT_LIMIT, "Use a WITH clause, or views.",
-                          "queries are nested deeper than the limit of %d", LIMIT_SPARK_QUERY_DEPTH);
+                          "queries are nested deeper than the limit of %d",
+                          LIMIT_SPARK_QUERY_DEPTH);
     if (t->names_made > LIMIT_SPARK_NAMES)
         return query_fail(t, query->span, SILT_LIMIT, "Split it up with tables.",
                           "the statement has more than %d columns in all its parts",

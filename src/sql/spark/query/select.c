@@ -109,11 +109,13 @@ static silt_status replace_item(frame *f, const spark_item *item) {
 
 /* --- ORDER BY --- */
 
-static void add_sort_key(frame *f, strbuf *order, spark_value value, spark_sort_key key) {
-    if (value.type->kind == TYPE_VOID) return;
+static silt_status add_sort_key(frame *f, strbuf *order, spark_value value, spark_sort_key key) {
+    if (value.type->kind == TYPE_VOID) return SILT_OK;
+    TRY(query_check_key(f->t, key.value->span, "ORDER BY", value.type));
     value = spark_order_key(&f->scope, value);
     strbuf_format(order, "%s%.*s%s", order->len ? ", " : " ORDER BY ", STR_ARG(value.sql),
                   spark_sort_direction(key));
+    return SILT_OK;
 }
 
 static silt_status translate_sort_key(frame *f, const spark_node *node, spark_value *out) {
@@ -129,9 +131,6 @@ static silt_status translate_sort_key(frame *f, const spark_node *node, spark_va
     }
     f->level = 0;
     TRY(frame_value(f, node, "the ORDER BY of a query that has no groups", out));
-    if (type_contains(out->type, TYPE_MAP) || type_contains(out->type, TYPE_VARIANT))
-        return spark_fail(&f->scope, node->span, SILT_INVALID, NULL, "cannot sort by a %s",
-                          type_name(f->t->mem, out->type).ptr);
     if (!query_is_name(out->sql)) layers_hoist(f, out);
     return SILT_OK;
 }
@@ -168,18 +167,19 @@ static silt_status add_order(frame *f, const spark_query *query, bool distinct, 
             spark_translate(&f->scope, key.value, &value) == SILT_NOT_FOUND) {
             for (size_t k = 0; k < count; k++) {
                 value = layers_output(f, k);
-                add_sort_key(f, order, value, key);
+                TRY(add_sort_key(f, order, value, key));
             }
             break;
         }
         TRY(distinct ? distinct_sort_key(f, items, key.value, &value)
                      : translate_sort_key(f, key.value, &value));
-        add_sort_key(f, order, value, key);
+        TRY(add_sort_key(f, order, value, key));
     }
     return SILT_OK;
 }
 
-static silt_status add_count(translation *t, const spark_node *node, const char *word, strbuf *sql) {
+static silt_status add_count(translation *t, const spark_node *node, const char *word,
+                             strbuf *sql) {
     int64_t count = 0;
     if (!node) return SILT_OK;
     TRY(query_count(t, node, word, &count));
@@ -227,6 +227,8 @@ silt_status select_translate(translation *t, const spark_query *query, const spa
         selection all = relation_select_all(t, rows);
         add_outputs(&f, &all.items);
     }
+    for (size_t i = 0; out->distinct && i < out->items.count; i++)
+        TRY(query_check_key(t, query->span, "DISTINCT", out->items.items[i].value.type));
     if (select && select->qualify) TRY(frame_condition(&f, select->qualify, "QUALIFY", &qualify));
     if (qualify.ptr && !layers.items.count)
         return query_fail(t, select->qualify->span, SILT_INVALID, "Use WHERE or HAVING.",

@@ -1,5 +1,6 @@
 /* Relations and selections, and their SQL. */
 #include "sql/quote.h"
+#include "sql/spark/expression/coerce.h"
 #include "sql/spark/query/state.h"
 
 #define MADE_UP "_silt_"
@@ -16,7 +17,8 @@ query_column query_new_column(translation *t, str name, const data_type *type) {
 /* 0 unless it is a made-up name. */
 static size_t number_of(str sql) {
     int64_t number = 0;
-    bool is_name = str_has_prefix(sql, STR(MADE_UP)) && str_to_int64(str_skip(sql, strlen(MADE_UP)), &number);
+    bool is_name =
+        str_has_prefix(sql, STR(MADE_UP)) && str_to_int64(str_skip(sql, strlen(MADE_UP)), &number);
     return is_name ? (size_t)number : 0;
 }
 
@@ -50,7 +52,8 @@ void query_add_item(strbuf *list, str value, str name) {
 
 void relation_extend(translation *t, relation *rows, str items) {
     if (!items.len) return;
-    rows->from = str_format(t->mem, "(SELECT *, %.*s FROM %.*s)", STR_ARG(items), STR_ARG(rows->from));
+    rows->from =
+        str_format(t->mem, "(SELECT *, %.*s FROM %.*s)", STR_ARG(items), STR_ARG(rows->from));
     rows->is_join = false;
 }
 
@@ -128,6 +131,15 @@ void selection_open(translation *t, selection *s) {
     if (!s->distinct) return;
     relation rows = selection_as_relation(t, s);
     *s = relation_select_all(t, &rows);
+}
+
+silt_status query_check_key(translation *t, str at, const char *clause, const data_type *type) {
+    if (type_is_foreign(type))
+        return query_fail(t, at, SILT_UNSUPPORTED, "Use the default dialect.",
+                          "%s is not supported on text that has a collation", clause);
+    if (type_can_be_ordered(type)) return SILT_OK;
+    return query_fail(t, at, SILT_UNSUPPORTED, NULL, "%s is not supported on a %s", clause,
+                      type_name(t->mem, type).ptr);
 }
 
 silt_status selection_check_names(translation *t, str at, const selection *s) {

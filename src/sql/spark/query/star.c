@@ -11,8 +11,8 @@ static bool is_in_table(const query_column *column, const str_list *table) {
 
 static silt_status add_fields(frame *f, str at, const spark_value *whole, query_columns *out) {
     if (whole->type->kind != TYPE_STRUCT)
-        return spark_fail(&f->scope, at, SILT_INVALID, NULL, "`%.*s` is neither a table nor a struct",
-                          STR_ARG(whole->name));
+        return spark_fail(&f->scope, at, SILT_INVALID, NULL,
+                          "`%.*s` is neither a table nor a struct", STR_ARG(whole->name));
     for (size_t i = 0; i < whole->type->fields.count; i++) {
         query_column field = {.value = *whole};
         str name = whole->type->fields.items[i].name;
@@ -55,7 +55,8 @@ static silt_status remove_path(frame *f, str at, const str_list *path, query_col
     size_t used = 0;
     TRY(columns_find(f->t, columns, at, path, &found, &used));
     if (!found)
-        return spark_fail(&f->scope, at, SILT_NOT_FOUND, NULL, "there is no column `%.*s` to leave out",
+        return spark_fail(&f->scope, at, SILT_NOT_FOUND, NULL,
+                          "there is no column `%.*s` to leave out",
                           STR_ARG(str_join(mem, path->items, path->count, ".")));
     size_t index = (size_t)(found - columns->items);
     query_column *column = &columns->items[index];
@@ -72,7 +73,8 @@ static silt_status remove_path(frame *f, str at, const str_list *path, query_col
     for (size_t i = 0; i < fields.count; i++) {
         const spark_value *field = &fields.items[i].value;
         VEC_PUSH(mem, &type->fields,
-                 (schema_field){.name = field->name, .type = type_copy(mem, field->type), .nullable = true});
+                 (schema_field){
+                     .name = field->name, .type = type_copy(mem, field->type), .nullable = true});
         strbuf_format(&sql, "%s%s := %.*s", i ? ", " : "struct_pack(", sql_name(mem, field->name),
                       STR_ARG(field->sql));
     }

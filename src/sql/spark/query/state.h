@@ -54,12 +54,12 @@ typedef struct {
     int depth;
     str_pairs notes; /* see notes.h */
     bool has_notes;
-    bool wants_metadata; /* the text mentions _metadata or input_file_name */
-    bool is_for_view;    /* the SQL will outlast the tables' present columns */
+    bool wants_metadata;     /* the text mentions _metadata or input_file_name */
+    bool is_for_view;        /* the SQL will outlast the tables' present columns */
     const uint8_t *mentions; /* of each made-up name in an earlier pass, up to 2; may be NULL */
     size_t mention_count;
-    str temporary;       /* the name of something read that ends with the session */
-    bool may_collate;    /* text that was read may have a collation */
+    str temporary;    /* the name of something read that ends with the session */
+    bool may_collate; /* it reads a view or a function, whose types do not tell their collation */
 } translation;
 
 typedef struct query_layers query_layers;
@@ -111,6 +111,9 @@ str selection_inner_sql(translation *t, const selection *s, query_columns *colum
 relation selection_as_relation(translation *t, const selection *s);
 /* Call before changing the items, which DISTINCT must see as they are. */
 void selection_open(translation *t, selection *s);
+/* Fails unless values of this type can be told apart, and sorted, as Spark does it. */
+MUST_CHECK silt_status query_check_key(translation *t, str at, const char *clause,
+                                       const data_type *type);
 MUST_CHECK silt_status selection_check_names(translation *t, str at, const selection *s);
 
 /* names.c */
@@ -173,7 +176,7 @@ MUST_CHECK silt_status files_translate(translation *t, str at, str format, str p
 
 query_grouping *grouping_new(translation *t, const frame *rows);
 MUST_CHECK silt_status grouping_add_keys(query_grouping *g, const spark_select *select);
-void grouping_add_column(query_grouping *g, const query_column *column);
+MUST_CHECK silt_status grouping_add_column(query_grouping *g, str at, const query_column *column);
 bool node_has_aggregate(const spark_node *node);
 /* Sets `out->sql` if the node is a key, an aggregate or GROUPING. */
 MUST_CHECK silt_status grouping_replace(frame *f, const spark_node *node, spark_value *out);

@@ -6,7 +6,8 @@
 
 static bool is_path(str at, const str_list *path) {
     str last = path->items[path->count - 1];
-    return path->count == 2 && (memchr(last.ptr, '/', last.len) || (at.len && at.ptr[at.len - 1] == '`'));
+    return path->count == 2 &&
+           (memchr(last.ptr, '/', last.len) || (at.len && at.ptr[at.len - 1] == '`'));
 }
 
 silt_status table_name(translation *t, str at, const str_list *path, sql_table_ref *out) {
@@ -25,13 +26,12 @@ silt_status table_name(translation *t, str at, const str_list *path, sql_table_r
 silt_status table_find(translation *t, const sql_table_ref *name, spark_table *out) {
     silt_status status = t->host->table(t->host->context, name, out, t->err);
     if (status != SILT_OK) {
-        spark_locate_error(&(spark_scope){.mem = t->mem, .err = t->err, .text = t->text}, name->text);
+        spark_locate_error(&(spark_scope){.mem = t->mem, .err = t->err, .text = t->text},
+                           name->text);
         return status;
     }
     if (out->is_temporary) t->temporary = name->text;
     t->may_collate |= out->is_view;
-    for (size_t i = 0; i < out->fields.count; i++)
-        t->may_collate |= out->fields.items[i].type && out->fields.items[i].type->collation.ptr;
     return SILT_OK;
 }
 
@@ -80,13 +80,16 @@ static str stored_value(translation *t, const spark_table *table, size_t index) 
     const schema_field *field = &table->fields.items[index];
     const char *name = sql_name(mem, field->name), *type = sql_type(mem, field->type);
     const char *found = table->is_delta ? type : str_cstr(mem, table->sql_types.items[index]);
-    str value = strcmp(found, type) == 0 ? str_from(name) : str_format(mem, "CAST(%s AS %s)", name, type);
+    str value =
+        strcmp(found, type) == 0 ? str_from(name) : str_format(mem, "CAST(%s AS %s)", name, type);
     if (!t->is_for_view || type_is_nested(field->type) || field->type->kind == TYPE_VOID ||
         field->type->collation.ptr)
         return value;
-    str message = str_format(mem, "a view reads column \"%.*s\", whose type is no longer %s; create the view again",
-                             STR_ARG(field->name), type_name(mem, field->type).ptr);
-    return str_format(mem, "CASE WHEN typeof(%s) = typeof(CAST(NULL AS %s)) THEN %s ELSE error(%s) END",
+    str message = str_format(
+        mem, "a view reads column \"%.*s\", whose type is no longer %s; create the view again",
+        STR_ARG(field->name), type_name(mem, field->type).ptr);
+    return str_format(mem,
+                      "CASE WHEN typeof(%s) = typeof(CAST(NULL AS %s)) THEN %s ELSE error(%s) END",
                       name, found, value.ptr, sql_text(mem, message));
 }
 
@@ -102,8 +105,8 @@ silt_status table_read(translation *t, str at, const spark_table *table, const c
         const schema_field *field = &table->fields.items[i];
         if (!field->type)
             return query_fail(t, at, SILT_UNSUPPORTED, "Cast it in a view, in the default dialect.",
-                              "column `%.*s` is of type %.*s, which Spark lacks", STR_ARG(field->name),
-                              STR_ARG(table->sql_types.items[i]));
+                              "column `%.*s` is of type %.*s, which Spark lacks",
+                              STR_ARG(field->name), STR_ARG(table->sql_types.items[i]));
         query_column column = query_new_column(t, field->name, field->type);
         column.origin = field;
         if (t->names_made >= t->mention_count || t->mentions[t->names_made] > 1)
@@ -114,15 +117,16 @@ silt_status table_read(translation *t, str at, const spark_table *table, const c
     if (!items.len) strbuf_text(&items, "1 AS _silt_nothing");
     if (has_metadata) TRY(add_metadata(t, from, &items, out));
     /* With nothing between them, the log can answer an aggregate over the table. */
-    out->from = is_plain
-                    ? str_format(mem, "%s AS %s(%s)", from, query_new_name(t).ptr, strbuf_str(&names).ptr)
-                    : str_format(mem, "(SELECT %s FROM %s)", strbuf_str(&items).ptr, from);
+    out->from = is_plain ? str_format(mem, "%s AS %s(%s)", from, query_new_name(t).ptr,
+                                      strbuf_str(&names).ptr)
+                         : str_format(mem, "(SELECT %s FROM %s)", strbuf_str(&items).ptr, from);
     return SILT_OK;
 }
 
 static silt_status read_described(translation *t, str at, str from, relation *out) {
     spark_table table;
-    TRY(t->host->describe(t->host->context, str_format(t->mem, "FROM %s", from.ptr), &table, t->err));
+    TRY(t->host->describe(t->host->context, str_format(t->mem, "FROM %s", from.ptr), &table,
+                          t->err));
     t->may_collate = true;
     return table_read(t, at, &table, from.ptr, out);
 }
@@ -134,8 +138,8 @@ static bool read_cte(translation *t, const spark_source *source, relation *out) 
     while (cte && !str_eq_nocase(cte->name, source->path.items[0])) cte = cte->earlier;
     if (!cte) return false;
     cte->is_read = true;
-    selection all =
-        relation_select_all(t, &(relation){.from = str_from(cte->sql_name), .columns = cte->columns});
+    selection all = relation_select_all(
+        t, &(relation){.from = str_from(cte->sql_name), .columns = cte->columns});
     *out = selection_as_relation(t, &all);
     for (size_t i = 0; i < out->columns.count; i++) out->columns.items[i].qualifier = source->path;
     return true;
@@ -219,10 +223,11 @@ static silt_status read_changes(translation *t, const spark_node *call, relation
             TRY(changed_table(t, call->span, &value, &value.sql));
         VEC_PUSH(t->mem, &arguments, value.sql);
     }
-    return read_described(t, call->span,
-                          str_format(t->mem, "%.*s(%.*s)", STR_ARG(call->text),
-                                     STR_ARG(str_join(t->mem, arguments.items, arguments.count, ", "))),
-                          out);
+    return read_described(
+        t, call->span,
+        str_format(t->mem, "%.*s(%.*s)", STR_ARG(call->text),
+                   STR_ARG(str_join(t->mem, arguments.items, arguments.count, ", "))),
+        out);
 }
 
 static silt_status read_call(translation *t, const spark_node *call, frame *outer, relation *out) {
@@ -241,12 +246,14 @@ static silt_status read_call(translation *t, const spark_node *call, frame *oute
     return SILT_OK;
 }
 
-silt_status table_translate(translation *t, const spark_source *source, frame *outer, relation *out) {
+silt_status table_translate(translation *t, const spark_source *source, frame *outer,
+                            relation *out) {
     if (source->kind == SPARK_FROM_TABLE) return read_named(t, source, out);
     if (source->kind == SPARK_FROM_CALL) return read_call(t, source->call, outer, out);
     sql_table_ref name;
     TRY(table_name(t, source->span, &source->path, &name));
     return read_described(
         t, source->span,
-        str_format(t->mem, "(DESCRIBE %.*s %s)", STR_ARG(source->report), table_sql(t, &name)), out);
+        str_format(t->mem, "(DESCRIBE %.*s %s)", STR_ARG(source->report), table_sql(t, &name)),
+        out);
 }

@@ -88,7 +88,7 @@ typedef struct {
     spark_items items;
     spark_source *from; /* may be NULL */
     spark_node *where, *having, *qualify;
-    spark_item replacement; /* of |> SET, named for the column whose place it takes */
+    spark_item replacement;  /* of |> SET, named for the column whose place it takes */
     spark_nodes listed_keys; /* of GROUP BY a, b GROUPING SETS (...) */
     VEC(spark_group) groups;
 } spark_select;

@@ -74,7 +74,8 @@ static silt_status find_assigned(change *c, const assignment *a, str *sql, const
     const query_column *column;
     size_t used = 0;
     TRY(columns_find(t, &c->target.columns, a->at, &a->path, &column, &used));
-    if (!column) used = a->path.count > 1 && str_eq_nocase(a->path.items[0], c->target.label) ? 2 : 1;
+    if (!column)
+        used = a->path.count > 1 && str_eq_nocase(a->path.items[0], c->target.label) ? 2 : 1;
     *type = column ? column->value.type : NULL;
     for (size_t i = used; *type && i < a->path.count; i++) {
         const schema_field *field = fields_find(&(*type)->fields, a->path.items[i]);
@@ -104,7 +105,8 @@ static silt_status store(change *c, str at, const data_type *to, bool updates, s
     frame_start(&f, &c->r->t, NULL, NULL);
     if (to && updates && c->target.evolves && lacks_fields(value->type, to))
         return spark_fail(&f.scope, at, SILT_UNSUPPORTED, "Set its fields one by one.",
-                          "`%.*s` lacks fields of the struct that it replaces", STR_ARG(value->name));
+                          "`%.*s` lacks fields of the struct that it replaces",
+                          STR_ARG(value->name));
     return to ? target_store(&f, &c->target, at, to, true, value) : SILT_OK;
 }
 
@@ -185,7 +187,8 @@ static silt_status add_source(change *c) {
         str *name = &all.items.items[i].value.name, key = str_lower(t->mem, *name);
         if (map_get(&taken, key)) *name = query_new_name(t);
         map_put(&taken, key, t);
-        column.value.sql = str_format(t->mem, "%s.%s", sql_name(t->mem, label), sql_name(t->mem, *name));
+        column.value.sql =
+            str_format(t->mem, "%s.%s", sql_name(t->mem, label), sql_name(t->mem, *name));
         VEC_PUSH(t->mem, &c->source, column);
         VEC_PUSH(t->mem, &c->both, column);
     }
@@ -195,7 +198,8 @@ static silt_status add_source(change *c) {
             str_format(t->mem, "%s.%s", sql_name(t->mem, c->target.label), column->value.sql.ptr);
         VEC_PUSH(t->mem, &c->both, *column);
     }
-    strbuf_format(&c->sql, " USING (%s) AS %s", selection_sql(t, &all).ptr, sql_name(t->mem, label));
+    strbuf_format(&c->sql, " USING (%s) AS %s", selection_sql(t, &all).ptr,
+                  sql_name(t->mem, label));
     return SILT_OK;
 }
 
@@ -244,7 +248,8 @@ static silt_status add_insert(change *c) {
     } while (parser_accept(p, ","));
     TRY(parser_expect(p, ") VALUES ("));
     for (size_t i = 0; i < all.count; i++) {
-        if (i && !parser_accept(p, ",")) return parser_fail(p, "as many values as there are columns");
+        if (i && !parser_accept(p, ","))
+            return parser_fail(p, "as many values as there are columns");
         TRY(spark_parse_expression(&c->r->s, &all.items[i].node));
     }
     TRY(parser_expect(p, ")"));
@@ -274,7 +279,8 @@ static silt_status add_clause(change *c) {
     parser_advance(p);
     strbuf_text(&c->sql, deletes ? "DELETE" : "UPDATE");
     if (deletes) return SILT_OK;
-    return columns == &c->both && parser_accept(p, "SET *") ? add_star(c, true) : add_set(c, columns);
+    return columns == &c->both && parser_accept(p, "SET *") ? add_star(c, true)
+                                                            : add_set(c, columns);
 }
 
 silt_status run_merge(spark_run *r) {

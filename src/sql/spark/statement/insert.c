@@ -88,11 +88,13 @@ static silt_status parse_insertion(insertion *n) {
     if (parser_at(p, "IF NOT EXISTS")) return spark_refuse(p, "INSERT ... IF NOT EXISTS", NULL);
     parser inside = *p;
     while (parser_accept(&inside, "(")) continue;
-    if (sql_token_is(p->token, "(") && (!spark_at_query(&inside) || sql_token_in(parser_peek(&inside), ", )")))
+    if (sql_token_is(p->token, "(") &&
+        (!spark_at_query(&inside) || sql_token_in(parser_peek(&inside), ", )")))
         TRY(parser_names(p, &n->names));
     else n->by_name = parser_accept(p, "BY NAME");
     if (parser_accept(p, "REPLACE WHERE")) TRY(spark_parse_expression(&r->s, &n->replace_where));
-    TRY(r->from ? spark_parse_query_from(&r->s, r->from, &n->query) : spark_parse_query(&r->s, &n->query));
+    TRY(r->from ? spark_parse_query_from(&r->s, r->from, &n->query)
+                : spark_parse_query(&r->s, &n->query));
     if (sql_token_is(p->token, "INSERT"))
         return spark_refuse(p, "more than one INSERT after FROM", "Write a statement for each.");
     return run_expect_end(r);
@@ -103,10 +105,11 @@ static silt_status match_columns(insertion *n, const str_list *given) {
     size_t wanted = n->names.count ? n->names.count : n->open.count;
     bool may_differ = n->by_name || (!n->names.count && n->target.evolves);
     if (given->count != wanted && !may_differ)
-        return query_fail(&n->r->t, n->query->span, SILT_INVALID,
-                          "List the columns after the table's name, or use BY NAME.",
-                          "%zu columns of table %.*s are to be filled, but %zu values were supplied",
-                          wanted, STR_ARG(n->target.label), given->count);
+        return query_fail(
+            &n->r->t, n->query->span, SILT_INVALID,
+            "List the columns after the table's name, or use BY NAME.",
+            "%zu columns of table %.*s are to be filled, but %zu values were supplied", wanted,
+            STR_ARG(n->target.label), given->count);
     for (size_t i = n->names.count; i < given->count; i++)
         VEC_PUSH(n->r->t.mem, &n->names,
                  !n->by_name && i < n->open.count ? n->open.items[i].name : given->items[i]);
@@ -116,7 +119,9 @@ static silt_status match_columns(insertion *n, const str_list *given) {
 /* A column that the table lacks is for the statement itself to add, or to refuse. */
 static silt_status store(insertion *n, size_t column, spark_value *value) {
     const schema_field *field = fields_find(&n->target.table.fields, n->names.items[column]);
-    if (field) return target_store(&n->nothing, &n->target, n->query->span, field->type, n->by_name, value);
+    if (field)
+        return target_store(&n->nothing, &n->target, n->query->span, field->type, n->by_name,
+                            value);
     if (!type_contains(value->type, TYPE_VOID) || !n->target.evolves) return SILT_OK;
     return query_fail(&n->r->t, n->query->span, SILT_UNSUPPORTED, "Cast it.",
                       "the new column `%.*s` has no type", STR_ARG(n->names.items[column]));
@@ -171,7 +176,8 @@ static silt_status translate_query(insertion *n, str *out) {
     TRY(query_translate(t, n->query, NULL, &rows));
     selection_open(t, &rows);
     str_list given = {0};
-    for (size_t i = 0; i < rows.items.count; i++) VEC_PUSH(t->mem, &given, rows.items.items[i].value.name);
+    for (size_t i = 0; i < rows.items.count; i++)
+        VEC_PUSH(t->mem, &given, rows.items.items[i].value.name);
     TRY(match_columns(n, &given));
     for (size_t i = 0; i < rows.items.count; i++) TRY(store(n, i, &rows.items.items[i].value));
     query_columns unused;
@@ -197,8 +203,9 @@ silt_status run_insert(spark_run *r) {
     strbuf_format(&sql, "%.*sINSERT %s %s", STR_ARG(with), n.overwrites ? "OVERWRITE" : "INTO",
                   table_sql(t, &n.target.table.name));
     for (size_t i = 0; i < n.options.count; i++)
-        strbuf_format(&sql, "%s%s = %s%s", i ? ", " : " WITH (", sql_name(t->mem, n.options.items[i].key),
-                      sql_text(t->mem, n.options.items[i].value), i + 1 == n.options.count ? ")" : "");
+        strbuf_format(
+            &sql, "%s%s = %s%s", i ? ", " : " WITH (", sql_name(t->mem, n.options.items[i].key),
+            sql_text(t->mem, n.options.items[i].value), i + 1 == n.options.count ? ")" : "");
     if (n.partition.len) strbuf_format(&sql, " PARTITION (%s)", strbuf_str(&n.partition).ptr);
     for (size_t i = 0; i < n.names.count; i++)
         strbuf_format(&sql, "%s%s", i ? ", " : " (", sql_name(t->mem, n.names.items[i]));

@@ -32,7 +32,8 @@ static void add_section(arena *mem, str_list *cells, str title, const spark_tabl
 static silt_status answer_columns(spark_run *r, const spark_table *table) {
     arena *mem = r->t.mem;
     str_list cells = {0};
-    for (size_t i = 0; i < table->fields.count; i++) add_field(mem, &cells, &table->fields.items[i]);
+    for (size_t i = 0; i < table->fields.count; i++)
+        add_field(mem, &cells, &table->fields.items[i]);
     add_section(mem, &cells, STR("# Partition Information"), table, &table->partition_columns);
     add_section(mem, &cells, STR("# Clustering Information"), table, &table->clustering_columns);
     run_answer(r, "col_name, data_type, \"comment\"", 3, cells.items, cells.count);
@@ -60,10 +61,12 @@ static silt_status describe_column(spark_run *r, const spark_table *table) {
     TRY(parser_name(&r->s.p, &name));
     const schema_field *field = fields_find(&table->fields, name);
     if (!field || !field->type)
-        return query_fail(&r->t, at, SILT_NOT_FOUND, NULL, "there is no column `%.*s`", STR_ARG(name));
+        return query_fail(&r->t, at, SILT_NOT_FOUND, NULL, "there is no column `%.*s`",
+                          STR_ARG(name));
     str comment = field_get_text(r->t.mem, field, FIELD_COMMENT);
-    const str cells[] = {STR("col_name"), name, STR("data_type"), type_name(r->t.mem, field->type),
-                         STR("comment"), comment.ptr ? comment : STR("NULL")};
+    const str cells[] = {STR("col_name"),  name,
+                         STR("data_type"), type_name(r->t.mem, field->type),
+                         STR("comment"),   comment.ptr ? comment : STR("NULL")};
     run_answer(r, "info_name, info_value", 2, cells, COUNT_OF(cells));
     return run_expect_end(r);
 }
@@ -72,12 +75,16 @@ silt_status run_describe(spark_run *r) {
     parser *p = &r->s.p;
     sql_token next = parser_peek(p);
     bool has_more = next.kind != TOKEN_END && !sql_token_is(next, ".");
-    if (has_more && sql_token_in(p->token, "HISTORY DETAIL VERSIONS FUNCTION DATABASE SCHEMA NAMESPACE CATALOG"))
+    if (has_more &&
+        sql_token_in(p->token,
+                     "HISTORY DETAIL VERSIONS FUNCTION DATABASE SCHEMA NAMESPACE CATALOG"))
         return run_shared(r);
-    if ((has_more && parser_accept(p, "QUERY")) || sql_token_in(p->token, "( SELECT WITH FROM VALUES"))
+    if ((has_more && parser_accept(p, "QUERY")) ||
+        sql_token_in(p->token, "( SELECT WITH FROM VALUES"))
         return describe_query(r);
     if (has_more) parser_accept(p, "TABLE");
-    bool is_extended = sql_token_is_name(parser_peek(p)) && parser_accept_any(p, "EXTENDED FORMATTED");
+    bool is_extended =
+        sql_token_is_name(parser_peek(p)) && parser_accept_any(p, "EXTENDED FORMATTED");
     sql_table_ref name;
     spark_table table;
     TRY(run_table_name(r, &name));
@@ -106,7 +113,8 @@ silt_status run_show_columns(spark_run *r) {
     }
     TRY(table_find(&r->t, &name, &table));
     str_list cells = {0};
-    for (size_t i = 0; i < table.fields.count; i++) VEC_PUSH(p->mem, &cells, table.fields.items[i].name);
+    for (size_t i = 0; i < table.fields.count; i++)
+        VEC_PUSH(p->mem, &cells, table.fields.items[i].name);
     run_answer(r, "col_name", 1, cells.items, cells.count);
     return run_expect_end(r);
 }
@@ -115,7 +123,8 @@ silt_status run_show_columns(spark_run *r) {
 static silt_status answer_matching(spark_run *r, str query, const char *column, const char *order) {
     parser *p = &r->s.p;
     str pattern = STR("*");
-    if (parser_accept(p, "LIKE") || p->token.kind != TOKEN_END) TRY(spark_parse_string(&r->s, &pattern));
+    if (parser_accept(p, "LIKE") || p->token.kind != TOKEN_END)
+        TRY(spark_parse_string(&r->s, &pattern));
     r->sql = str_format(p->mem,
                         "FROM (%s) WHERE regexp_full_match(%s, replace(trim(%s), '*', '.*'), 'i') "
                         "ORDER BY %s",
@@ -124,7 +133,8 @@ static silt_status answer_matching(spark_run *r, str query, const char *column, 
 }
 
 /* The SQL of the catalog and the schema that the statement is about. */
-static silt_status parse_place(spark_run *r, const char **catalog, const char **schema, str *clause) {
+static silt_status parse_place(spark_run *r, const char **catalog, const char **schema,
+                               str *clause) {
     *catalog = "current_database()";
     *schema = "current_schema()";
     *clause = STR("");
@@ -148,11 +158,12 @@ static silt_status show_names(spark_run *r, const char *what, const char *column
             clause = str_format(r->t.mem, " IN %s.%s", sql_name(r->t.mem, current.items[0]),
                                 sql_name(r->t.mem, current.items[1]));
     }
-    str query = str_format(r->t.mem,
-                           "SELECT " SCHEMA_AS_SPARKS " AS namespace, name AS %s, false AS isTemporary "
-                           "FROM (SHOW %s%s) UNION ALL SELECT '', lower(view_name), true "
-                           "FROM system.main.duckdb_views() WHERE temporary AND NOT internal",
-                           catalog, schema, schema, column, what, clause.ptr);
+    str query =
+        str_format(r->t.mem,
+                   "SELECT " SCHEMA_AS_SPARKS " AS namespace, name AS %s, false AS isTemporary "
+                   "FROM (SHOW %s%s) UNION ALL SELECT '', lower(view_name), true "
+                   "FROM system.main.duckdb_views() WHERE temporary AND NOT internal",
+                   catalog, schema, schema, column, what, clause.ptr);
     return answer_matching(r, query, column, "3 ASC, 2 ASC");
 }
 
@@ -178,19 +189,23 @@ silt_status run_show_schemas(spark_run *r) {
     return answer_matching(r, query, "namespace", "1 ASC");
 }
 
-#define CATALOG_AS_SPARKS(name) "CASE WHEN " name " = 'warehouse' THEN 'spark_catalog' ELSE " name " END"
+#define CATALOG_AS_SPARKS(name)                                                                    \
+    "CASE WHEN " name " = 'warehouse' THEN 'spark_catalog' ELSE " name " END"
 
 silt_status run_show_catalogs(spark_run *r) {
-    return answer_matching(r,
-                           STR("SELECT " CATALOG_AS_SPARKS("database_name") " AS catalog FROM (SHOW CATALOGS) "
-                               "WHERE database_name <> 'memory'"),
-                           "catalog", "1 ASC");
+    return answer_matching(
+        r,
+        STR("SELECT " CATALOG_AS_SPARKS("database_name") " AS catalog FROM (SHOW CATALOGS) "
+                                                         "WHERE database_name <> 'memory'"),
+        "catalog", "1 ASC");
 }
 
 silt_status run_show_current(spark_run *r) {
-    if (!parser_accept_any(&r->s.p, "NAMESPACE SCHEMA DATABASE")) return parser_fail(&r->s.p, "SCHEMA");
+    if (!parser_accept_any(&r->s.p, "NAMESPACE SCHEMA DATABASE"))
+        return parser_fail(&r->s.p, "SCHEMA");
     r->sql = str_format(r->t.mem,
-                        "SELECT " CATALOG_AS_SPARKS("current_database()") " AS catalog, " SCHEMA_AS_SPARKS " AS namespace",
+                        "SELECT " CATALOG_AS_SPARKS(
+                            "current_database()") " AS catalog, " SCHEMA_AS_SPARKS " AS namespace",
                         "current_database()", "current_schema()", "current_schema()");
     return run_expect_end(r);
 }

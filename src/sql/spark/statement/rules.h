@@ -7,8 +7,8 @@
 typedef struct {
     translation t;
     spark_parser s;
-    parser start;    /* at the statement's first word */
-    spark_ctes ctes; /* of a WITH clause before it */
+    parser start;       /* at the statement's first word */
+    spark_ctes ctes;    /* of a WITH clause before it */
     spark_source *from; /* of FROM ... INSERT */
     /* A rule sets one of these, or neither if it has done all there is. */
     str sql;
@@ -45,9 +45,9 @@ MUST_CHECK silt_status target_store(frame *f, const spark_target *target, str at
                                     const data_type *to, bool by_name, spark_value *value);
 bool node_is_default(const spark_node *node);
 
-spark_rule run_insert;                         /* insert.c */
-spark_rule run_update, run_delete, run_merge;  /* change.c */
-spark_rule run_shared;                         /* shared.c, which starts at the first word */
+spark_rule run_insert;                        /* insert.c */
+spark_rule run_update, run_delete, run_merge; /* change.c */
+spark_rule run_shared;                        /* shared.c, which starts at the first word */
 
 /* views.c */
 spark_rule run_alter_view, run_drop_view, run_cache, run_on_table;

@@ -120,16 +120,18 @@ static silt_status zone_name(spark_run *r, str *zone) {
     str offset = *zone, hours, minutes;
     if (sql_word_in(*zone, "UTC GMT UT Z")) *zone = STR("UTC");
     if (str_is(*zone, "UTC") || memchr(zone->ptr, '/', zone->len)) return SILT_OK;
-    if (str_has_prefix(offset, STR("UTC")) || str_has_prefix(offset, STR("GMT"))) offset = str_skip(offset, 3);
+    if (str_has_prefix(offset, STR("UTC")) || str_has_prefix(offset, STR("GMT")))
+        offset = str_skip(offset, 3);
     int64_t count = 0;
     bool has_minutes = str_cut(offset, ':', &hours, &minutes);
-    if (hours.len > 1 && hours.len <= 3 && strchr("+-", hours.ptr[0]) && str_to_int64(str_skip(hours, 1), &count) &&
-        (!has_minutes || str_is(minutes, "00"))) {
+    if (hours.len > 1 && hours.len <= 3 && strchr("+-", hours.ptr[0]) &&
+        str_to_int64(str_skip(hours, 1), &count) && (!has_minutes || str_is(minutes, "00"))) {
         *zone = str_format(r->t.mem, "Etc/GMT%c%" PRId64, hours.ptr[0] == '+' ? '-' : '+', count);
         return SILT_OK;
     }
-    return error_set(r->t.err, SILT_UNSUPPORTED, "Name a region, such as Asia/Kolkata, or whole hours.",
-                     "the time zone \"%.*s\" is not supported in the Spark dialect", STR_ARG(*zone));
+    return error_set(
+        r->t.err, SILT_UNSUPPORTED, "Name a region, such as Asia/Kolkata, or whole hours.",
+        "the time zone \"%.*s\" is not supported in the Spark dialect", STR_ARG(*zone));
 }
 
 /* An absent value is RESET. */
@@ -143,11 +145,13 @@ static silt_status set_sparks(spark_run *r, str key, str value) {
     size_t i = 0;
     while (i < COUNT_OF(known) && !matches(key, known[i].key)) i++;
     if (i == COUNT_OF(known) && value.ptr && str_has_prefix_nocase(key, STR("spark.")))
-        return error_set(r->t.err, SILT_UNSUPPORTED, "Leave it out if the script does not depend on it.",
+        return error_set(r->t.err, SILT_UNSUPPORTED,
+                         "Leave it out if the script does not depend on it.",
                          "the setting %.*s is not supported: it may change a result", STR_ARG(key));
     if (i < COUNT_OF(known) && value.ptr && known[i].values && !sql_word_in(value, known[i].values))
-        return error_set(r->t.err, SILT_UNSUPPORTED, NULL, "%.*s = %.*s is not supported: silt takes only %s",
-                         STR_ARG(key), STR_ARG(value), known[i].values);
+        return error_set(r->t.err, SILT_UNSUPPORTED, NULL,
+                         "%.*s = %.*s is not supported: silt takes only %s", STR_ARG(key),
+                         STR_ARG(value), known[i].values);
     if (i < COUNT_OF(known) && known[i].own) TRY(set_own(r, known[i].own, value));
     return notes_set(&r->t, NOTE_SETTING, key, value);
 }
@@ -161,14 +165,17 @@ static silt_status is_silts(spark_run *r, str key, bool *out) {
     *out = str_is_nocase(key, "dialect");
     if (*out || memchr(key.ptr, '.', key.len) || sql_word_in(key, COMMON_WORDS)) return SILT_OK;
     if (sql_word_in(key, CHANGE_RESULTS) || str_is_nocase(key, "ansi_mode"))
-        return error_set(r->t.err, SILT_UNSUPPORTED, NULL,
-                         "the setting %.*s is not supported in the Spark dialect: it may change a result",
-                         STR_ARG(key));
+        return error_set(
+            r->t.err, SILT_UNSUPPORTED, NULL,
+            "the setting %.*s is not supported in the Spark dialect: it may change a result",
+            STR_ARG(key));
     str_list found = {0};
-    TRY(run_now(r,
-                str_format(r->t.mem, "SELECT 1 FROM system.main.duckdb_settings() WHERE lower(name) = lower(%s)",
-                           sql_text(r->t.mem, key)),
-                &found));
+    TRY(run_now(
+        r,
+        str_format(r->t.mem,
+                   "SELECT 1 FROM system.main.duckdb_settings() WHERE lower(name) = lower(%s)",
+                   sql_text(r->t.mem, key)),
+        &found));
     *out = found.count > 0;
     return SILT_OK;
 }
@@ -183,7 +190,8 @@ static silt_status set_silts(spark_run *r, str key, str text) {
     if (spark_parse_expression(&s, &node) == SILT_OK && s.p.token.kind == TOKEN_END &&
         (node->kind == SPARK_LITERAL || node->kind == SPARK_CALL))
         TRY(query_constant(&r->t, node, &value));
-    if (str_is_nocase(key, "TimeZone") && value.literal.ptr) return set_sparks(r, STR(TIME_ZONE), value.literal);
+    if (str_is_nocase(key, "TimeZone") && value.literal.ptr)
+        return set_sparks(r, STR(TIME_ZONE), value.literal);
     r->sql = str_format(r->t.mem, "SET %s = %.*s", sql_name(r->t.mem, key), STR_ARG(value.sql));
     return SILT_OK;
 }
@@ -212,7 +220,8 @@ static silt_status show_settings(spark_run *r, str key) {
     if (key.len && !cells.count) {
         if (str_has_prefix(key, STR("spark.")) || str_is(key, "-v"))
             return error_set(r->t.err, SILT_UNSUPPORTED, NULL,
-                             "%.*s has not been SET, and silt does not have Spark's defaults", STR_ARG(key));
+                             "%.*s has not been SET, and silt does not have Spark's defaults",
+                             STR_ARG(key));
         VEC_PUSH(r->t.mem, &cells, key);
         VEC_PUSH(r->t.mem, &cells, STR("<undefined>"));
     }

@@ -21,10 +21,12 @@ static silt_status requote_token(spark_parser *s, strbuf *out) {
     if (p->token.kind == TOKEN_SPARK_STRING) {
         str value;
         /* It must not become the E of E'text'. */
-        if (p->previous.kind == TOKEN_WORD && p->previous.text.ptr + p->previous.text.len == p->token.text.ptr)
+        if (p->previous.kind == TOKEN_WORD &&
+            p->previous.text.ptr + p->previous.text.len == p->token.text.ptr)
             strbuf_char(out, ' ');
         /* Strings in a row are one, but a property's name may stand right before its value. */
-        TRY((sql_token_in(p->previous, "( ,") ? parser_string(p, &value) : spark_parse_string(s, &value)));
+        TRY((sql_token_in(p->previous, "( ,") ? parser_string(p, &value)
+                                              : spark_parse_string(s, &value)));
         sql_quote_text(out, value);
     } else if (parser_at(p, "IDENTIFIER (")) {
         str_list path = {0};
@@ -179,8 +181,8 @@ static silt_status translate_table_query(const requoted *q, sql_create_table *cr
         const query_column *item = &rows.items.items[i];
         data_type *type = type_copy(t->mem, item->value.type);
         if (type_contains(type, TYPE_VOID))
-            return query_fail(t, query->span, SILT_UNSUPPORTED, "Cast it.", "column `%.*s` has no type",
-                              STR_ARG(item->value.name));
+            return query_fail(t, query->span, SILT_UNSUPPORTED, "Cast it.",
+                              "column `%.*s` has no type", STR_ARG(item->value.name));
         if (!item->origin) type->max_length = 0;
         sql_column column = {.type = declared_type(t->mem, allow_nulls(type))};
         VEC_PUSH(t->mem, &column.path, item->value.name);
@@ -199,7 +201,8 @@ static silt_status add_default_properties(translation *t, str_pairs *properties)
         str key = str_format(t->mem, "delta.%.*s",
                              STR_ARG(str_skip(settings.items[i].key, strlen(SETTING_DEFAULTS))));
         bool is_given = false;
-        for (size_t k = 0; k < properties->count; k++) is_given |= str_eq_nocase(properties->items[k].key, key);
+        for (size_t k = 0; k < properties->count; k++)
+            is_given |= str_eq_nocase(properties->items[k].key, key);
         if (!is_given) VEC_PUSH(t->mem, properties, (str_pair){key, settings.items[i].value});
     }
     return SILT_OK;
@@ -269,6 +272,8 @@ static silt_status translate_parts(const requoted *q, sql_statement *s) {
     case SQL_CHECKPOINT:
     case SQL_VACUUM:
     case SQL_FSCK:
+    case SQL_MAINTAIN:
+    case SQL_SHOW_CREATE_DEFINITION:
     case SQL_GENERATE: return SILT_OK;
     case SQL_ATTACH: return check_constants(q, &s->attach.options);
     case SQL_CREATE_SECRET: return check_constants(q, &s->secret.options);
@@ -280,6 +285,7 @@ static silt_status translate_parts(const requoted *q, sql_statement *s) {
     case SQL_CONVERT: return translate_columns(q, &s->convert.partition_by);
     case SQL_OPTIMIZE:
     case SQL_REORG: return translate_condition(q, &s->target, &s->optimize.where);
+    case SQL_ERASE: return translate_condition(q, &s->target, &s->erase.where);
     case SQL_RESTORE:
     case SQL_EXPLAIN_RETENTION: return translate_constant(q, &s->at.expression);
     default: return refuse(q->r);
@@ -294,7 +300,9 @@ silt_status run_shared(spark_run *r) {
     TRY(sql_deferred_error(s, r->t.err));
     if (s->kind == SQL_OTHER) return refuse(r);
     if (s->kind != SQL_DETACH && s->kind != SQL_CREATE_CATALOG && s->kind != SQL_DROP_CATALOG)
-        TRY(translate_name(&q, &s->target, s->kind == SQL_CREATE_SCHEMA || s->kind == SQL_DROP_SCHEMA));
+        TRY(translate_name(&q, &s->target,
+                           s->kind == SQL_CREATE_SCHEMA || s->kind == SQL_DROP_SCHEMA ||
+                               s->kind == SQL_MAINTAIN));
     TRY(translate_constant(&q, &s->target.as_of.expression));
     r->statement = s;
     return translate_parts(&q, s);

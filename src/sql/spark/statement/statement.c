@@ -54,7 +54,8 @@ static const struct {
 /* --- What the rules share --- */
 
 silt_status run_expect_end(spark_run *r) {
-    return r->s.p.token.kind == TOKEN_END ? SILT_OK : parser_fail(&r->s.p, "the end of the statement");
+    return r->s.p.token.kind == TOKEN_END ? SILT_OK
+                                          : parser_fail(&r->s.p, "the end of the statement");
 }
 
 silt_status run_table_name(spark_run *r, sql_table_ref *out) {
@@ -107,7 +108,8 @@ static silt_status run_create(spark_run *r) {
 
 static silt_status run_use(spark_run *r) {
     parser *p = &r->s.p;
-    if (sql_token_is_name(parser_peek(p))) parser_accept_any(p, "CATALOG SCHEMA DATABASE NAMESPACE");
+    if (sql_token_is_name(parser_peek(p)))
+        parser_accept_any(p, "CATALOG SCHEMA DATABASE NAMESPACE");
     sql_table_ref name = {.part_count = 1};
     if (p->token.kind != TOKEN_SPARK_STRING) {
         TRY(run_schema_name(r, &name));
@@ -164,7 +166,8 @@ static silt_status run_explain(spark_run *r) {
     bool analyzes = parser_accept(p, "ANALYZE");
     parser_accept_any(p, "EXTENDED FORMATTED COST CODEGEN LOGICAL");
     if (!sql_token_in(p->token, "( SELECT WITH FROM VALUES TABLE INSERT UPDATE DELETE MERGE"))
-        return spark_refuse(p, "EXPLAIN of this statement", "It takes queries and changes to rows.");
+        return spark_refuse(p, "EXPLAIN of this statement",
+                            "It takes queries and changes to rows.");
     TRY(run_any(r));
     r->sql = str_format(p->mem, "EXPLAIN %s%s", analyzes ? "ANALYZE " : "", r->sql.ptr);
     return SILT_OK;
@@ -198,8 +201,9 @@ static silt_status run_immediately(spark_run *r) {
     TRY(run_expect_end(r));
     TRY(query_constant(&r->t, node, &value));
     TRY(query_evaluate(&r->t, &value, &script));
-    if (!script.ptr || !spark_next_statement(&script, &text) || spark_next_statement(&script, &more) ||
-        str_has_prefix_nocase(text, STR("EXECUTE")) || ++r->t.depth > 1)
+    if (!script.ptr || !spark_next_statement(&script, &text) ||
+        spark_next_statement(&script, &more) || str_has_prefix_nocase(text, STR("EXECUTE")) ||
+        ++r->t.depth > 1)
         return query_fail(&r->t, node->span, SILT_INVALID, NULL,
                           "EXECUTE IMMEDIATE takes one statement, which is not itself one");
     TRY(begin(r, text));
@@ -210,19 +214,21 @@ static spark_run run_new(arena *mem, const spark_host *host, silt_error *err) {
     return (spark_run){.t = {.mem = mem, .err = err, .host = host}, .s.query = spark_parse_query};
 }
 
-silt_status spark_statement(arena *mem, const spark_host *host, spark_text given, spark_outcome *out,
-                            silt_error *err) {
+silt_status spark_statement(arena *mem, const spark_host *host, spark_text given,
+                            spark_outcome *out, silt_error *err) {
     spark_run r = run_new(mem, host, err);
     r.s.params = given.params;
     r.s.param_count = given.param_count;
     TRY(begin(&r, given.text));
     if (r.s.p.token.kind != TOKEN_END) TRY(run_any(&r));
     if (r.sql.ptr) TRY(sql_parse(mem, r.sql, &r.statement, err));
+    if (r.view_source.ptr) r.statement->spark_source = r.view_source;
     *out = (spark_outcome){r.statement, r.t.may_collate};
     return SILT_OK;
 }
 
-silt_status spark_view_query(arena *mem, const spark_host *host, str text, str *sql, silt_error *err) {
+silt_status spark_view_query(arena *mem, const spark_host *host, str text, str *sql,
+                             silt_error *err) {
     spark_run r = run_new(mem, host, err);
     spark_query *query;
     r.t.text = text;

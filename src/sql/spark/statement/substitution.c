@@ -68,7 +68,8 @@ static silt_status substitute_identifiers(spark_run *r, str *text) {
         TRY(spark_parse_expression(&s, &node));
         str argument = parser_since(p, start);
         if (s.params_taken != taken && memchr(argument.ptr, '?', argument.len))
-            return spark_refuse(p, "a ? inside an expression in IDENTIFIER()", "Name the parameter.");
+            return spark_refuse(p, "a ? inside an expression in IDENTIFIER()",
+                                "Name the parameter.");
         TRY(query_constant(&r->t, node, &value));
         TRY(query_evaluate(&r->t, &value, &name));
         if (!name.ptr || value.type->kind != TYPE_STRING)

@@ -60,13 +60,15 @@ static data_type *stored_struct(const storing *s, const data_type *from, const d
         if (!field) field = given;
         data_type *inner = stored_type(s, given->type, field->type);
         if (!inner) return NULL;
-        VEC_PUSH(s->mem, &type->fields, (schema_field){.name = field->name, .type = inner, .nullable = true});
+        VEC_PUSH(s->mem, &type->fields,
+                 (schema_field){.name = field->name, .type = inner, .nullable = true});
     }
     return type;
 }
 
 /* `to`, with its fields in the order of those that go into them, and with what would widen it. The
- * writer does the rest: it matches fields by name, and checks lengths. NULL if the fields differ. */
+ * writer does the rest: it matches fields by name, and checks lengths. NULL if the fields differ.
+ */
 static data_type *stored_type(const storing *s, const data_type *from, const data_type *to) {
     if (from->kind == TYPE_STRUCT && to->kind == TYPE_STRUCT) return stored_struct(s, from, to);
     if (from->kind == to->kind && to->element) {
@@ -86,7 +88,8 @@ silt_status target_store(frame *f, const spark_target *target, str at, const dat
     arena *mem = f->t->mem;
     const data_type *type = stored_type(&(storing){mem, target, by_name}, value->type, to);
     if (!type)
-        return spark_fail(&f->scope, at, SILT_INVALID, NULL, "the fields of %s do not match those of %s",
+        return spark_fail(&f->scope, at, SILT_INVALID, NULL,
+                          "the fields of %s do not match those of %s",
                           type_name(mem, value->type).ptr, type_name(mem, to).ptr);
     if (type_equal(type, value->type) && !type->interval.first) return SILT_OK;
     /* Delta takes any cast here, and not only those that Spark's own tables do. */

@@ -8,7 +8,8 @@ static silt_status parse_variable(spark_run *r, str *out) {
     str_list path = {0};
     TRY(spark_parse_path(&r->s, &path));
     *out = path.items[path.count - 1];
-    if (path.count == 1 || (path.count <= 3 && str_is_nocase(path.items[path.count - 2], "session")))
+    if (path.count == 1 ||
+        (path.count <= 3 && str_is_nocase(path.items[path.count - 2], "session")))
         return SILT_OK;
     return parser_fail(&at_name, "a variable's name");
 }
@@ -17,7 +18,9 @@ static silt_status assign(spark_run *r, str name, const data_type *type, spark_v
     frame f;
     frame_start(&f, &r->t, NULL, NULL);
     TRY(spark_cast(&f.scope, r->start.token.text, type, SPARK_CAST_EXPLICIT, &value));
-    return run_now(r, str_format(r->t.mem, "SET VARIABLE %s = %.*s", sql_name(r->t.mem, name), STR_ARG(value.sql)),
+    return run_now(r,
+                   str_format(r->t.mem, "SET VARIABLE %s = %.*s", sql_name(r->t.mem, name),
+                              STR_ARG(value.sql)),
                    NULL);
 }
 
@@ -46,7 +49,9 @@ silt_status run_declare(spark_run *r) {
     TRY(run_expect_end(r));
     TRY(initial_value(r, declared.initial, &value));
     const data_type *type = declared.type ? declared.type : value.type;
-    if (type->kind == TYPE_VOID) return query_fail(&r->t, r->start.token.text, SILT_UNSUPPORTED, "Give it one.", "the variable has no type");
+    if (type->kind == TYPE_VOID)
+        return query_fail(&r->t, r->start.token.text, SILT_UNSUPPORTED, "Give it one.",
+                          "the variable has no type");
     strbuf note = {.mem = p->mem};
     sql_declare_type(&note, type, SQL_SPARK);
     if (declared.initial) strbuf_format(&note, " DEFAULT (%.*s)", STR_ARG(declared.initial->span));
@@ -71,8 +76,8 @@ static silt_status parse_assigned(spark_run *r, new_values *out) {
     TRY(parse_variable(r, &next.name));
     TRY(variable_find(&r->t, next.name, &next.declared, &exists));
     if (!exists)
-        return query_fail(&r->t, at, SILT_NOT_FOUND, "DECLARE it first.", "there is no variable `%.*s`",
-                          STR_ARG(next.name));
+        return query_fail(&r->t, at, SILT_NOT_FOUND, "DECLARE it first.",
+                          "there is no variable `%.*s`", STR_ARG(next.name));
     VEC_PUSH(r->t.mem, out, next);
     return SILT_OK;
 }
@@ -91,9 +96,10 @@ static silt_status parse_from_query(spark_run *r, new_values *all, str *rows) {
     TRY(query_translate(&r->t, query, NULL, &selected));
     relation from = selection_as_relation(&r->t, &selected);
     if (from.columns.count != all->count)
-        return query_fail(&r->t, query->span, SILT_INVALID, NULL, "%zu variables are given %zu values",
-                          all->count, from.columns.count);
-    for (size_t i = 0; i < all->count; i++) all->items[i].value = query_column_value(&from.columns.items[i]);
+        return query_fail(&r->t, query->span, SILT_INVALID, NULL,
+                          "%zu variables are given %zu values", all->count, from.columns.count);
+    for (size_t i = 0; i < all->count; i++)
+        all->items[i].value = query_column_value(&from.columns.items[i]);
     *rows = from.from;
     return SILT_OK;
 }
@@ -122,14 +128,20 @@ silt_status run_set_variable(spark_run *r) {
     frame_start(&f, &r->t, NULL, NULL);
     for (size_t i = 0; i < all.count; i++) {
         new_value *next = &all.items[i];
-        TRY(spark_cast(&f.scope, r->start.token.text, next->declared.type, SPARK_CAST_EXPLICIT, &next->value));
+        TRY(spark_cast(&f.scope, r->start.token.text, next->declared.type, SPARK_CAST_EXPLICIT,
+                       &next->value));
         strbuf_format(&fields, "%sv%zu := %.*s", i ? ", " : "", i, STR_ARG(next->value.sql));
     }
-    TRY(run_now(r, str_format(mem, "SET VARIABLE _silt_values = (SELECT struct_pack(%s) FROM %s)",
-                              strbuf_str(&fields).ptr, rows.ptr), NULL));
+    TRY(run_now(r,
+                str_format(mem, "SET VARIABLE _silt_values = (SELECT struct_pack(%s) FROM %s)",
+                           strbuf_str(&fields).ptr, rows.ptr),
+                NULL));
     for (size_t i = 0; i < all.count; i++)
-        TRY(run_now(r, str_format(mem, "SET VARIABLE %s = struct_extract(getvariable('_silt_values'), 'v%zu')",
-                                  sql_name(mem, all.items[i].name), i), NULL));
+        TRY(run_now(
+            r,
+            str_format(mem, "SET VARIABLE %s = struct_extract(getvariable('_silt_values'), 'v%zu')",
+                       sql_name(mem, all.items[i].name), i),
+            NULL));
     return run_now(r, STR("RESET VARIABLE _silt_values"), NULL);
 }
 
@@ -141,8 +153,10 @@ static silt_status drop(spark_run *r, note_kind kind, const char *what) {
     TRY(notes_get(&r->t, kind, name, &note));
     if (!note.ptr && if_exists) return SILT_OK;
     if (!note.ptr)
-        return query_fail(&r->t, at, SILT_NOT_FOUND, NULL, "there is no %s `%.*s`", what, STR_ARG(name));
-    if (kind == NOTE_VARIABLE) r->sql = str_format(r->t.mem, "RESET VARIABLE %s", sql_name(r->t.mem, name));
+        return query_fail(&r->t, at, SILT_NOT_FOUND, NULL, "there is no %s `%.*s`", what,
+                          STR_ARG(name));
+    if (kind == NOTE_VARIABLE)
+        r->sql = str_format(r->t.mem, "RESET VARIABLE %s", sql_name(r->t.mem, name));
     return notes_set(&r->t, kind, name, STR_NULL);
 }
 
@@ -161,8 +175,8 @@ silt_status run_create_function(spark_run *r, bool replaces) {
     TRY(parser_name(p, &name));
     TRY(notes_get(t, NOTE_FUNCTION, name, &earlier));
     if (earlier.ptr && !replaces)
-        return query_fail(t, at, SILT_EXISTS, "Write CREATE OR REPLACE.", "function `%.*s` already exists",
-                          STR_ARG(name));
+        return query_fail(t, at, SILT_EXISTS, "Write CREATE OR REPLACE.",
+                          "function `%.*s` already exists", STR_ARG(name));
     const char *start = p->token.text.ptr;
     sql_function function;
     TRY(function_parse(&r->s, &function));
@@ -171,7 +185,8 @@ silt_status run_create_function(spark_run *r, bool replaces) {
     spark_values arguments = {0};
     spark_value unused;
     for (size_t i = 0; i < function.parameters.count; i++)
-        VEC_PUSH(t->mem, &arguments, query_new_column(t, name, function.parameters.items[i].type).value);
+        VEC_PUSH(t->mem, &arguments,
+                 query_new_column(t, name, function.parameters.items[i].type).value);
     TRY(function_expand(t, &function, &arguments, &unused));
     return notes_set(t, NOTE_FUNCTION, name, parser_since(p, start));
 }

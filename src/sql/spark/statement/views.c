@@ -20,7 +20,8 @@ static silt_status translate_view(translation *t, const spark_query *query, cons
 }
 
 /* The first pass finds the tables' columns that are read. A table may then lose any other. */
-silt_status view_query_sql(translation *t, const spark_query *query, const str_list *names, str *sql) {
+silt_status view_query_sql(translation *t, const spark_query *query, const str_list *names,
+                           str *sql) {
     t->is_for_view = true;
     TRY(translate_view(t, query, names, sql));
     query_count_names(t, *sql);
@@ -97,7 +98,8 @@ static silt_status parse_details(spark_run *r, view_head *head) {
     for (bool more = parser_accept(p, "("); more;) {
         str name = STR_NULL;
         TRY(parser_name(p, &name));
-        strbuf_format(&head->details, "%s%s", head->columns.count ? ", " : " (", sql_name(p->mem, name));
+        strbuf_format(&head->details, "%s%s", head->columns.count ? ", " : " (",
+                      sql_name(p->mem, name));
         VEC_PUSH(p->mem, &head->columns, name);
         TRY(add_comment(r, &head->details));
         more = parser_accept(p, ",");
@@ -131,7 +133,8 @@ static silt_status parse_files(spark_run *r, spark_query **out) {
     return SILT_OK;
 }
 
-static silt_status define(spark_run *r, const view_head *head, const spark_query *query, str source) {
+static silt_status define(spark_run *r, const view_head *head, const spark_query *query,
+                          str source) {
     translation *t = &r->t;
     str sql;
     TRY(run_expect_end(r));
@@ -152,7 +155,8 @@ static silt_status define(spark_run *r, const view_head *head, const spark_query
     }
     if (t->temporary.ptr)
         return query_fail(t, query->span, SILT_INVALID, "Make it a TEMPORARY VIEW.",
-                          "a view that lasts cannot read %.*s, which does not", STR_ARG(t->temporary));
+                          "a view that lasts cannot read %.*s, which does not",
+                          STR_ARG(t->temporary));
     r->sql = str_format(t->mem, "CREATE %sPERSISTENT VIEW %s%s%.*s AS %s", replace, unless,
                         table_sql(t, &head->name), STR_ARG(strbuf_str(&head->details)), sql.ptr);
     r->view_source = source;
@@ -204,7 +208,8 @@ silt_status run_drop_view(spark_run *r) {
     bool if_exists = parser_accept(&r->s.p, "IF EXISTS");
     sql_table_ref name;
     TRY(run_table_name(r, &name));
-    r->sql = str_format(r->t.mem, "DROP VIEW %s%s", if_exists ? "IF EXISTS " : "", table_sql(&r->t, &name));
+    r->sql = str_format(r->t.mem, "DROP VIEW %s%s", if_exists ? "IF EXISTS " : "",
+                        table_sql(&r->t, &name));
     return run_expect_end(r);
 }
 
@@ -225,7 +230,8 @@ silt_status run_cache(spark_run *r) {
 
 silt_status run_on_table(spark_run *r) {
     parser *p = &r->s.p;
-    bool analyzes = sql_token_is(r->start.token, "ANALYZE"), if_exists = parser_accept(p, "IF EXISTS");
+    bool analyzes = sql_token_is(r->start.token, "ANALYZE"),
+         if_exists = parser_accept(p, "IF EXISTS");
     sql_table_ref name;
     spark_table table;
     TRY(run_table_name(r, &name));
