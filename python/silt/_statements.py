@@ -12,8 +12,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from silt._connection import Connection, Location, connect
 from silt._cursor import Cursor
 from silt._errors import Error, ProgrammingError, Status, misuse
-from silt._params import Parameters
-from silt._params import quote_name, quote_text
+from silt._params import Parameters, quote_name, quote_text
 
 Mode: TypeAlias = Literal["error", "append", "overwrite", "ignore"]
 Version: TypeAlias = int | dt.date | str
