@@ -36,7 +36,7 @@ typedef enum { WORD_AS_IT_IS, WORD_KEYWORD, WORD_FUNCTION, WORD_NAME } word_kind
 
 static void spell(buffer *out, const candidates *c, const char *word, word_kind kind) {
     if (kind == WORD_NAME && c->at.quote) buffer_add_quoted(out, word, c->at.quote);
-    else if (kind == WORD_NAME) names_spell(c->session, out, word, '"');
+    else if (kind == WORD_NAME) names_spell(c->session, out, word);
     else buffer_add_text(out, word);
     if (kind != WORD_KEYWORD && kind != WORD_FUNCTION) return;
     bool upper_case = c->at.word.len && isupper((unsigned char)*c->at.word.ptr);

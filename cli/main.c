@@ -28,11 +28,12 @@ static const char usage[] =
     "              choose how results are printed\n"
     "  -noheader   leave out column names\n"
     "  -readonly   refuse to change any table\n"
+    "  -spark      read SQL in Spark's dialect\n"
     "  -version    show the version\n"
     "  -help       show this text\n";
 
 /* Jobs run stage by stage, and within a stage in the order given. */
-typedef enum { STAGE_VARIABLES, STAGE_INIT, STAGE_STYLE, STAGE_WORK, STAGE_COUNT } stage;
+typedef enum { STAGE_SETTINGS, STAGE_INIT, STAGE_STYLE, STAGE_WORK, STAGE_COUNT } stage;
 
 typedef struct {
     stage when;
@@ -53,7 +54,7 @@ static silt_status define_variable(shell *sh, const char *definition) {
     const char *value = strchr(definition, '=') + 1;
     char *name = memory_checked(strndup(definition, (size_t)(value - 1 - definition)));
     buffer sql = {0};
-    buffer_add_text(&sql, "SET VARIABLE ");
+    buffer_add_text(&sql, SILT_DUCKDB_SQL "SET VARIABLE ");
     buffer_add_quoted(&sql, name, '"');
     buffer_add_text(&sql, " = ?");
     silt_param text = {.kind = SILT_PARAM_TEXT, .data = value, .size = strlen(value)};
@@ -77,7 +78,7 @@ static job job_for(const char *flag) {
         return (job){STAGE_WORK, script_run_text, NULL};
     if (strcmp(flag, "f") == 0) return (job){STAGE_WORK, script_run_file, NULL};
     if (strcmp(flag, "init") == 0) return (job){STAGE_INIT, script_run_file, NULL};
-    if (*flag == 'D') return (job){STAGE_VARIABLES, define_variable, flag[1] ? flag + 1 : NULL};
+    if (*flag == 'D') return (job){STAGE_SETTINGS, define_variable, flag[1] ? flag + 1 : NULL};
     return (job){0};
 }
 
@@ -85,6 +86,8 @@ static job job_for(const char *flag) {
 static bool apply_flag(options *o, const char *flag) {
     if (output_find_mode(flag) || strcmp(flag, "noheader") == 0 || strcmp(flag, "header") == 0)
         o->jobs[o->job_count++] = (job){STAGE_STYLE, set_style, flag};
+    else if (strcmp(flag, "spark") == 0)
+        o->jobs[o->job_count++] = (job){STAGE_SETTINGS, script_run_text, "SET dialect = 'spark'"};
     else if (strcmp(flag, "readonly") == 0) o->open_flags |= SILT_OPEN_READ_ONLY;
     else if (strcmp(flag, "version") == 0) o->answered = printf("silt %s\n", silt_version());
     else if (strcmp(flag, "help") == 0 || strcmp(flag, "h") == 0) o->answered = printf("%s", usage);

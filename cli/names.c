@@ -23,7 +23,11 @@ void words_free(word_list *words) {
 
 silt_status names_query(silt_session *session, const char *sql, word_list *out, silt_error *error) {
     silt_result *result;
-    silt_status status = silt_run(session, sql, NULL, 0, &result, error);
+    buffer marked = {0};
+    buffer_add_text(&marked, SILT_DUCKDB_SQL);
+    buffer_add_text(&marked, sql);
+    silt_status status = silt_run(session, marked.ptr, NULL, 0, &result, error);
+    buffer_free(&marked);
     if (status != SILT_OK) return status;
     text_rows rows;
     text_rows_open(&rows, result, SILT_VALUES_TEXT);
@@ -48,11 +52,21 @@ static bool is_reserved(silt_session *session, const char *name) {
     return false;
 }
 
-void names_spell(silt_session *session, buffer *out, const char *name, char quote) {
+static char name_quote(silt_session *session) {
+    word_list spark = {0};
+    silt_error ignored;
+    names_query(session, "SELECT 1 WHERE lower(current_setting('dialect')) = 'spark'", &spark,
+                &ignored);
+    char quote = spark.count ? '`' : '"';
+    words_free(&spark);
+    return quote;
+}
+
+void names_spell(silt_session *session, buffer *out, const char *name) {
     bool plain = *name && !isdigit((unsigned char)*name);
     for (const char *c = name; *c; c++) plain &= is_word_byte(*c);
     if (plain && !is_reserved(session, name)) buffer_add_text(out, name);
-    else buffer_add_quoted(out, name, quote);
+    else buffer_add_quoted(out, name, name_quote(session));
 }
 
 /* --- The tables of all schemas --- */
@@ -74,9 +88,21 @@ static void listing_free(listing *l) {
 static void glob_from_like(buffer *glob, const char *pattern) {
     buffer_reserve(glob, 0);
     for (; *pattern; pattern++) {
+        if (strchr("\"`", *pattern)) continue;
         if (strchr("[\\", *pattern)) buffer_add_text(glob, "\\");
         buffer_add(glob, *pattern == '%' ? "*" : *pattern == '_' ? "?" : pattern, 1);
     }
+}
+
+/* Quotes count neither in a pattern nor in a name. */
+static bool matches(const listing *l, const char *name) {
+    buffer bare = {0};
+    buffer_reserve(&bare, 0);
+    for (; *name; name++)
+        if (!strchr("\"`", *name)) buffer_add(&bare, name, 1);
+    bool found = fnmatch(l->glob.ptr, bare.ptr, FNM_CASEFOLD) == 0;
+    buffer_free(&bare);
+    return found;
 }
 
 static silt_status list_schema(listing *l, const char *show, const char *qualifier,
@@ -86,9 +112,8 @@ static silt_status list_schema(listing *l, const char *show, const char *qualifi
     for (size_t i = 0; i < names.count; i++) {
         buffer typed = {0};
         buffer_add_text(&typed, qualifier);
-        names_spell(l->session, &typed, names.items[i], '"');
-        if (fnmatch(l->glob.ptr, names.items[i], FNM_CASEFOLD) == 0 ||
-            fnmatch(l->glob.ptr, typed.ptr, FNM_CASEFOLD) == 0) {
+        names_spell(l->session, &typed, names.items[i]);
+        if (matches(l, names.items[i]) || matches(l, typed.ptr)) {
             words_add(&l->bare, names.items[i], strlen(names.items[i]));
             words_add(&l->typed, typed.ptr, typed.len);
             words_add(&l->places, place, strlen(place));
@@ -107,10 +132,10 @@ static silt_status list_other_schema(listing *l, const char *database, const cha
     buffer_add_text(&show, ".");
     buffer_add_quoted(&show, schema, '"');
     if (!in_current_database) {
-        names_spell(l->session, &qualifier, database, '"');
+        names_spell(l->session, &qualifier, database);
         buffer_add_text(&qualifier, ".");
     }
-    names_spell(l->session, &qualifier, schema, '"');
+    names_spell(l->session, &qualifier, schema);
     buffer_add_text(&qualifier, ".");
     buffer_add_text(&place, "database_name = ");
     buffer_add_quoted(&place, database, '\'');
@@ -156,7 +181,7 @@ silt_status names_list_tables(silt_session *session, const char *pattern, buffer
                               silt_error *error) {
     listing l = {.session = session};
     silt_status status = list_all(&l, pattern, error);
-    buffer_add_text(sql, "SELECT unnest([");
+    buffer_add_text(sql, SILT_DUCKDB_SQL "SELECT unnest([");
     for (size_t i = 0; i < l.typed.count; i++) {
         if (i) buffer_add_text(sql, ", ");
         buffer_add_quoted(sql, l.typed.items[i], '\'');

@@ -16,8 +16,8 @@ void words_free(word_list *words);
 
 /* Adds the values of a query in DuckDB's dialect, row after row; NULL gives an empty word. */
 silt_status names_query(silt_session *session, const char *sql, word_list *out, silt_error *error);
-/* Adds `name` as it must be typed. `quote` is used if it needs one. */
-void names_spell(silt_session *session, buffer *out, const char *name, char quote);
+/* Adds `name` as it must be typed in the session's dialect. */
+void names_spell(silt_session *session, buffer *out, const char *name);
 
 /* .tables and .schema. `pattern` is as for ILIKE, or NULL for all. The first gives a query. */
 silt_status names_list_tables(silt_session *session, const char *pattern, buffer *sql,

@@ -30,7 +30,8 @@ static size_t comment_length(const char *text) {
 typedef enum { PIECE_BLANK, PIECE_COMMAND, PIECE_STATEMENT } piece_kind;
 
 /* The length of the piece that `text` begins with, or 0 if more is needed to complete it. */
-static size_t next_piece(const char *text, size_t len, bool at_end, piece_kind *kind) {
+static size_t next_piece(const shell *sh, const char *text, size_t len, bool at_end,
+                         piece_kind *kind) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     *kind = PIECE_BLANK;
     size_t blank = strspn(text, " \t\r\n\f\v;");
@@ -45,7 +46,7 @@ static size_t next_piece(const char *text, size_t len, bool at_end, piece_kind *
         if (piece == len) piece = 0;
     } else {
         *kind = PIECE_STATEMENT;
-        piece = silt_statement_length(text, len);
+        piece = silt_statement_length_in(sh->session, text, len);
     }
     return piece || !at_end ? piece : len;
 }
@@ -66,7 +67,7 @@ silt_status script_run_pending(shell *sh, script *s, bool at_end) {
     char *text = s->pending.ptr, *end = text + s->pending.len;
     while (text < end && !sh->quitting) {
         piece_kind kind;
-        size_t len = next_piece(text, (size_t)(end - text), at_end, &kind);
+        size_t len = next_piece(sh, text, (size_t)(end - text), at_end, &kind);
         if (len == 0) break;
         silt_error error;
         silt_status status = run_piece(sh, kind, text, len, &error);

@@ -153,7 +153,7 @@ static void hint_at_stored_views(shell *sh, const char *sql) {
     silt_error ignored;
     names_query(sh->session,
                 "SELECT 1 WHERE NOT current_setting('persistent_views') AND "
-                "current_database() = 'warehouse'",
+                "lower(current_setting('dialect')) <> 'spark' AND current_database() = 'warehouse'",
                 &fleeting, &ignored);
     if (fleeting.count) {
         print_message("Hint: ", "This view lasts until the session ends. CREATE PERSISTENT VIEW "

@@ -14,6 +14,7 @@ const char *const timeline_edge_names[] = {"log retention", "file retention"};
 
 /* A version that only a checkpoint is left of has no time, and is drawn with the next one. */
 #define QUERY                                                                                      \
+    SILT_DUCKDB_SQL                                                                                \
     "WITH facts AS MATERIALIZED (SELECT epoch_ms(max(cutoff) FILTER (topic = 'history')), "        \
     "epoch_ms(max(cutoff) FILTER (topic = 'data files')), epoch_ms(now()), "                       \
     "max(versions) FILTER (topic = 'checkpoints') AS checkpoints FROM (EXPLAIN RETENTION %s\n)) "  \

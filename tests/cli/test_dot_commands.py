@@ -24,6 +24,7 @@ def test_tables_takes_a_pattern(cli):
     assert cli.rows(".tables") == []
     cli.sql(TABLES)
     assert cli.rows(".tables U%") == cli.rows(".tables s._") == [("s.u",)]
+    assert cli.rows(".tables s.o%") == cli.rows('.tables s."order"') == [('s."order"',)]
     assert cli.rows(".tables '['") == []
 
 
@@ -146,3 +147,12 @@ def test_an_index_on_a_delta_table_says_what_to_write_instead(cli):
     cli.sql("CREATE TABLE t (i INT)")
     assert "OPTIMIZE name ZORDER BY" in cli.fails("CREATE INDEX fast ON t (i)")
     cli.sql("OPTIMIZE t ZORDER BY (i); ALTER TABLE t CLUSTER BY (i); OPTIMIZE t")
+
+
+def test_the_shell_works_in_sparks_dialect(cli):
+    cli.sql(TABLES)
+    script = """SELECT "a\\";b", 'it\\'s;';\n.tables s.o%\n.schema s.o%\n.timeline s.`order`"""
+    lines = cli.sql(script, "-spark", "-spark", "-csv", "-noheader", "-D", "x=1").splitlines()
+    assert lines[:2] == ['"a"";b","it\'s;"', "s.`order`"]
+    assert lines[2].startswith("CREATE TABLE s.")
+    assert "current" in "".join(lines[3:])

@@ -92,6 +92,8 @@ def test_tab_completes_columns_and_functions(terminal):
         ("SELECT my_o", r"my_own\($"),
         ("FROM read_parq", r"read_parquet\($"),
     )
+    terminal.run("SET dialect = 'spark';")
+    completes(terminal, ("UPDATE `a` SET two", "SET `two words`$"))
     terminal.type("FROM s.b\r")
     terminal.wait_for(r"\.\.\.>$")
     completes(terminal, ("WHERE va", "WHERE value_b$"))
