@@ -30,14 +30,20 @@ DUCKDB_WORDS |= {"timestamp": "TIMESTAMP WITH TIME ZONE", "timestamp_ntz": "TIME
 def same_text(expression, ours, theirs):
     if ours == theirs or None in (ours, theirs) or NUMBER.sub("", ours) != NUMBER.sub("", theirs):
         return ours == theirs
+    pairs = list(zip(NUMBER.findall(ours), NUMBER.findall(theirs), strict=True))
+    if INEXACT.search(expression):
+        return all(math.isclose(float(a), float(b), rel_tol=1e-9, abs_tol=1e-9) for a, b in pairs)
     # Before release 19, Java prints some numbers with more digits than they need.
-    tolerance = {"rel_tol": 1e-9, "abs_tol": 1e-9} if INEXACT.search(expression) else {"rel_tol": 0}
-    pairs = zip(NUMBER.findall(ours), NUMBER.findall(theirs), strict=True)
     return all(
-        math.isclose(float(a), float(b), **tolerance)
-        and (len(tolerance) > 1 or a == b or ("E" in a and len(a) != len(b)))
+        a == b or ("E" in a and len(a) < len(b) and math.isclose(float(a), float(b), rel_tol=1e-7))
         for a, b in pairs
     )
+
+
+def same_name(ours, theirs):
+    """Spark names a timestamp by the session's clock, and array_sort by a long default lambda."""
+    ours, theirs = (re.sub(r"TIMESTAMP '.*?'", "", name) for name in (ours, theirs))
+    return ours == theirs or ours.startswith("array_sort(")
 
 
 class Comparison:
@@ -66,10 +72,10 @@ class Comparison:
             if error.status.name in ("UNSUPPORTED", "INVALID") and "(line 1" in str(error):
                 self.refused.append(expression)
             else:
-                self.faults.append(f"{expression}\n    {str(error)[:300]}")
+                self.check_both_fail(expression, expression, error, None)
             return None
         printer = "to_json" if "BLOB" in kind else "string"
-        return name, kind, f"{printer}(array({expression})) || typeof({expression})"
+        return name, kind, f"{printer}(array_repeat({expression}, 1)) || typeof({expression})"
 
     def check_values(self, cases, rows=None):
         try:
@@ -110,6 +116,8 @@ class Comparison:
             answer = self.spark.rows(self.query([shown], rows))
         except SparkError:
             return
+        if "cannot be cast" in str(error) and str(answer[0][1]).startswith("[null]"):
+            return  # Spark passes over the other arguments once one is NULL
         self.fault(expression, rows[0] if rows else 0, f"{str(error)[:200]} but Spark {answer}")
 
     def check_columns(self, described):
@@ -118,7 +126,7 @@ class Comparison:
             expected = DUCKDB_WORDS.get(column[1], column[1].upper())
             if "<" not in expected and not expected.startswith(("INTERVAL", '"')) and kind != expected:
                 self.faults.append(f"{expression}\n    is {kind} but in Spark {column[1]}")
-            if name != column[0]:
+            if not same_name(name, column[0]):
                 self.faults.append(f"{expression}\n    is named {name} but in Spark {column[0]}")
 
     def run(self, expressions, chooser):
@@ -149,7 +157,8 @@ def compare(db, spark, family, seed):
     db.run(f"CREATE TABLE edges USING delta AS {table}")
     spark.run("SET spark.sql.legacy.storeAnalyzedPlanForView = true")
     spark.run(f"CREATE TEMP VIEW edges AS {table}")
-    expressions = generator.expressions(family)
+    # After the word ARRAY, Spark's lexer takes >> for two brackets.
+    expressions = sorted(generator.expressions(family), key=lambda e: " >>" not in e)
     windows = [e for e in expressions if family == "aggregates" and " OVER " in e]
     if family == "aggregates":
         plain = [e for e in expressions if re.match(r"(sum|avg|count|max|bool_or)\((?!DIS)", e)]

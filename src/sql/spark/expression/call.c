@@ -176,7 +176,7 @@ silt_status spark_lambda(spark_call *c, size_t index, const spark_value *values,
         strbuf_text(&names, ", namedlambdavariable()");
         scope->variables = &variables[i];
     }
-    silt_status status = spark_translate(scope, lambda->args.items[0], &c->args[index]);
+    silt_status status = spark_translate_part(scope, lambda->args.items[0], &c->args[index]);
     scope->variables = outer;
     TRY(status);
     c->names[index] = str_format(scope->mem, "lambdafunction(%.*s%s)", STR_ARG(c->args[index].name),
@@ -196,7 +196,7 @@ static silt_status add_defaults(spark_call *c) {
     size_t first = strcspn(row->arguments, "|");
     while (c->count < first + defaults.count) {
         spark_value value;
-        TRY(spark_translate(&bare, defaults.items[c->count - first], &value));
+        TRY(spark_translate_part(&bare, defaults.items[c->count - first], &value));
         spark_push_argument(c, value);
     }
     return SILT_OK;
@@ -353,6 +353,7 @@ static silt_status apply(spark_call *c, spark_value *out) {
     out->never_null = row->traits & SPARK_NEVER_NULL;
     if (c->type->max_length) out->type = spark_without_lengths(c->scope->mem, c->type);
     out->name = column_name(c);
+    out->label = c->label;
     return spark_check_size(c->scope);
 }
 
@@ -383,7 +384,7 @@ static silt_status translate_argument(spark_scope *scope, const spark_node *call
         !call->distinct)
         value = spark_integer(scope, 1);
     else if (node->kind == SPARK_STAR && scope->star) return scope->star(scope, node, args);
-    else if (node->kind != SPARK_LAMBDA) TRY(spark_translate(scope, node, &value));
+    else if (node->kind != SPARK_LAMBDA) TRY(spark_translate_part(scope, node, &value));
     VEC_PUSH(scope->mem, args, value);
     return SILT_OK;
 }

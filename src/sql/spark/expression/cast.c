@@ -183,6 +183,9 @@ static silt_status convert_nested(const cast *c, const data_type *to, spark_valu
 }
 
 static silt_status show_part(const cast *c, spark_value *part) {
+    if (part->type->kind == TYPE_VARIANT)
+        *part = fill(c, spark_type(TYPE_STRING), spark_variant_text(c->scope->mem, TYPE_VARIANT),
+                     *part);
     TRY(convert(c, spark_type(TYPE_STRING), part));
     *part = SPARK_FILL(c->scope, part->type, "coalesce($1, 'null')", *part);
     return SILT_OK;
@@ -227,13 +230,18 @@ static silt_status show_nested(const cast *c, const data_type *to, spark_value *
 
 /* Variants, which are read through their JSON. */
 
+const char *spark_variant_text(arena *mem, type_kind kind) {
+    return str_format(mem,
+                      "@variant_text(CAST(CAST($1 AS JSON) AS VARCHAR), variant_typeof($1), %d)",
+                      kind)
+        .ptr;
+}
+
 static silt_status convert_variant(const cast *c, const data_type *to, spark_value *value) {
     if (!type_is_atomic(to) || type_is_interval(to) || to->kind == TYPE_BINARY)
         return refuse(c, value->type, to);
-    spark_value kind = spark_integer(c->scope, to->kind);
-    *value = SPARK_FILL(c->scope, spark_type(TYPE_STRING),
-                        "@variant_text(CAST(CAST($1 AS JSON) AS VARCHAR), variant_typeof($1), $2)",
-                        *value, kind);
+
+    *value = fill(c, spark_type(TYPE_STRING), spark_variant_text(c->scope->mem, to->kind), *value);
     return convert(c, to, value);
 }
 

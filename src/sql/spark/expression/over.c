@@ -15,7 +15,7 @@ static void add_words(tail *t, const char *words) {
 static silt_status add_key(tail *t, const spark_node *node, bool is_sorted) {
     spark_call *c = t->call;
     spark_value key;
-    TRY(spark_translate(c->scope, node, &key));
+    TRY(spark_translate_part(c->scope, node, &key));
     if (!type_can_be_ordered(key.type) || type_is_foreign(key.type))
         return spark_fail(c->scope, node->span, SILT_UNSUPPORTED, NULL,
                           "a window cannot be divided or ordered by %.200s",
@@ -33,7 +33,7 @@ static silt_status add_bound(tail *t, spark_frame_bound bound) {
         return SILT_OK;
     }
     spark_value offset = {.sql = STR("UNBOUNDED"), .name = STR("UNBOUNDED")};
-    if (bound.offset) TRY(spark_translate(scope, bound.offset, &offset));
+    if (bound.offset) TRY(spark_translate_part(scope, bound.offset, &offset));
     if (bound.offset && (!spark_is_constant(&offset) || str_has_prefix(offset.literal, STR("-")) ||
                          !(type_is_number(offset.type) || type_is_interval(offset.type))))
         return spark_fail(
@@ -55,7 +55,11 @@ static silt_status add_frame(tail *t, const spark_window *window) {
     }
     if (sql_word_in(c->name, "lag lead")) {
         str count = c->names[1];
-        const char *sign = str_is(c->name, "lag") ? "-" : "";
+        const char *sign = str_is(c->name, "lag") && !str_is(count, "0") ? "-" : "";
+        if (*sign && str_has_prefix(count, STR("-"))) {
+            count = str_skip(count, 1);
+            sign = "";
+        }
         strbuf_format(&t->name, "ROWS BETWEEN %s%.*s FOLLOWING AND %s%.*s FOLLOWING", sign,
                       STR_ARG(count), sign, STR_ARG(count));
         return SILT_OK;

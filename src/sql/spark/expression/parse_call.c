@@ -78,8 +78,10 @@ static silt_status parse_arguments(spark_parser *s, spark_node *call) {
     if (sql_word_in(call->text, "extract substr substring overlay"))
         separators = ", FROM FOR PLACING";
     if (str_is(call->text, "position")) {
-        do TRY(spark_add(s, call, spark_parse_value));
-        while (parser_accept_any(p, ", IN"));
+        do {
+            if (sql_token_is(p->previous, "IN")) call->text = STR("locate");
+            TRY(spark_add(s, call, spark_parse_value));
+        } while (parser_accept_any(p, ", IN"));
         return SILT_OK;
     }
     bool has_unit = starts_with_unit(p, call->text);

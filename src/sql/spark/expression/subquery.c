@@ -5,7 +5,7 @@
 static silt_status compare_columns(spark_scope *scope, const spark_node *node,
                                    const spark_values *columns, spark_value (*pairs)[2]) {
     for (size_t i = 0; i < columns->count; i++) {
-        TRY(spark_translate(scope, node->args.items[i], &pairs[i][0]));
+        TRY(spark_translate_part(scope, node->args.items[i], &pairs[i][0]));
         pairs[i][1] = (spark_value){.sql = str_format(scope->mem, "\"silt$c%zu\"", i),
                                     .type = columns->items[i].type,
                                     .has_column = true};

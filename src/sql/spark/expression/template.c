@@ -52,8 +52,9 @@ static const struct {
     {"half_up", "CAST(round($1) AS BIGINT)"},
 
     {"upper", "upper(@expand_upper($1))"},
-    {"capital", "@retitle(@upper($1))"},
-    {"retitle", "(left($1, 1) || lower(substring($1, 2)))"},
+    {"capital",
+     "(@retitle(@upper(left($1, 1))) || substring(@lower($1), length(@lower(left($1, 1))) + 1))"},
+    {"retitle", "(translate(left($1, 1), 'ǄǇǊǱ', 'ǅǈǋǲ') || lower(substring($1, 2)))"},
     {"lower", "lower(CASE WHEN contains($1, 'Σ') OR contains($1, 'İ') THEN regexp_replace(replace("
               "$1, 'İ', 'i̇'), '([\\p{Lu}\\p{Ll}][\\p{Mn}''.:]*)Σ([\\p{Mn}''.:]*(?:$$|[^\\p{Lu}"
               "\\p{Ll}\\p{Mn}''.:]))', '\\1ς\\2', 'g') ELSE $1 END)"},

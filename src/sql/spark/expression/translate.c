@@ -121,6 +121,17 @@ silt_status spark_field(spark_scope *scope, str at, str name, spark_value *value
     return SILT_OK;
 }
 
+/* A column's field is named alone, but in a larger name it is named with what it is taken from. */
+static silt_status translate_field(spark_scope *scope, const spark_node *node, str name,
+                                   spark_value *out) {
+    spark_value whole = *out;
+    TRY(spark_field(scope, node->span, name, out));
+    out->name = str_format(scope->mem, whole.type->kind == TYPE_MAP ? "%.*s[%.*s]" : "%.*s.%.*s",
+                           STR_ARG(whole.name), STR_ARG(name));
+    out->label = whole.label.ptr ? name : STR_NULL;
+    return SILT_OK;
+}
+
 static const spark_variable *find_variable(const spark_scope *scope, str name) {
     const spark_variable *variable = scope->variables;
     while (variable && !str_eq_nocase(variable->name, name)) variable = variable->outer;
@@ -145,16 +156,8 @@ static silt_status translate_column(spark_scope *scope, const spark_node *node, 
                            out);
     TRY(status);
     out->has_column = true;
-    for (; used < path->count; used++) TRY(spark_field(scope, node->span, path->items[used], out));
-    return SILT_OK;
-}
-
-/* A field is named alone, but as part of another name it is named with what it is taken from. */
-static silt_status translate_field(spark_scope *scope, const spark_node *node, str name,
-                                   spark_value *out) {
-    str whole = out->name;
-    TRY(spark_field(scope, node->span, name, out));
-    out->name = str_format(scope->mem, "%.*s.%.*s", STR_ARG(whole), STR_ARG(name));
+    out->label = out->name;
+    for (; used < path->count; used++) TRY(translate_field(scope, node, path->items[used], out));
     return SILT_OK;
 }
 
@@ -162,15 +165,16 @@ static silt_status translate_field(spark_scope *scope, const spark_node *node, s
 
 static silt_status translate_cast(spark_scope *scope, const spark_node *node, spark_value *out) {
     const data_type *type = spark_without_lengths(scope->mem, node->type);
-    TRY(spark_translate(scope, node->args.items[0], out));
+    TRY(spark_translate_part(scope, node->args.items[0], out));
+    const spark_node *inner = node->args.items[0];
+    bool keeps_label =
+        inner->kind == SPARK_CAST || inner->kind == SPARK_OPERATOR || str_eq(out->label, out->name);
+    str label = keeps_label ? out->label : STR_NULL;
     TRY(spark_cast(scope, node->span, type, node->is_try ? SPARK_CAST_TRY : SPARK_CAST_EXPLICIT,
                    out));
     if (type->kind != TYPE_STRING) out->literal = STR_NULL; /* Spark now goes by its type */
-    const spark_node *inner = node->args.items[0];
-    while (inner->kind == SPARK_CAST) inner = inner->args.items[0];
-    bool keeps_name =
-        inner->kind == SPARK_COLUMN || (inner->kind == SPARK_OPERATOR && str_is(inner->text, ":"));
-    if (!keeps_name)
+    out->label = label;
+    if (!type_is_nested(type))
         out->name = str_format(scope->mem, "%sCAST(%.*s AS %s)", node->is_try ? "TRY_" : "",
                                STR_ARG(out->name),
                                spark_upper(scope->mem, type_name(scope->mem, type)).ptr);
@@ -188,14 +192,18 @@ static silt_status make_condition(spark_scope *scope, str at, spark_value *value
 
 silt_status spark_translate_condition(spark_scope *scope, const spark_node *node,
                                       spark_value *out) {
-    TRY(spark_translate(scope, node, out));
+    bool was_in_condition = scope->in_condition;
+    scope->in_condition = true;
+    silt_status status = spark_translate_part(scope, node, out);
+    scope->in_condition = was_in_condition;
+    TRY(status);
     return make_condition(scope, node->span, out);
 }
 
 static silt_status translate_test(spark_scope *scope, const spark_node *node,
                                   const spark_value *subject, spark_value *out) {
     if (!subject) return spark_translate_condition(scope, node, out);
-    TRY(spark_translate(scope, node, out));
+    TRY(spark_translate_part(scope, node, out));
     return spark_apply(scope, node->span, "=", (spark_value[]){*subject, *out}, 2, out);
 }
 
@@ -227,14 +235,14 @@ static spark_value join_branches(spark_scope *scope, const spark_values *tests,
 static silt_status translate_case(spark_scope *scope, const spark_node *node, spark_value *out) {
     spark_value subject = {0}, part;
     spark_values tests = {0}, results = {0};
-    if (node->has_subject) TRY(spark_translate(scope, node->args.items[0], &subject));
+    if (node->has_subject) TRY(spark_translate_part(scope, node->args.items[0], &subject));
     for (size_t i = node->has_subject; i < node->args.count; i++) {
         if (i + 1 < node->args.count) {
             TRY(translate_test(scope, node->args.items[i++], node->has_subject ? &subject : NULL,
                                &part));
             VEC_PUSH(scope->mem, &tests, part);
         }
-        TRY(spark_translate(scope, node->args.items[i], &part));
+        TRY(spark_translate_part(scope, node->args.items[i], &part));
         VEC_PUSH(scope->mem, &results, part);
     }
     TRY(spark_unify(scope, node->span, "CASE", results.items, results.count));
@@ -252,11 +260,12 @@ static silt_status translate_node(spark_scope *scope, const spark_node *node, sp
     case SPARK_CAST: return translate_cast(scope, node, out);
     case SPARK_CASE: return translate_case(scope, node, out);
     case SPARK_FIELD:
-        TRY(spark_translate(scope, node->args.items[0], out));
+        TRY(spark_translate_part(scope, node->args.items[0], out));
         return translate_field(scope, node, node->text, out);
     case SPARK_ALIAS:
-        TRY(spark_translate(scope, node->args.items[0], out));
+        TRY(spark_translate_part(scope, node->args.items[0], out));
         out->name = str_format(scope->mem, "%.*s AS %.*s", STR_ARG(out->name), STR_ARG(node->text));
+        out->label = STR_NULL;
         return SILT_OK;
     case SPARK_SUBQUERY:
     case SPARK_EXISTS:
@@ -272,12 +281,35 @@ static bool names_variable(void *context, const spark_node *node) {
     return node->kind == SPARK_COLUMN && find_variable(context, node->path.items[0]);
 }
 
-silt_status spark_translate(spark_scope *scope, const spark_node *node, spark_value *out) {
+/* As a value, Spark's IN of a subquery is false where the standard's is NULL, and so is its NOT IN.
+ */
+static silt_status translate_in_context(spark_scope *scope, const spark_node *node,
+                                        spark_value *out) {
+    bool was_in_condition = scope->in_condition,
+         is_logic = node->kind == SPARK_OPERATOR && sql_word_in(node->text, "and or not");
+    const spark_node *test = is_logic && str_is(node->text, "not") ? node->args.items[0] : node;
+    bool is_in = test->kind == SPARK_IN_QUERY &&
+                 (test->args.items[0]->kind != SPARK_LITERAL || test->args.items[0]->text.ptr);
+    scope->in_condition = is_logic && (was_in_condition || is_in);
+    silt_status status = translate_node(scope, node, out);
+    scope->in_condition = was_in_condition;
+    if (status == SILT_OK && is_in && !was_in_condition)
+        out->sql = SPARK_FILL(scope, out->type, "coalesce($1, false)", *out).sql;
+    return status;
+}
+
+silt_status spark_translate_part(spark_scope *scope, const spark_node *node, spark_value *out) {
     *out = (spark_value){0};
     /* The scope would take a lambda's variable for a column. */
     bool is_ours = scope->variables && node->kind != SPARK_CALL &&
                    spark_node_find(node, names_variable, scope);
     if (scope->replace && !is_ours) TRY(scope->replace(scope, node, out));
-    if (!out->sql.ptr) TRY(translate_node(scope, node, out));
+    if (!out->sql.ptr) TRY(translate_in_context(scope, node, out));
     return spark_check_size(scope);
+}
+
+silt_status spark_translate(spark_scope *scope, const spark_node *node, spark_value *out) {
+    TRY(spark_translate_part(scope, node, out));
+    if (out->label.ptr) out->name = out->label;
+    return SILT_OK;
 }

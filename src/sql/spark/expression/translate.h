@@ -19,6 +19,7 @@ typedef struct {
     bool has_column, has_aggregate, has_window, has_subquery, is_volatile;
     bool reads_session; /* such as the clock or the user's name */
     str literal;        /* its text, if it is a string, number or boolean written out */
+    str label; /* the translator's own: its `name` if it stands alone, where that differs */
 } spark_value;
 typedef VEC(spark_value) spark_values;
 
@@ -49,6 +50,7 @@ struct spark_scope {
     /* The translator's own, which start as zero. */
     const spark_variable *variables; /* of the lambdas around */
     size_t written;
+    bool in_condition; /* only AND, OR and NOT stand between here and where NULL counts as false */
 };
 
 MUST_CHECK silt_status spark_translate(spark_scope *scope, const spark_node *node,

@@ -28,6 +28,10 @@ static silt_status sum(spark_call *c) {
     if (type->kind == TYPE_DECIMAL)
         c->type = spark_decimal(c->scope->mem, type->precision + SUM_DIGITS, type->scale);
     else c->type = spark_type(type_is_integer(type) ? TYPE_LONG : TYPE_DOUBLE);
+    if (type->precision + SUM_DIGITS > DECIMAL_MAX_PRECISION) /* DuckDB's may have 39 digits */
+        c->sql = spark_from_unscaled(
+            c->scope->mem, c->type,
+            str_format(c->scope->mem, "@decimal_add(sum($D$1)$O, 0.0, 38, %d)", type->scale).ptr);
     return SILT_OK;
 }
 
@@ -62,6 +66,8 @@ static silt_status pick(spark_call *c) {
     bool ignores =
         (c->node && c->node->ignore_nulls) || (c->count > 1 && str_is(c->args[1].literal, "true"));
     bool is_last = str_has_prefix(c->name, STR("last"));
+    if (c->node && c->node->ignore_nulls && !str_is(c->name, "any_value"))
+        c->shown = is_last ? "last($1)" : "first($1)";
     if (c->node && c->node->window) {
         c->sql = str_format(c->scope->mem, "%s_value($1%s)$O", is_last ? "last" : "first",
                             ignores ? " IGNORE NULLS" : "")
@@ -77,18 +83,23 @@ static silt_status pick(spark_call *c) {
 static silt_status list_strings(spark_call *c) {
     if (!spark_is_constant(&c->args[1])) return spark_refuse(c, "a separator that is not constant");
     const spark_sort_keys *keys = c->node ? &c->node->within_group : &(spark_sort_keys){0};
-    strbuf order = {.mem = c->scope->mem};
+    strbuf order = {.mem = c->scope->mem}, name = {.mem = c->scope->mem};
     spark_value sorted = {.type = c->type};
     for (size_t i = 0; i < keys->count; i++) {
         spark_value key;
-        TRY(spark_translate(c->scope, keys->items[i].value, &key));
+        TRY(spark_translate_part(c->scope, keys->items[i].value, &key));
         if (!type_can_be_ordered(key.type) || type_is_foreign(key.type))
             return spark_refuse(c, "such an order");
         strbuf_format(&order, "%s%.*s%s", i ? ", " : " ORDER BY ",
                       STR_ARG(spark_order_key(c->scope, key).sql),
                       spark_sort_direction(keys->items[i]));
+        strbuf_format(&name, "%s%.*s%s", i ? ", " : ") WITHIN GROUP (ORDER BY ", STR_ARG(key.name),
+                      spark_sort_direction(keys->items[i]));
         spark_inherit(&sorted, &key);
     }
+    c->names[1] =
+        str_format(name.mem, "%.*s%.*s", STR_ARG(c->names[1]), STR_ARG(strbuf_str(&name)));
+    if (keys->count) c->shown = "listagg($*)";
     sorted.sql = strbuf_str(&order);
     spark_push_argument(c, sorted);
     return SILT_OK;
@@ -111,7 +122,7 @@ static silt_status percentile_within(spark_call *c) {
         return spark_refuse(c, "anything but a constant and WITHIN GROUP of one key");
     spark_sort_key key = c->node->within_group.items[0];
     spark_value value;
-    TRY(spark_translate(c->scope, key.value, &value));
+    TRY(spark_translate_part(c->scope, key.value, &value));
     if (!type_is_number(value.type)) return spark_refuse(c, "a key that is no number");
     c->names[0] =
         str_format(c->scope->mem, "%.*s) WITHIN GROUP (ORDER BY %.*s%s", STR_ARG(c->names[0]),
@@ -141,7 +152,8 @@ static const spark_function rows[] = {
      "''))",
      estimate_distinct, COUNTS},
     {"sum", "n", "-", "CAST(sum($D$1)$O AS $T)", sum, AGGREGATE},
-    {"try_sum", "n", "-", "TRY_CAST(sum($D$1)$O AS $T)", sum, AGGREGATE},
+    {"try_sum", "n", "-", "TRY_CAST(sum($D$1)$O AS $T)", sum,
+     .traits = SPARK_AGGREGATE | SPARK_LENIENT},
     {"avg mean", "f", "f", "avg($D$1)$O", AGGREGATE},
     {"avg mean", "x", "-", NULL, average, AGGREGATE},
     {"min max", "o", "1", SAME, extreme, AGGREGATE},

@@ -78,50 +78,52 @@ static silt_status zip(spark_call *c) {
     return SILT_OK;
 }
 
-#define WRONG_WAY "^{the step of a sequence leads away from its end}"
+#define DAY "86400000000"
+#define CHECKED(sequence)                                                                          \
+    "CASE WHEN $1 = $2 AND $3 IS NOT NULL THEN [$1] WHEN $3 = 0 AND $1 <> $2 OR ($1 < $2) <> ($3 " \
+    "> 0) THEN "                                                                                   \
+    "^{the step of a sequence leads away from its end} ELSE " sequence " END"
 
-static silt_status sequence_of_numbers(spark_call *c) {
-    if (!type_is_integer(c->args[0].type)) return spark_refuse_types(c);
-    if (c->count == 3)
-        c->sql =
-            "CASE WHEN $1 = $2 AND $3 IS NOT NULL THEN [$1] WHEN $3 = 0 AND $1 <> $2 OR ($1 < $2) "
-            "<> ($3 > 0) THEN " WRONG_WAY " ELSE CAST(generate_series($1, $2, $3) AS $T) END";
-    return SILT_OK;
+/* The element #i, which is the start plus so many steps: the 31st comes back after a short month.
+ */
+static const char *time_at(const data_type *type, bool by_months) {
+    if (type->kind != TYPE_TIMESTAMP)
+        return by_months ? "$1 + @year_month(#i * $3)" : "$1 + @day_time(#i * $3)";
+    if (by_months) return "@add_months($1, #i * $3)";
+    return "make_timestamptz(epoch_us(@add_days($1, #i * ($3 // " DAY "))) + #i * ($3 % " DAY "))";
 }
 
-/* Each element is the start plus so many steps, so the 31st comes back after a short month. */
+/* At least as many steps as there are. A day may be shorter than 24 hours. */
+static const char *most_steps(const data_type *type, bool by_months) {
+    if (by_months) return "(@months(@local($2)) - @months(@local($1))) // $3";
+    if (type->kind != TYPE_TIMESTAMP) return "(epoch_us($2) - epoch_us($1)) // $3";
+    return "(epoch_us($2) - epoch_us($1)) // $3 + 1";
+}
+
 static silt_status sequence_of_times(spark_call *c) {
     arena *mem = c->scope->mem;
+    const data_type *count = spark_type(TYPE_LONG), *step = c->count == 3 ? c->args[2].type : NULL;
     TRY(spark_unify(c->scope, c->at, "sequence", c->args, 2));
-    const data_type *type = c->args[0].type, *step = c->count == 3 ? c->args[2].type : NULL;
+    const data_type *type = c->args[0].type;
     if (!type_is_time(type) || (step && !type_is_interval(step)) ||
         (step && type->kind == TYPE_DATE && step->interval.last > UNIT_OF_DAYS))
         return spark_refuse_types(c);
     bool by_months = step && step->kind == TYPE_INTEGER;
-    if (step)
-        c->args[2] =
-            SPARK_FILL(c->scope, spark_type(TYPE_LONG), spark_interval_count(step), c->args[2]);
-    const char *size = step ? "$3" : "CASE WHEN $1 <= $2 THEN 86400000000 ELSE -86400000000 END";
-    const char *span = by_months ? "@months(@local($2)) - @months(@local($1))"
-                                 : "epoch_us(@local($2)) - epoch_us(@local($1))";
-    const char *add = by_months ? "CAST($1 + @year_month(#i * (%s)) AS %s)"
-                                : "CAST($1 + @day_time(#i * (%s)) AS %s)";
-    if (type->kind == TYPE_TIMESTAMP) {
-        add = by_months ? "CAST(@add_months($1, #i * (%s)) AS %s)"
-                        : "CAST(@add_micros($1, #i * (%s)) AS %s)";
-        if (!by_months) span = "epoch_us($2) - epoch_us($1) + sign($3) * 7200000000";
-        if (!step) span = "epoch_us(@local($2)) - epoch_us(@local($1))";
-    }
-    const char *element = str_format(mem, add, size, sql_type(mem, type)).ptr;
+    if (!step && (c->args[0].is_volatile || c->args[1].is_volatile))
+        return spark_refuse(c, "a random value and no step");
+    if (step) c->args[2] = SPARK_FILL(c->scope, count, spark_interval_count(step), c->args[2]);
+    else
+        spark_push_argument(c, SPARK_FILL(c->scope, count,
+                                          "CASE WHEN $1 <= $2 THEN " DAY " ELSE -" DAY " END",
+                                          c->args[0], c->args[1]));
     c->type = spark_array_of(mem, type);
     c->sql =
         str_format(
             mem,
-            "CASE WHEN $1 = $2 AND %s IS NOT NULL THEN [$1] WHEN %s = 0 AND $1 <> $2 OR ($1 < $2) "
-            "<> (%s > 0) THEN " WRONG_WAY
-            " ELSE list_filter(list_transform(generate_series(0, (%s) // (%s)), lambda #i: %s), "
-            "lambda #x: CASE WHEN $1 < $2 THEN #x <= $2 ELSE #x >= $2 END) END",
-            size, size, size, span, size, element)
+            CHECKED(
+                "list_filter(list_transform(generate_series(0, %s), lambda #i: CAST(%s AS %s)), "
+                "lambda #x: CASE WHEN $1 < $2 THEN #x <= $2 ELSE #x >= $2 END)"),
+            most_steps(type, by_months), time_at(type, by_months), sql_type(mem, type))
             .ptr;
     return SILT_OK;
 }
@@ -130,7 +132,8 @@ static silt_status sequence(spark_call *c) {
     if (type_is_time(c->args[0].type) || type_is_time(c->args[1].type)) return sequence_of_times(c);
     TRY(spark_unify(c->scope, c->at, "sequence", c->args, c->count));
     c->type = spark_array_of(c->scope->mem, c->args[0].type);
-    return sequence_of_numbers(c);
+    if (c->count == 3) c->sql = CHECKED("CAST(generate_series($1, $2, $3) AS $T)");
+    return type_is_integer(c->args[0].type) ? SILT_OK : spark_refuse_types(c);
 }
 
 #define OUT_OF_BOUNDS                                                                              \

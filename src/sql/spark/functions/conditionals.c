@@ -14,6 +14,14 @@ static silt_status null_if(spark_call *c) {
 }
 
 static silt_status extreme(spark_call *c) {
+    size_t strings = 0, others = 0;
+    for (size_t i = 0; i < c->count; i++) {
+        strings += c->args[i].type->kind == TYPE_STRING;
+        others += c->args[i].type->kind != TYPE_STRING && c->args[i].type->kind != TYPE_VOID;
+    }
+    if (strings && others) return spark_refuse_types(c);
+    TRY(spark_unify(c->scope, c->at, c->name.ptr, c->args, c->count));
+    c->type = c->args[0].type;
     return type_is_atomic(c->type) ? SILT_OK : spark_refuse_types(c);
 }
 
@@ -39,11 +47,13 @@ static silt_status type_of(spark_call *c) {
 }
 
 static silt_status raise_error(spark_call *c) {
+    if (str_is(c->name, "assert_true") && (!c->node || c->node->args.count == 1))
+        c->names[1] = str_format(c->scope->mem, "'%.*s' is not true!", STR_ARG(c->names[0]));
     c->type = spark_type(TYPE_VOID);
     return SILT_OK;
 }
 
-#define FAIL(message) "CASE WHEN @fail(coalesce(" message ", 'null')) IS NULL THEN NULL END"
+#define FAIL(message) "@fail(coalesce(" message ", 'null'))"
 
 static const spark_function rows[] = {
     {"coalesce", "=+", "1", "coalesce($*)"},
@@ -52,7 +62,7 @@ static const spark_function rows[] = {
     {"nullif", "**", "1", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", null_if},
     {"zeroifnull nullifzero", "n", "-", NULL, zero_if_null},
     {"if", "?==", "2", "CASE WHEN $1 THEN $2 ELSE $3 END", .shown = "(IF($*))"},
-    {"greatest least", "==+", "1", "$0($*)", extreme},
+    {"greatest least", "**+", "-", "$0($*)", extreme},
     {"isnan", "f", "?", "coalesce(isnan($1), false)", .traits = SPARK_NEVER_NULL},
     {"nanvl", "ff", "f", "CASE WHEN isnan($1) THEN $2 ELSE $1 END", .traits = SPARK_EXACT},
     {"boolean tinyint smallint int bigint float double decimal string binary date timestamp", "*",

@@ -114,7 +114,8 @@ static silt_status add_units(spark_call *c) {
 }
 
 static silt_status count_units(spark_call *c) {
-    return size_unit(c, "(@whole_months($2, $3) // $1)", "((epoch_us($3) - epoch_us($2)) // $1)");
+    return size_unit(c, "(@whole_months(@local($2), @local($3)) // $1)",
+                     "((epoch_us(@local($3)) - epoch_us(@local($2))) // $1)");
 }
 
 static silt_status extract_from_interval(spark_call *c) {
@@ -196,8 +197,8 @@ static const spark_function rows[] = {
     {"dayofweek", "d", "i", "CAST(dayofweek($1) + 1 AS INTEGER)"},
     {"weekday", "d", "i", "CAST(isodow($1) - 1 AS INTEGER)"},
     {"dayname monthname", "d", "s", "left($0($1), 3)"},
-    {"extract", "k*", "i", NULL, extract, .shown = "extract($1 FROM $2)"},
-    {"date_part datepart", "k*", "i", NULL, extract},
+    {"extract datepart", "k*", "i", NULL, extract, .shown = "$0($1 FROM $2)"},
+    {"date_part", "k*", "i", NULL, extract},
 
     {"date_add dateadd", "di", "d", "($1 + $2)", .shown = "date_add($*)"},
     {"date_sub", "di", "d", "($1 - $2)"},
@@ -209,7 +210,7 @@ static const spark_function rows[] = {
     {"timestampadd dateadd date_add", "klz", "3", NULL, add_units, .shown = "timestampadd($*)"},
     {"timestampadd dateadd date_add", "kIw", "3", NULL, add_units, .shown = "timestampadd($*)",
      .traits = SPARK_EXACT},
-    {"timestampdiff datediff date_diff timediff", "kww", "l", NULL, count_units,
+    {"timestampdiff datediff date_diff timediff", "kzz", "l", NULL, count_units,
      .shown = "timestampdiff($*)"},
     {"last_day", "d", "d", "last_day($1)"},
     {"next_day", "ds", "d", "($1 + CAST((@day_number($2) + 6 - isodow($1)) % 7 + 1 AS INTEGER))"},

@@ -65,6 +65,7 @@ struct spark_call {
     const char *sql;
     const data_type *type;
     const char *shown;
+    str label;
     spark_value only_where; /* an aggregate's rows, besides its FILTER */
     /* For each argument as it was given: its node, or NULL, and its name. */
     const spark_node **nodes;
@@ -74,6 +75,9 @@ struct spark_call {
     str tail, tail_name;
 };
 
+/* As spark_translate, but the value is named as part of a larger name. */
+MUST_CHECK silt_status spark_translate_part(spark_scope *scope, const spark_node *node,
+                                            spark_value *out);
 /* The call becomes this value. */
 void spark_become(spark_call *c, spark_value value);
 /* The same for the value of another function. */

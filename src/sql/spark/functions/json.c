@@ -34,10 +34,10 @@ static silt_status take_path(spark_call *c) {
     spark_json_step step;
     /* Only Databricks has it, and any Spark must be able to read what a table stores. */
     if (c->scope->is_stored && c->type->kind == TYPE_STRING) return spark_refuse_types(c);
-    c->names[1] = STR("");
+
     for (str path = str_skip(c->args[1].literal, 1); path.len;) {
         if (!spark_json_take_step(&path, &step)) return spark_refuse(c, "this path");
-        if (step.name.ptr) c->names[1] = step.name;
+        if (step.name.ptr) c->label = step.name;
     }
     return c->type->kind == TYPE_VARIANT ? follow_path(c) : SILT_OK;
 }
@@ -150,9 +150,8 @@ static silt_status write_json(spark_call *c, spark_value *value) {
         sql = "@json_scalar(@format_time(@local($1), $1, 'yyyy-MM-dd''T''HH:mm:ss.SSSXXX'))";
     if (type->kind == TYPE_TIMESTAMP_NTZ)
         sql = "@json_scalar(@format_time($1, $1, 'yyyy-MM-dd''T''HH:mm:ss.SSS'))";
-    if (type->kind == TYPE_VARIANT)
-        sql = "@variant_text(CAST(CAST($1 AS JSON) AS VARCHAR), variant_typeof($1), $2)";
-    *value = SPARK_FILL(c->scope, c->type, sql, *value, spark_integer(c->scope, TYPE_VARIANT));
+    if (type->kind == TYPE_VARIANT) sql = spark_variant_text(c->scope->mem, TYPE_VARIANT);
+    *value = SPARK_FILL(c->scope, c->type, sql, *value);
     return SILT_OK;
 }
 
@@ -171,7 +170,7 @@ static const spark_function rows[] = {
     {"parse_json", "s", "v", PARSED},
     {"try_parse_json", "s", "v", PARSED, .traits = SPARK_LENIENT},
     {"variant_get try_variant_get", "vk|k", "v", "$1", variant_get, .shown = "$0($1, $2)"},
-    {":", "vk", "v", "$1", take_path, .shown = "$2", .traits = SPARK_EXACT},
-    {":", "sk", "s", "@json_get($1, $2, 1)", take_path, .shown = "$2", .traits = SPARK_EXACT},
+    {":", "vk", "v", "$1", take_path, .shown = "$1:$2", .traits = SPARK_EXACT},
+    {":", "sk", "s", "@json_get($1, $2, 1)", take_path, .shown = "$1:$2", .traits = SPARK_EXACT},
 };
 SPARK_FAMILY(spark_json, rows);

@@ -59,6 +59,7 @@ static silt_status aggregate(spark_call *c) {
                                     "struct_pack(total := &3, item := &5)), 'total')",
                                     c->args[0], c->args[1], c->args[2], none[0], none[1]);
     if (c->count == 3) {
+        c->shown = "$0($*, lambdafunction(namedlambdavariable(), namedlambdavariable()))";
         spark_become(c, folded);
         return SILT_OK;
     }

@@ -31,8 +31,7 @@ static silt_status round_to(spark_call *c) {
     }
     if (from->kind == TYPE_DECIMAL || how >= DOWN) c->type = rounded_type(mem, from, places);
     if (c->count == 1 && from->scale == 0) c->type = from;
-    if (places >= from->scale) c->sql = "CAST($1 AS $T)";
-    else if (places >= 0 && how == HALF_UP) c->sql = "CAST($1 AS $T)";
+    if (places >= from->scale || (places >= 0 && how == HALF_UP)) c->sql = "CAST($1 AS $T)";
     else
         c->sql = spark_from_unscaled(
             mem, c->type,
@@ -41,22 +40,27 @@ static silt_status round_to(spark_call *c) {
     return SILT_OK;
 }
 
+static silt_status round_to_whole(spark_call *c) {
+    if (!str_is(c->name, "ceiling")) c->shown = "$U($*)";
+    if (type_is_integer(c->args[0].type)) c->sql = "CAST($1 AS BIGINT)";
+    return c->args[0].type->kind == TYPE_DECIMAL ? round_to(c) : SILT_OK;
+}
+
 #define NOT_A_NUMBER "CAST('nan' AS DOUBLE)"
+#define SIGN "CASE WHEN isnan($1) OR $1 = 0 THEN $1 ELSE CAST(sign($1) AS DOUBLE) END"
 #define UPPER_NAME "$U($*)"
 
 static const spark_function rows[] = {
     {"abs", "n", "1", "abs($1)"},
     {"negative", "n", "1", "(- $1)"},
-    {"sign signum", "f", "f",
-     "CASE WHEN isnan($1) OR $1 = 0 THEN $1 ELSE CAST(sign($1) AS DOUBLE) END"},
-    {"mod", "**", "-", NULL, spark_arithmetic},
-    {"pmod", "**", "-", NULL, spark_arithmetic},
+    {"positive", "n", "1", "$1", .shown = "(+ $1)"},
+    {"sign", "f", "f", SIGN},
+    {"signum", "f", "f", SIGN, .shown = UPPER_NAME},
+    {"mod pmod", "**", "-", NULL, spark_arithmetic},
     {"try_add try_subtract try_multiply try_divide try_mod", "**", "-", NULL, spark_arithmetic,
      .traits = SPARK_LENIENT},
     {"round bround", "n|K", "1", NULL, round_to, "0"},
-    {"floor ceil ceiling", "f", "l", "@saturate($0($1))", .shown = UPPER_NAME},
-    {"floor ceil ceiling", "I", "l", "CAST($1 AS BIGINT)", .shown = UPPER_NAME},
-    {"floor ceil ceiling", "x", "-", NULL, round_to, .shown = UPPER_NAME},
+    {"floor ceil ceiling", "n", "l", "@saturate($0($1))", round_to_whole},
     {"floor ceil ceiling", "nK", "-", NULL, round_to, .traits = SPARK_EXACT},
     {"rint", "f", "f",
      "CASE WHEN abs($1 - trunc($1)) = 0.5 THEN round($1 / 2) * 2 ELSE round($1) END"},
@@ -82,7 +86,7 @@ static const spark_function rows[] = {
     {"pi", "", "f", "pi()", .shown = UPPER_NAME},
     {"e", "", "f", "exp(1)", .shown = UPPER_NAME},
     {"factorial", "i", "l", "CASE WHEN $1 BETWEEN 0 AND 20 THEN CAST(factorial($1) AS BIGINT) END"},
-    {"rand random", "", "f", "random()", .traits = SPARK_VOLATILE},
+    {"rand random", "", "f", "random()", .shown = "rand()", .traits = SPARK_VOLATILE},
     {"randn", "", "f", "(sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random()))",
      .traits = SPARK_VOLATILE},
     {"conv", "sii", "s", "@change_base($*)"},

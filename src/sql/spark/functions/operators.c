@@ -86,7 +86,14 @@ static silt_status decimal_arithmetic(spark_call *c, char operation) {
     } else if (operation == '%') {
         c->sql = by_kernel(c, type, "remainder", divisor);
     } else if (operation == 'p') {
-        return spark_refuse_types(c);
+        spark_value rest, lifted;
+        if (c->args[0].is_volatile || c->args[1].is_volatile)
+            return spark_refuse(c, "a random value");
+        TRY(spark_apply(c->scope, c->at, "%", c->args, 2, &rest));
+        TRY(spark_apply(c->scope, c->at, "+", (spark_value[]){rest, c->args[1]}, 2, &lifted));
+        c->args[0] = rest;
+        spark_push_argument(c, lifted);
+        c->sql = "CASE WHEN $1 < 0 AND $2 > 0 THEN CAST($3 AS $T) ELSE $1 END";
     } else if (operation != '*') {
         c->sql =
             is_roomy
@@ -284,6 +291,8 @@ static silt_status like(spark_call *c) {
         return spark_refuse(c, "an ESCAPE that is not one plain character");
     for (size_t i = 0; str_is(c->name, "ilike") && i < 2; i++)
         c->args[i] = SPARK_FILL(c->scope, c->args[i].type, "@lower($1)", c->args[i]);
+    if (c->given == 3 && str_is(c->name, "like") && !str_is(c->args[2].literal, "\\"))
+        c->shown = "$1 LIKE $2 ESCAPE '$3'";
     if (is_plain) c->sql = "($1 LIKE $2)";
     return SILT_OK;
 }
@@ -313,6 +322,7 @@ static silt_status like_several(spark_call *c) {
     for (size_t i = 0; i < count; i++)
         if (!spark_is_constant(&c->args[i + 1])) held = subject;
     if (held.is_volatile) return spark_refuse(c, "a random value");
+    held.name = subject.name;
     for (size_t i = 0; i < count; i++) {
         TRY(spark_apply(c->scope, c->at, str_find(c->name, STR("ilike")) < 0 ? "like" : "ilike",
                         (spark_value[]){held, c->args[i + 1]}, 2, &tests[i]));
@@ -321,6 +331,11 @@ static silt_status like_several(spark_call *c) {
     }
     TRY(spark_apply(c->scope, c->at, str_has_suffix(c->name, STR("all")) ? "and" : "or", tests,
                     count, &all));
+    c->names[0] = all.name;
+    if (str_find(c->name, STR("ilike")) < 0)
+        c->names[0] = str_format(c->scope->mem, "%slike%s(%.*s)",
+                                 str_has_prefix(c->name, STR("not")) ? "not" : "",
+                                 c->name.ptr + c->name.len - strlen("all"), STR_ARG(subject.name));
     spark_become(c, held.sql.ptr == subject.sql.ptr ? all : spark_release(c->scope, subject, all));
     return SILT_OK;
 }
@@ -356,7 +371,7 @@ static const spark_function rows[] = {
     {"like", "ss|k", "?", "($1 LIKE $2 ESCAPE $3)", like, .shown = "$1 LIKE $2"},
     {"ilike", "ss|k", "?", "($1 LIKE $2 ESCAPE $3)", like, .shown = "ilike($1, $2)"},
     {"like-any like-all ilike-any ilike-all not-like-any not-like-all not-ilike-any not-ilike-all",
-     "ss+", "?", NULL, like_several},
+     "ss+", "?", NULL, like_several, .shown = "$1"},
 
     {"+ -", "dI", "-", NULL, shift_time, .traits = SPARK_EXACT},
     {"+", "Id", "-", NULL, shift_time, .traits = SPARK_EXACT},
@@ -374,9 +389,9 @@ static const spark_function rows[] = {
      .shown = INFIX},
     {"+ * / % div", "**", "-", NULL, spark_arithmetic, .shown = INFIX},
     {"-", "n", "1", "(- $1)", .shown = "(- $1)"},
-    {"- negative", "Y", "1", "(- $1)", .shown = "(- $1)"},
-    {"- negative", "D", "1", "(- $1)", .shown = "(- $1)"},
-    {"+ positive", "n", "1", "$1", .shown = "(+ $1)"},
+    {"-", "Y", "1", "(- $1)", .shown = "(- $1)"},
+    {"-", "D", "1", "(- $1)", .shown = "(- $1)"},
+    {"+", "n", "1", "$1", .shown = "(+ $1)"},
 
     {"& |", "==", "1", INFIX, of_integers, .shown = INFIX},
     {"^", "==", "1", "xor($1, $2)", of_integers, .shown = INFIX},

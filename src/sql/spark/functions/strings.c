@@ -51,6 +51,8 @@ static silt_status mask(spark_call *c) {
                                           "[^\\p{Lu}\\p{Ll}\\p{Nd}]"};
     strbuf sql = {.mem = c->scope->mem};
     strbuf_text(&sql, "@join(list_transform(regexp_extract_all($1, '(?s:.)'), lambda #x: CASE");
+    /* Java sees two halves in a character of four bytes, and neither is a letter. */
+    strbuf_text(&sql, " WHEN strlen(#x) = 4 THEN coalesce(repeat($5, 2), #x)");
     for (size_t i = 0; i < COUNT_OF(classes); i++)
         strbuf_format(&sql, " WHEN regexp_matches(#x, '%s') THEN coalesce($%zu, #x)", classes[i],
                       i + 2);
@@ -68,8 +70,7 @@ static const spark_function rows[] = {
     {"upper ucase", "s", "s", "@upper($1)"},
     {"lower lcase", "s", "s", "@lower($1)"},
     {"initcap", "s", "s",
-     "@join(list_transform(string_split(@lower($1), ' '), lambda #x: @capital(left(#x, 1)) || "
-     "substring(#x, 2)), ' ')"},
+     "@join(list_transform(string_split($1, ' '), lambda #x: @capital(#x)), ' ')"},
     {"trim ltrim rtrim", "s", "s", "$0($1, ' ')"},
     {"trim ltrim rtrim", "ss", "s", "$0($2, $1)", trim_sides, .shown = "TRIM(BOTH $1 FROM $2)"},
     {"btrim", "s", "s", "trim($1, ' ')"},
@@ -107,7 +108,7 @@ static const spark_function rows[] = {
     {"endswith", "ss", "?", "ends_with($*)"},
     {"instr", "ss", "i", "CAST(instr($*) AS INTEGER)"},
     {"locate position", "ss|i", "i",
-     "CAST(CASE WHEN $3 IS NULL THEN 0 ELSE @locate($*) END AS INTEGER)", NULL, "1", "locate($*)"},
+     "CAST(CASE WHEN $3 IS NULL THEN 0 ELSE @locate($*) END AS INTEGER)", NULL, "1"},
     {"find_in_set", "ss", "i",
      "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN coalesce(list_position(string_split($2, "
      "','), $1), 0) END"},
