@@ -1,5 +1,7 @@
 #include "engine/function.h"
 
+#include "engine/adapter/expression.h"
+
 static duckdb_logical_type simple_type(arena *mem, duckdb_type id) {
     return duck_own_type(mem, duckdb_create_logical_type(id));
 }
@@ -26,6 +28,7 @@ silt_status duck_register_scalar(function_home home, const duck_scalar_function 
     duckdb_scalar_function_set_return_type(made, result);
     duckdb_scalar_function_set_extra_info(made, home.extra, NULL);
     duckdb_scalar_function_set_function(made, function->call);
+    if (function->may_fail) scalar_function_set_fallible(made);
     if (function->has_effects) duckdb_scalar_function_set_volatile(made);
     if (function->has_effects || function->sees_nulls)
         duckdb_scalar_function_set_special_handling(made);

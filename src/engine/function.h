@@ -21,6 +21,7 @@ typedef struct {
     duckdb_type result_element; /* if the result is a list */
     duckdb_type any_number_of;  /* in place of `parameters` */
     bool sees_nulls;            /* it is not passed over for a NULL argument */
+    bool may_fail;              /* for some values, so it waits for the conditions before it */
     bool has_effects; /* it is never called ahead of time, nor passed over for a NULL argument */
 } duck_scalar_function;
 

@@ -211,9 +211,9 @@ silt_status spark_functions_install(engine *e, silt_error *err) {
                    {KERNEL_REAL, DUCKDB_TYPE_DOUBLE},
                    {KERNEL_WIDE, DUCKDB_TYPE_HUGEINT}};
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
-        duck_scalar_function entry = {spark_kernel_entry(entries[i].kind), run_kernel,
-                                      entries[i].type, .any_number_of = DUCKDB_TYPE_ANY,
-                                      .sees_nulls = true};
+        duck_scalar_function entry = {
+            spark_kernel_entry(entries[i].kind), run_kernel,         entries[i].type,
+            .any_number_of = DUCKDB_TYPE_ANY,    .sees_nulls = true, .may_fail = true};
         TRY(duck_register_scalar((function_home){e->main, (void *)&entries[i].kind}, &entry, err));
     }
     return SILT_OK;

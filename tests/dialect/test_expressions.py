@@ -74,6 +74,13 @@ def test_a_random_argument_is_worked_out_once(db):
     assert set(db.column("SELECT size(array_distinct(array_repeat(rand(), 3))) FROM range(9)")) == {1}
 
 
+def test_a_test_guards_the_cast_that_follows_it(db):
+    db.run("CREATE TABLE t USING delta AS SELECT if(id % 9 = 0, 'x', string(id % 3)) s FROM range(50000)")
+    guarded = "SELECT count(*) FROM t WHERE s RLIKE '^[0-9]+$' AND CAST(s AS INT) = 1"
+    assert db.value(guarded) == db.value("SELECT count(*) FROM t WHERE s = '1'") > 0
+    assert db.value("SELECT max(CASE WHEN s <> 'x' THEN int(s) END) FROM t") == 2
+
+
 def test_macros_do_not_reach_into_a_translation(db):
     db.run("SET dialect = 'duckdb'")
     for macro in ("upper(a)", "trunc(a)", "list_transform(a, b)", '"+"(a, b)', "nullif(a, b)"):
@@ -126,6 +133,8 @@ def test_the_kernels_check_what_they_are_given(db):
         "at = '2024-01-02 00:00:00'",
         "at = to_timestamp('02.01.2024', 'dd.MM.yyyy')",
         "at > TIMESTAMP '2024-01-02' - INTERVAL 1 HOUR AND at < DATE '2024-01-03'",
+        "day > TIMESTAMP '2024-01-01 12:00' AND day <= TIMESTAMP '2024-01-02 12:00'",
+        "wall = TIMESTAMP '2024-01-02'",
         "point.x <=> 2",
         "NOT (i <> 2)",
     ],
@@ -133,7 +142,8 @@ def test_the_kernels_check_what_they_are_given(db):
 def test_comparisons_with_constants_skip_files(db, tmp_path, condition):
     row = (
         "SELECT {0} i, {0}S small, {0}L big, {0}.00 amount, {0}D real, 'n{0}' name, "
-        "DATE '2024-01-0{0}' day, TIMESTAMP '2024-01-0{0}' at, named_struct('x', {0}) point"
+        "DATE '2024-01-0{0}' day, TIMESTAMP '2024-01-0{0}' at, named_struct('x', {0}) point, "
+        "TIMESTAMP_NTZ '2024-01-0{0}' wall"
     )
     db.run(f"CREATE TABLE t USING delta LOCATION '{tmp_path}/t' AS {row.format(1)}")
     db.run(f"INSERT INTO t {row.format(3)}")

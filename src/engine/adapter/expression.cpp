@@ -170,3 +170,7 @@ silt_status frozen_match_chunk(engine *e, const frozen_condition *condition,
             visit(context, first[met.get_index(i)], second[met.get_index(i)]);
     });
 }
+
+void scalar_function_set_fallible(duckdb_scalar_function function) {
+    reinterpret_cast<duckdb::ScalarFunction *>(function)->SetFallible();
+}

@@ -8,3 +8,7 @@
 MUST_CHECK silt_status frozen_match_chunk(engine *e, const frozen_condition *condition,
                                           duckdb_data_chunk chunk, frozen_match *visit,
                                           void *context, silt_error *err);
+
+/* DuckDB takes a function of its C API never to fail, and so tries it on rows that are ruled out.
+ */
+void scalar_function_set_fallible(duckdb_scalar_function function);

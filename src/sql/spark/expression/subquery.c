@@ -1,66 +1,30 @@
 /* Subqueries inside expressions. The scope translates the query itself. */
 #include "sql/spark/expression/call.h"
 
-/* `from` gives the query's columns as c0, c1 and so on. */
-static silt_status compare_columns(spark_scope *scope, const spark_node *node,
-                                   const spark_values *columns, spark_value (*pairs)[2]) {
-    for (size_t i = 0; i < columns->count; i++) {
-        TRY(spark_translate_part(scope, node->args.items[i], &pairs[i][0]));
-        pairs[i][1] = (spark_value){.sql = str_format(scope->mem, "\"silt$c%zu\"", i),
-                                    .type = columns->items[i].type,
-                                    .has_column = true};
-        TRY(spark_unify(scope, node->span, "IN", pairs[i], 2));
-        if (!type_can_be_ordered(pairs[i][0].type) || type_is_foreign(pairs[i][0].type))
-            return spark_fail(scope, node->span, SILT_UNSUPPORTED, NULL, "IN cannot compare %.200s",
-                              type_name(scope->mem, pairs[i][0].type).ptr);
-    }
-    return SILT_OK;
-}
-
-/* DuckDB's IN of several columns is NULL as soon as one is, even if another rules the row out. The
- * two searches for NULL are kept apart, so that each has few rows to go through. */
-static str match_rows(arena *mem, const char *from, spark_value (*pairs)[2], size_t count) {
-    strbuf equal = {.mem = mem}, nulls[2] = {{.mem = mem}, {.mem = mem}};
-    for (size_t i = 0; i < count; i++) {
-        strbuf_format(&equal, "%s%.*s = %.*s", i ? " AND " : "", STR_ARG(pairs[i][0].sql),
-                      STR_ARG(pairs[i][1].sql));
-        for (size_t side = 0; side < 2; side++)
-            strbuf_format(&nulls[side], "%s%.*s IS NULL", i ? " OR " : "",
-                          STR_ARG(pairs[i][side].sql));
-    }
-    strbuf sql = {.mem = mem};
-    strbuf_format(&sql, "CASE WHEN EXISTS (SELECT 1 %s WHERE %s) THEN true", from,
-                  strbuf_str(&equal).ptr);
-    for (size_t side = 0; side < 2; side++)
-        strbuf_format(&sql, " WHEN EXISTS (SELECT 1 %s WHERE (%s) AND (%s) IS NULL) THEN NULL",
-                      from, strbuf_str(&nulls[side]).ptr, strbuf_str(&equal).ptr);
-    strbuf_text(&sql, " ELSE false END");
-    return strbuf_str(&sql);
-}
-
+/* The query's columns get names, so that each can be cast to what it is compared as. */
 static silt_status translate_in(spark_scope *scope, const spark_node *node, str query,
                                 const spark_values *columns, spark_value *out) {
     arena *mem = scope->mem;
-    size_t count = columns->count;
-    spark_value(*pairs)[2] = arena_array(mem, count, sizeof *pairs);
-    TRY(compare_columns(scope, node, columns, pairs));
-    strbuf names = {.mem = mem};
-    for (size_t i = 0; i < count; i++) {
-        strbuf_format(&names, "%s\"silt$c%zu\"", i ? ", " : "", i);
-        spark_inherit(out, &pairs[i][0]);
+    strbuf names = {.mem = mem}, sides[2] = {{.mem = mem}, {.mem = mem}};
+    for (size_t i = 0; i < columns->count; i++) {
+        spark_value pair[] = {{.type = NULL},
+                              {.sql = str_format(mem, "\"silt$c%zu\"", i),
+                               .type = columns->items[i].type,
+                               .has_column = true}};
+        strbuf_format(&names, "%s%s", i ? ", " : "", pair[1].sql.ptr);
+        TRY(spark_translate_part(scope, node->args.items[i], &pair[0]));
+        TRY(spark_unify(scope, node->span, "IN", pair, 2));
+        if (!type_can_be_ordered(pair[0].type) || type_is_foreign(pair[0].type))
+            return spark_fail(scope, node->span, SILT_UNSUPPORTED, NULL, "IN cannot compare %.200s",
+                              type_name(mem, pair[0].type).ptr);
+        for (size_t side = 0; side < 2; side++)
+            strbuf_format(&sides[side], "%s%.*s", i ? ", " : "", STR_ARG(pair[side].sql));
+        spark_inherit(out, &pair[0]);
+        out->name = str_format(mem, "(%.*s IN (listquery()))", STR_ARG(pair[0].name));
     }
-    const char *from =
-        str_format(mem, "FROM (%.*s) AS \"silt$q\"(%s)", STR_ARG(query), strbuf_str(&names).ptr)
-            .ptr;
-    out->name = str_format(mem, "(%.*s IN (listquery()))", STR_ARG(pairs[0][0].name));
-    if (count > 1 && (out->is_volatile || out->has_aggregate || out->has_window))
-        return spark_fail(scope, node->span, SILT_UNSUPPORTED,
-                          "Give them names in a subquery first.",
-                          "IN of several values is not supported for aggregates or random values");
-    if (count > 1) out->sql = match_rows(mem, from, pairs, count);
-    else
-        out->sql = str_format(mem, "(%.*s IN (SELECT %.*s %s))", STR_ARG(pairs[0][0].sql),
-                              STR_ARG(pairs[0][1].sql), from);
+    out->sql = str_format(mem, "((%s) IN (SELECT %s FROM (%.*s) AS \"silt$q\"(%s)))",
+                          strbuf_str(&sides[0]).ptr, strbuf_str(&sides[1]).ptr, STR_ARG(query),
+                          strbuf_str(&names).ptr);
     return SILT_OK;
 }
 

@@ -6,8 +6,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
-/* An argument up to this long is repeated, and DuckDB still works it out only once. */
-enum { REPEATED_BYTES = 200, MOST_PIECES = 9 };
+enum { MOST_PIECES = 9 };
 #define FREE_BYTES ((size_t)64 << 20)
 enum { BYTES_FOR_EACH_OF_THE_USERS = 64 };
 
@@ -37,6 +36,8 @@ static const struct {
     {"from_place",
      "@prefer_in($1, $2, make_timestamptz(epoch_us(timezone($2, $1 - to_days(1))) + " DAY "))"},
     {"prefer_in", "CASE WHEN timezone($2, $3) = $1 THEN $3 ELSE timezone($2, $1) END"},
+    {"offset", "(epoch_us(@local(make_timestamptz($1))) - $1)"},
+    {"is_calm", "(@offset(epoch_us($1) - " DAY ") = @offset(epoch_us($1) + " DAY "))"},
     {"add_months", "@reset($1, @local($1) + to_months(CAST($2 AS INTEGER)))"},
     {"add_days", "@reset($1, @local($1) + to_days(CAST($2 AS INTEGER)))"},
     {"add_micros", "make_timestamptz(epoch_us(@add_days($1, $2 // " DAY ")) + $2 % " DAY ")"},

@@ -13,6 +13,9 @@
 
 #include "sql/spark/expression/coerce.h"
 
+/* An argument up to this long is repeated, and DuckDB still works it out only once. */
+enum { REPEATED_BYTES = 200 };
+
 typedef struct {
     spark_scope *scope;
     const char *sql;

@@ -57,7 +57,7 @@ static silt_status translate_literal(spark_scope *scope, const spark_node *node,
     const data_type *type = node->type;
     arena *mem = scope->mem;
     int64_t count = 0;
-    scalar real;
+    scalar number;
     *out =
         (spark_value){.sql = node->text, .type = type, .name = node->text, .literal = node->text};
     if (!node->text.ptr) {
@@ -85,8 +85,8 @@ static silt_status translate_literal(spark_scope *scope, const spark_node *node,
     } else if (type->kind != TYPE_BOOLEAN) {
         out->sql =
             str_format(mem, "CAST(%s AS %s)", sql_text(mem, node->text), sql_type(mem, type));
-        if (type_is_real(type) && scalar_parse(type, node->text, &real))
-            out->name = spark_show(mem, &real);
+        if (type->kind > TYPE_LONG && scalar_parse(type, node->text, &number))
+            out->name = spark_java_text(mem, &number);
     }
     out->never_null = true;
     return SILT_OK;

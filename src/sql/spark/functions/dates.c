@@ -119,20 +119,25 @@ static silt_status count_units(spark_call *c) {
 }
 
 static silt_status extract_from_interval(spark_call *c) {
-    static const unit_rule of_months[] = {{"year y years yr yrs", "$1 // 12"},
-                                          {"month mon mons months", "$1 % 12"}};
-    static const unit_rule of_micros[] = {{"day d days", "$1 // 86400000000"},
-                                          {"hour h hours hr hrs", "$1 // 3600000000 % 24"},
-                                          {"minute m min mins minutes", "$1 // 60000000 % 60"}};
-    const data_type *from = c->args[1].type;
-    const char *part = from->kind == TYPE_INTEGER
-                           ? find_unit(of_months, COUNT_OF(of_months), &c->args[0])
-                           : find_unit(of_micros, COUNT_OF(of_micros), &c->args[0]);
-    if (!part) return refuse_unit(c, 0);
-    spark_become(c, SPARK_FILL(c->scope, spark_type(strchr(part, '%') ? TYPE_BYTE : TYPE_INTEGER),
-                               spark_interval_count(from), c->args[1]));
-    c->sql = str_format(c->scope->mem, "CAST(%s AS $T)", part).ptr;
-    return SILT_OK;
+    static const unit_rule parts[] = {
+        [UNIT_OF_YEARS] = {"year y years yr yrs", "CAST(@months($2) // 12 AS $T)"},
+        [UNIT_OF_MONTHS] = {"month mon mons months", "CAST(@months($2) % 12 AS $T)"},
+        [UNIT_OF_DAYS] = {"day d days", "CAST(epoch_us($2) // 86400000000 AS $T)"},
+        [UNIT_OF_HOURS] = {"hour h hours hr hrs", "CAST(epoch_us($2) // 3600000000 % 24 AS $T)"},
+        [UNIT_OF_MINUTES] = {"minute m min mins minutes",
+                             "CAST(epoch_us($2) // 60000000 % 60 AS $T)"},
+        [UNIT_OF_SECONDS] = {"second s sec seconds secs",
+                             "CAST(epoch_us($2) % 60000000 * 0.000001 AS $T)"}};
+    interval_fields fields = c->args[1].type->interval;
+    for (interval_unit unit = fields.first; unit <= fields.last; unit++) {
+        if (!sql_word_in(c->args[0].literal, parts[unit].names)) continue;
+        c->sql = parts[unit].sql;
+        if (unit != UNIT_OF_YEARS && unit != UNIT_OF_DAYS)
+            c->type = unit == UNIT_OF_SECONDS ? spark_decimal(c->scope->mem, 8, 6)
+                                              : spark_type(TYPE_BYTE);
+        return SILT_OK;
+    }
+    return refuse_unit(c, 0);
 }
 
 static silt_status extract(spark_call *c) {

@@ -3,7 +3,7 @@
 
 #include "protocol/scalar.h"
 
-enum { LEAST_SCALE = 6, LONG_DECIMAL_DIGITS = 18 };
+enum { LEAST_SCALE = 6, LONG_DECIMAL_DIGITS = 18, MOST_INSTANTS = 16 };
 
 #define INFIX "($1 $0 $2)"
 #define BY_ZERO "^{division by zero. Use try_divide or try_mod to get NULL instead.}"
@@ -255,8 +255,49 @@ static silt_status pad_for_char(spark_call *c, size_t index) {
     return SILT_OK;
 }
 
+/* The index of a DATE or TIMESTAMP_NTZ that is compared with constant instants; `count` if none is.
+ */
+static size_t find_wall_clock(const spark_call *c) {
+    size_t index = c->count == 2 && spark_is_constant(&c->args[0]);
+    const spark_value *clock = &c->args[index];
+    if (!type_is_time(clock->type) || clock->type->kind == TYPE_TIMESTAMP || clock->is_volatile ||
+        clock->sql.len > REPEATED_BYTES || c->count > MOST_INSTANTS)
+        return c->count;
+    for (size_t i = 0; i < c->count; i++)
+        if (i != index &&
+            (c->args[i].type->kind != TYPE_TIMESTAMP || !spark_is_constant(&c->args[i])))
+            return c->count;
+    return index;
+}
+
+/* Away from a change of the clocks, the instants can be read as wall clocks instead. DuckDB picks
+ * the branch ahead of time, and then sees the bare column. */
+static silt_status compare_wall_clocks(spark_call *c, size_t index) {
+    spark_value clocks[MOST_INSTANTS], calm[MOST_INSTANTS], all_calm;
+    for (size_t i = 0, count = 0; i < c->count; i++) {
+        clocks[i] = SPARK_FILL(c->scope, spark_type(TYPE_TIMESTAMP_NTZ),
+                               i == index ? "$1" : "@local($1)", c->args[i]);
+        if (i != index) calm[count++] = SPARK_FILL(c->scope, c->type, "@is_calm($1)", c->args[i]);
+    }
+    TRY(spark_apply(c->scope, c->at, "and", calm, c->count - 1, &all_calm));
+    TRY(spark_cast_argument(c, index, spark_type(TYPE_TIMESTAMP)));
+    spark_template test = {.scope = c->scope,
+                           .sql = c->sql,
+                           .type = c->type,
+                           .args = c->args,
+                           .count = c->count,
+                           .name = c->name};
+    spark_value exact = spark_fill(&test);
+    test.args = clocks;
+    spark_become(c, SPARK_FILL(c->scope, c->type, "CASE WHEN $1 THEN $2 ELSE $3 END", all_calm,
+                               spark_fill(&test), exact));
+    return SILT_OK;
+}
+
 /* Integers are left as they are, which is exact, so that nothing hides a column from skipping. */
 static silt_status compare(spark_call *c) {
+    size_t clock = find_wall_clock(c);
+    if (clock < c->count) return compare_wall_clocks(c, clock);
     bool all_integers = true;
     TRY(pad_for_char(c, c->args[1].type->is_char));
     for (size_t i = 0; i < c->count; i++) all_integers &= type_is_integer(c->args[i].type);

@@ -216,21 +216,11 @@ static silt_status json_keys(kernel_call *k) {
     return give_text(k, strbuf_str(&text));
 }
 
-/* Java writes a decimal below 0.000001 like 1.50E-7, with all of its digits. */
-static str decimal_json(arena *mem, const scalar *value) {
-    str digits = scalar_format(mem, &(scalar){.kind = TYPE_DECIMAL, .decimal = value->decimal});
-    const char *sign = kernel_accept(&digits, '-') ? "-" : "";
-    int exponent = (int)digits.len - 1 - value->scale;
-    if (exponent >= -6) return scalar_format(mem, value);
-    return str_format(mem, "%s%c%s%sE%d", sign, digits.ptr[0], digits.len > 1 ? "." : "",
-                      digits.ptr + 1, exponent);
-}
-
 static silt_status json_scalar(kernel_call *k) {
     const scalar *value = &k->args[0];
-    if (value->kind == TYPE_DECIMAL) return give_text(k, decimal_json(k->mem, value));
+
     bool is_real = value->kind == TYPE_FLOAT || value->kind == TYPE_DOUBLE;
-    str text = spark_show(k->mem, value);
+    str text = spark_java_text(k->mem, value);
     if (is_real ? isfinite(value->real) : value->kind < TYPE_STRING) return give_text(k, text);
     strbuf quoted = {.mem = k->mem};
     spark_json_quote(&quoted, text, false);

@@ -37,7 +37,8 @@ MUST_CHECK silt_status spark_kernel_run(const spark_kernel *kernel, kernel_call 
 
 /* These serve the translator too. */
 
-str spark_show(arena *mem, const scalar *value); /* as a cast to STRING gives it */
+str spark_show(arena *mem, const scalar *value);      /* as a cast to STRING gives it */
+str spark_java_text(arena *mem, const scalar *value); /* the same, but 1.50E-7 for a decimal */
 /* A literal of a date or a timestamp, as Spark prints it; absent if it is none. */
 str spark_respell_time(arena *mem, type_kind kind, str text);
 MUST_CHECK bool spark_unhex(arena *mem, str digits, str *out);

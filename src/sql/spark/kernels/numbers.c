@@ -31,6 +31,17 @@ str spark_show(arena *mem, const scalar *value) {
     return digits_plain(mem, &d, places > 1 ? places : 1, false);
 }
 
+/* Java writes a decimal below 0.000001 like 1.50E-7, with all of its digits. */
+str spark_java_text(arena *mem, const scalar *value) {
+    if (value->kind != TYPE_DECIMAL) return spark_show(mem, value);
+    str digits = scalar_format(mem, &(scalar){.kind = TYPE_DECIMAL, .decimal = value->decimal});
+    const char *sign = kernel_accept(&digits, '-') ? "-" : "";
+    int exponent = (int)digits.len - 1 - value->scale;
+    if (exponent >= -6) return scalar_format(mem, value);
+    return str_format(mem, "%s%c%s%sE%d", sign, digits.ptr[0], digits.len > 1 ? "." : "",
+                      digits.ptr + 1, exponent);
+}
+
 static silt_status show(kernel_call *k) {
     return give_text(k, spark_show(k->mem, &k->args[0]));
 }
