@@ -85,6 +85,16 @@ POOLS = {
         texts(*each("UTC|America/New_York|Europe/Berlin|Asia/Kolkata|+05:30|-8|GMT+1|PST|EST")),
     ),
     "json": ("STRING", DOCUMENTS),
+    "url": (
+        "STRING",
+        texts(
+            "https://example.org",
+            "http://me:x@www.example.org:8080/a/b%20c?x=1&y=&z#top",
+            "https://example.org/?",
+            "s3a://bucket-1/a@b/c=1?yy=2&y=3#?",
+            "no url",
+        ),
+    ),
     "ints": (
         "ARRAY<INT>",
         each("array()|array(1)|array(3, 1, 2)|array(2, NULL, 2, NULL, 5)|array(NULL)|array(0, -1)"),
@@ -149,6 +159,8 @@ CHOICES = {
     ),
     "anchored": texts("^(a*)", r"(\w+)$", r"^\s*(.)", r"\b(\w)"),
     "like": texts("a%", "%a%", "_", "%", r"\%\_", "É_an _ %", "", r"%\\%", "%A", "_,_%"),
+    "document": DOCUMENTS[:3] + DOCUMENTS[4:6],
+    "part_of_url": each("PROTOCOL|AUTHORITY|USERINFO|HOST|FILE|PATH|QUERY|REF"),
     "path": texts(*each("$|$.a|$.b|$.c|$.c[1]|$.c[0].a|$.d.e|$['d'].f|$[1].a|$.t|$.none")),
     "schema": texts(
         "a INT, b STRING, c ARRAY<INT>",
@@ -187,7 +199,7 @@ NOW = "@() BETWEEN DATE '2020-01-01' AND DATE '2999-01-01'"
 FORMS = {
     "+ - * / % div": ["{n} @ {n}"] * 8 + ["{number} @ {i}", "NULL @ {n}"],
     "+ -": each("{time} @ {D}|{time} @ {Y}|{d} @ {i}|{D} @ {D}|string({Y} @ {Y})|@ {n}|{z} @ {D}"),
-    "-": each("{time} - {time}|{d} - {d}|- {D}"),
+    "-": each("{when} - {D}|{time} - {time}|{d} - {d}|- {D}"),
     "* /": each("{D} @ {i}|{D} @ {x}|string({Y} @ {i})"),
     "= < <= > >= != <=>": ["$ @ $", "$ @ $", "w0 @ {instant}", "{instant} @ d0"],
     "& | ^": ["{I} @ {I}"],
@@ -234,7 +246,14 @@ FORMS = {
     "unhex": "{number}|hex({s})",
     "unbase64": "base64({s})|{s}",
     "encode": "{s}, 'UTF-8'",
-    "decode": "{b}, 'utf-8'",
+    "decode": "{b}, 'utf-8'|{i}, {i}, $, {l}, $|{s}, NULL, $, {s}, $, $",
+    "to_binary": "{number}|{s}, 'utf-8'",
+    "to_char to_varchar": "{time}, {printed}",
+    "parse_url": "{url}, '{part_of_url}'|{url}, '{part_of_url}'|{url}, 'QUERY', 'y'",
+    "width_bucket": "{f}, {tame}, {tame}, {i}",
+    "array_insert": "{ints}, {i}, {i}|{strings}, {i}, {s}",
+    "array_sort": "{a}|{strings}, (x, y) -> nvl(length(y), 1) - nvl(length(x), 1)",
+    "schema_of_json": "{document}|{document}",
     "rlike regexp regexp_like regexp_substr regexp_count regexp_extract regexp_extract_all": (
         "{s}, {pattern}|{s}, {anchored}"
     ),
@@ -303,12 +322,14 @@ FORMS = {
     "from_json": "{json}, {schema}|{json}, {schema}",
     "to_json": "named_struct('one', {*}, 'two', {*})|array({*})|map('k', {*})|try_parse_json({json})",
     "variant_get try_variant_get": (
-        "try_parse_json({json}), {path}, '{type}'|try_parse_json({json}), {path}, 'string'"
+        "try_parse_json({json}), {path}, '{type}'|try_parse_json({json}), {path}, 'string'|"
+        "try_parse_json({json}), '$.c', 'array<int>'|try_parse_json({json}), '$.d', 'struct<e: int>'"
     ),
     "hash xxhash64": "{o}|{o}, {o}, {o}",
     "sha2": "{s}, 256|{b}, 0|{s}, 224|{s}, 384|{s}, 512|{s}, 1",
     "count": "*|{*}|DISTINCT {o}|DISTINCT {i}, {?}",
     "sum try_sum avg mean": "{n}|{x}|DISTINCT {i}|{number}",
+    "sum avg": "{z} - {z}",
     "min_by max_by": "{*}, k|k, struct(r0, k)",
     "first first_value last last_value": [
         "@({*}) {nulls} OVER ({order})",

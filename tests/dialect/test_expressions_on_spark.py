@@ -43,7 +43,7 @@ def same_text(expression, ours, theirs):
 def same_name(ours, theirs):
     """Spark names a timestamp by the session's clock, and array_sort by a long default lambda."""
     ours, theirs = (re.sub(r"TIMESTAMP '.*?'", "", name) for name in (ours, theirs))
-    return ours == theirs or ours.startswith("array_sort(")
+    return ours == theirs or (ours.startswith("array_sort(") and "lambda" not in ours)
 
 
 class Comparison:

@@ -354,6 +354,8 @@ static silt_status apply(spark_call *c, spark_value *out) {
     if (c->type->max_length) out->type = spark_without_lengths(c->scope->mem, c->type);
     out->name = column_name(c);
     out->label = c->label;
+    if (strcmp(c->sql, "$1") == 0 && c->type->kind == TYPE_STRING)
+        out->literal = c->args[0].literal;
     return spark_check_size(c->scope);
 }
 

@@ -237,7 +237,43 @@ const char *spark_variant_text(arena *mem, type_kind kind) {
         .ptr;
 }
 
+/* A template that gives `sql` for a variant of that kind. */
+static const char *checked_variant(const cast *c, const char *kind, const char *sql) {
+    return str_format(c->scope->mem,
+                      "CASE WHEN starts_with(variant_typeof($1), '%s') THEN %s WHEN $1 IS NOT NULL "
+                      "THEN ^{a variant cannot be cast to this type. Use try_cast to get NULL "
+                      "instead.} END",
+                      kind, sql)
+        .ptr;
+}
+
+static silt_status unpack_variant(const cast *c, const data_type *to, spark_value *value) {
+    arena *mem = c->scope->mem;
+    const data_type *variant = value->type;
+    if (to->kind == TYPE_ARRAY) {
+        *value = fill(c, spark_array_of(mem, variant),
+                      checked_variant(c, "ARRAY", "CAST($1 AS $T)"), *value);
+        return convert(c, to, value);
+    }
+    spark_value held = spark_hold(*value), *fields = NEW_ARRAY(mem, spark_value, to->fields.count);
+    for (size_t i = 0; i < to->fields.count; i++) {
+        fields[i] = SPARK_FILL(c->scope, variant, "variant_extract($1, $2)", held,
+                               spark_text(c->scope, to->fields.items[i].name));
+        TRY(convert(c, to->fields.items[i].type, &fields[i]));
+    }
+    spark_value built = spark_fill(
+        &(spark_template){.scope = c->scope,
+                          .sql = checked_variant(c, "OBJECT", "$2"),
+                          .type = to,
+                          .args = (spark_value[]){held, spark_pack(c->scope, to, fields)},
+                          .count = 2,
+                          .is_lenient = c->kind == SPARK_CAST_TRY});
+    *value = spark_release(c->scope, *value, built);
+    return SILT_OK;
+}
+
 static silt_status convert_variant(const cast *c, const data_type *to, spark_value *value) {
+    if (to->kind == TYPE_ARRAY || to->kind == TYPE_STRUCT) return unpack_variant(c, to, value);
     if (!type_is_atomic(to) || type_is_interval(to) || to->kind == TYPE_BINARY)
         return refuse(c, value->type, to);
 

@@ -59,7 +59,14 @@ static const struct {
     {"lower", "lower(CASE WHEN contains($1, 'Σ') OR contains($1, 'İ') THEN regexp_replace(replace("
               "$1, 'İ', 'i̇'), '([\\p{Lu}\\p{Ll}][\\p{Mn}''.:]*)Σ([\\p{Mn}''.:]*(?:$$|[^\\p{Lu}"
               "\\p{Ll}\\p{Mn}''.:]))', '\\1ς\\2', 'g') ELSE $1 END)"},
-    {"distinct", "list_filter($1, lambda #x, #i: list_position($1, #x) = #i)"},
+    /* A list's first of each value, in order. It sorts, since a search for each would be quadratic.
+     */
+    {"distinct", "list_transform(list_sort(@firsts(list_sort(list_transform($1, lambda #x, #i: "
+                 "row(#x, #i))))), lambda #x: #x[2])"},
+    {"firsts", "list_transform(list_filter(list_zip($1, [NULL] || $1, true), lambda #x: #x[2] IS "
+               "NULL OR #x[1][1] IS DISTINCT FROM #x[2][1]), lambda #x: row(#x[1][2], #x[1][1]))"},
+    {"except", "(@distinct($2 || $1))[len(@distinct($2)) + 1:]"},
+    {"intersect", "@except($1, @except($1, $2))"},
     {"join", "substring(list_aggr([''] || list_transform($1, lambda #x: $2 || #x), 'string_agg', "
              "''), length($2) + 1)"},
     {"any", "CASE WHEN list_contains($1, true) THEN true WHEN $1 IS NOT NULL AND NOT @has_null($1) "

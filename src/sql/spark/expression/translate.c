@@ -207,8 +207,7 @@ static silt_status translate_test(spark_scope *scope, const spark_node *node,
     return spark_apply(scope, node->span, "=", (spark_value[]){*subject, *out}, 2, out);
 }
 
-static spark_value join_branches(spark_scope *scope, const spark_values *tests,
-                                 const spark_values *results) {
+spark_value spark_case(spark_scope *scope, const spark_values *tests, const spark_values *results) {
     spark_value whole = {.type = results->items[0].type,
                          .never_null = results->count > tests->count};
     strbuf sql = {.mem = scope->mem}, name = {.mem = scope->mem};
@@ -246,7 +245,7 @@ static silt_status translate_case(spark_scope *scope, const spark_node *node, sp
         VEC_PUSH(scope->mem, &results, part);
     }
     TRY(spark_unify(scope, node->span, "CASE", results.items, results.count));
-    *out = join_branches(scope, &tests, &results);
+    *out = spark_case(scope, &tests, &results);
     return SILT_OK;
 }
 

@@ -139,7 +139,7 @@ static silt_status sequence(spark_call *c) {
 #define OUT_OF_BOUNDS                                                                              \
     "^{an index is out of the bounds of its array. Use get or try_element_at to get NULL "         \
     "instead.}"
-#define NOT_FROM_0 "^{element_at and slice count from 1, not from 0}"
+#define NOT_FROM_0 "^{this function counts from 1, not from 0}"
 #define BOTH(sql) "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN " sql " END"
 
 static const spark_function rows[] = {
@@ -162,21 +162,22 @@ static const spark_function rows[] = {
     {"array_position", "ae", "l", BOTH("CAST(coalesce(list_position($1, $2), 0) AS BIGINT)"),
      spark_check_order},
     {"arrays_overlap", "AA", "?",
-     BOTH("CASE WHEN len(list_filter($1, lambda #x: list_contains($2, #x))) > 0 THEN true "
+     BOTH("CASE WHEN list_count(@intersect($1, $2)) > 0 THEN true "
           "WHEN len($1) = 0 OR len($2) = 0 OR NOT (@has_null($1) OR @has_null($2)) THEN false END"),
      spark_check_order},
     {"array_distinct", "a", "1", "@distinct($1)", spark_check_order},
     {"array_union", "AA", "1", "@distinct($1 || $2)", spark_check_order},
-    {"array_intersect", "AA", "1",
-     BOTH("list_filter(@distinct($1), lambda #x: list_position($2, #x) IS NOT NULL)"),
-     spark_check_order},
-    {"array_except", "AA", "1",
-     BOTH("list_filter(@distinct($1), lambda #x: list_position($2, #x) IS NULL)"),
-     spark_check_order},
+    {"array_intersect", "AA", "1", "@intersect($1, $2)", spark_check_order},
+    {"array_except", "AA", "1", "@except($1, $2)", spark_check_order},
     {"array_remove", "ae", "1", BOTH("list_filter($1, lambda #x: #x IS DISTINCT FROM $2)"),
      spark_check_order},
     {"array_compact", "a", "1", "list_filter($1, lambda #x: #x IS NOT NULL)"},
     {"array_append", "ae", "1", "($1 || [$2])"},
+    {"array_insert", "aie", "1",
+     BOTH("CASE WHEN $2 = 0 THEN " NOT_FROM_0
+          " WHEN $2 > 0 THEN list_resize($1, $2 - 1) || [$3] || $1[$2:] "
+          "ELSE list_reverse(list_resize(list_reverse($1), -$2 - 1) || [$3] || "
+          "list_reverse($1)[-$2:]) END")},
     {"array_prepend", "ae", "1", "([$2] || $1)"},
     {"concat ||", "A+", "1", "($|)", .shown = "concat($*)"},
     {"array_repeat", "*i", "[1", "list_transform(range($2), lambda #i: $1)"},

@@ -30,6 +30,23 @@ static silt_status zero_if_null(spark_call *c) {
                              (spark_value[]){c->args[0], spark_integer(c->scope, 0)}, 2);
 }
 
+/* A value, pairs of what it may be and what to give then, and perhaps what to give otherwise. */
+static silt_status decode(spark_call *c) {
+    spark_values results = {0};
+    if (c->args[0].is_volatile) return spark_refuse(c, "a random value");
+    for (size_t i = 2; i <= c->count; i += 2)
+        VEC_PUSH(c->scope->mem, &results, c->args[i < c->count ? i : i - 1]);
+    TRY(spark_unify(c->scope, c->at, "decode", results.items, results.count));
+    spark_values tests = {0};
+    for (size_t i = 1; i + 1 < c->count; i += 2) {
+        spark_value test;
+        TRY(spark_apply(c->scope, c->at, "<=>", (spark_value[]){c->args[0], c->args[i]}, 2, &test));
+        VEC_PUSH(c->scope->mem, &tests, test);
+    }
+    spark_become(c, spark_case(c->scope, &tests, &results));
+    return SILT_OK;
+}
+
 static silt_status cast_by_name(spark_call *c) {
     data_type *type = NULL;
     TRY(sql_parse_type(c->scope->mem, c->name, SQL_SPARK, &type, c->scope->err));
@@ -62,6 +79,7 @@ static const spark_function rows[] = {
     {"nullif", "**", "1", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", null_if},
     {"zeroifnull nullifzero", "n", "-", NULL, zero_if_null},
     {"if", "?==", "2", "CASE WHEN $1 THEN $2 ELSE $3 END", .shown = "(IF($*))"},
+    {"decode", "***+", "-", NULL, decode},
     {"greatest least", "**+", "-", "$0($*)", extreme},
     {"isnan", "f", "?", "coalesce(isnan($1), false)", .traits = SPARK_NEVER_NULL},
     {"nanvl", "ff", "f", "CASE WHEN isnan($1) THEN $2 ELSE $1 END", .traits = SPARK_EXACT},

@@ -32,6 +32,12 @@ static silt_status prints(spark_call *c) {
     return check_pattern(c, false);
 }
 
+static silt_status prints_time(spark_call *c) {
+    if (!type_is_time(c->args[0].type)) return spark_refuse(c, "a format for numbers");
+    TRY(spark_cast_argument(c, 0, spark_type(TYPE_TIMESTAMP)));
+    return prints(c);
+}
+
 static silt_status cast_to_result(spark_call *c) {
     bool is_lenient = c->function->traits & SPARK_LENIENT;
     return spark_cast(c->scope, c->at, c->type, is_lenient ? SPARK_CAST_TRY : SPARK_CAST_EXPLICIT,
@@ -223,6 +229,8 @@ static const spark_function rows[] = {
     {"date_trunc", "kz", "z", "@instant(date_trunc($1, @local($2)))", truncate_time},
 
     {"date_format", "zs", "s", "@format_time(@local($1), $1, $2)", prints},
+    {"to_char to_varchar", "*s", "s", "@format_time(@local($1), $1, $2)", prints_time,
+     .shown = "date_format($*)"},
     {"from_unixtime", "l|s", "s",
      "@format_time(@local(make_timestamptz($1 * 1000000)), $1 * 1000000, $2)", prints,
      USUAL_FORMAT},

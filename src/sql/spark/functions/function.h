@@ -78,6 +78,8 @@ struct spark_call {
 /* As spark_translate, but the value is named as part of a larger name. */
 MUST_CHECK silt_status spark_translate_part(spark_scope *scope, const spark_node *node,
                                             spark_value *out);
+/* `results` are of one type. A last one that has no test is the ELSE. */
+spark_value spark_case(spark_scope *scope, const spark_values *tests, const spark_values *results);
 /* The call becomes this value. */
 void spark_become(spark_call *c, spark_value value);
 /* The same for the value of another function. */

@@ -1,7 +1,13 @@
 /* JSON and variants. */
 #include "sql/spark/functions/function.h"
 
+#include "base/bounds.h"
+#include "base/json.h"
 #include "sql/spark/kernels/kernel.h"
+
+#include <stdlib.h>
+
+enum { MOST_INFERRED_FIELDS = 1000 };
 
 static silt_status check_path(spark_call *c) {
     str path = c->args[1].literal;
@@ -92,6 +98,86 @@ static silt_status from_json(spark_call *c) {
     return spark_cast(c->scope, c->at, c->type, SPARK_CAST_TRY, &c->args[0]);
 }
 
+/* schema_of_json. What is only ever null stays VOID, and is spelled STRING. */
+
+static int field_order(const void *a, const void *b) {
+    return str_compare(((const schema_field *)a)->name, ((const schema_field *)b)->name);
+}
+
+static type_kind kind_of(yyjson_val *value) {
+    int64_t whole = 0;
+    if (yyjson_is_ctn(value)) return yyjson_is_arr(value) ? TYPE_ARRAY : TYPE_STRUCT;
+    if (!yyjson_is_raw(value))
+        return yyjson_is_bool(value)   ? TYPE_BOOLEAN
+               : yyjson_get_len(value) ? TYPE_STRING
+                                       : TYPE_VOID;
+    str digits = {yyjson_get_raw(value), yyjson_get_len(value)};
+    if (str_to_int64(digits, &whole)) return TYPE_LONG;
+    return str_find(digits, STR(".")) >= 0 ? TYPE_DOUBLE : TYPE_DECIMAL;
+}
+
+/* Widens `type` to hold the value too. False for what Spark has rules of its own. */
+static bool infer(arena *mem, yyjson_val *value, data_type *type, int depth) {
+    type_kind kind = kind_of(value);
+    if (kind == TYPE_VOID) return true;
+    if (kind == TYPE_DECIMAL || depth == LIMIT_TYPE_DEPTH ||
+        yyjson_obj_size(value) > MOST_INFERRED_FIELDS)
+        return false;
+    if (type->kind == TYPE_VOID) type->kind = kind;
+    if (type->kind != kind) {
+        *type = *spark_type(type_is_number(type) && type_is_number(spark_type(kind)) ? TYPE_DOUBLE
+                                                                                     : TYPE_STRING);
+        return true;
+    }
+    if (kind == TYPE_ARRAY && !type->element) type->element = type_new(mem, TYPE_VOID);
+    yyjson_arr_iter items = yyjson_arr_iter_with(value);
+    for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));)
+        if (!infer(mem, item, type->element, depth + 1)) return false;
+    yyjson_obj_iter members = yyjson_obj_iter_with(value);
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));) {
+        if (!fields_find(&type->fields, json_str(key)))
+            spark_add_field(mem, type, json_str(key), type_new(mem, TYPE_VOID));
+        schema_field *field = fields_find(&type->fields, json_str(key));
+        if (!str_eq(field->name, json_str(key)) ||
+            !infer(mem, yyjson_obj_iter_get_val(key), field->type, depth + 1))
+            return false;
+    }
+    if (type->fields.count)
+        qsort(type->fields.items, type->fields.count, sizeof(schema_field), field_order);
+    return kind != TYPE_STRUCT ||
+           (type->fields.count > 0 && type->fields.count <= MOST_INFERRED_FIELDS);
+}
+
+static void spell_schema(strbuf *out, const data_type *type) {
+    if (!type_is_nested(type)) {
+        strbuf_add(out, type->kind == TYPE_VOID ? STR("STRING")
+                                                : spark_upper(out->mem, type_name(out->mem, type)));
+        return;
+    }
+    strbuf_text(out, type->element ? "ARRAY<" : "STRUCT<");
+    if (type->element) spell_schema(out, type->element);
+    for (size_t i = 0; i < type->fields.count; i++) {
+        if (i) strbuf_text(out, ", ");
+        name_quote_if_needed(out, type->fields.items[i].name);
+        strbuf_text(out, ": ");
+        spell_schema(out, type->fields.items[i].type);
+    }
+    strbuf_char(out, '>');
+}
+
+static silt_status schema_of_json(spark_call *c) {
+    strbuf schema = {.mem = c->scope->mem};
+    data_type *type = type_new(schema.mem, TYPE_VOID);
+    yyjson_val *root = NULL;
+    if (json_parse(schema.mem, c->args[0].literal, YYJSON_READ_NUMBER_AS_RAW, &root,
+                   c->scope->err) != SILT_OK ||
+        !infer(schema.mem, root, type, 0))
+        return spark_refuse(c, "this JSON");
+    spell_schema(&schema, type);
+    spark_become(c, spark_text(c->scope, strbuf_str(&schema)));
+    return SILT_OK;
+}
+
 /* to_json. Each of these turns a value into its JSON, which is NULL for NULL. */
 
 static silt_status write_json(spark_call *c, spark_value *value);
@@ -166,6 +252,7 @@ static const spark_function rows[] = {
     {"json_array_length", "s", "i", "CAST(@json_length($1) AS INTEGER)"},
     {"json_object_keys", "s", "[s", "CAST(CAST(@json_keys($1) AS JSON) AS $T)"},
     {"from_json", "sk", "-", "$1", from_json, .shown = "from_json($1)"},
+    {"schema_of_json", "k", "s", NULL, schema_of_json},
     {"to_json", "*", "s", "$1", to_json},
     {"parse_json", "s", "v", PARSED},
     {"try_parse_json", "s", "v", PARSED, .traits = SPARK_LENIENT},

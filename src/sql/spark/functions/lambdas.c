@@ -32,6 +32,14 @@ static silt_status test_elements(spark_call *c) {
     return check_condition(c);
 }
 
+static silt_status sort_by(spark_call *c) {
+    const data_type *element = c->args[0].type->element;
+    TRY(spark_lambda(
+        c, 1, (spark_value[]){parameter(c, element, "$W"), parameter(c, element, "$V")}, 2, 2));
+    return c->args[1].type->kind == TYPE_INTEGER ? SILT_OK
+                                                 : spark_refuse(c, "a lambda that gives no INT");
+}
+
 static silt_status zip_with(spark_call *c) {
     spark_value values[] = {parameter(c, c->args[0].type->element, "struct_extract($V, 1)"),
                             parameter(c, c->args[1].type->element, "struct_extract($V, 2)")};
@@ -95,6 +103,13 @@ static const spark_function rows[] = {
     {"forall", "aL", "?", "(NOT @any(list_transform($1, lambda $V: NOT &2)))", test_elements},
     {"aggregate reduce", "a*L|L", "-",
      "CASE WHEN $1 IS NOT NULL THEN list_transform([$2], lambda $V: &4)[1] END", aggregate},
+    /* An element's place is how many the lambda puts before it. */
+    {"array_sort", "aL", "1",
+     "list_transform(list_sort(list_transform($1, lambda $V, #i: row(list_sum(list_transform($1, "
+     "lambda $W: "
+     "CASE sign(&2) WHEN -1 THEN 1 WHEN 0 THEN 0 WHEN 1 THEN 0 ELSE CAST(@fail('the lambda of "
+     "array_sort gave NULL') AS INTEGER) END)), #i, $V))), lambda #x: #x[3])",
+     sort_by},
     {"zip_with", "aaL", "-",
      "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN list_transform(list_zip($1, $2), lambda $V: "
      "&3) END",

@@ -104,6 +104,38 @@ static silt_status split_to_map(spark_call *c) {
     return SILT_OK;
 }
 
+/* Java's reading of a URL is followed only for those with a scheme and a plain host. */
+#define URL_CHARACTER(more) "(?:[-\\w.~!$&'()*+,;=:" more "]|%[0-9a-fA-F]{2})"
+#define HOST_LABEL(first) "[" first "](?:[-a-zA-Z0-9]*[a-zA-Z0-9])?"
+#define URL                                                                                                        \
+    "^([a-zA-Z][-a-zA-Z0-9+.]*)://((?:(" URL_CHARACTER("") "*)@)?((?:" HOST_LABEL("a-zA-Z0-9") "\\.)*" HOST_LABEL( \
+        "a-zA-Z") ")(?::\\d{1,5})?)(((?:/" URL_CHARACTER("@/") "*)?)(?:\\?(" URL_CHARACTER("@/?") "*))?)(?:#(" URL_CHARACTER("@/?") "*))?$"
+
+static silt_status parse_url(spark_call *c) {
+    static const struct {
+        const char *name, *mark; /* without which the part is NULL */
+    } parts[] = {{"PROTOCOL", ""},       {"AUTHORITY", ""}, {"USERINFO", "^[^/]*//[^/?#]*@"},
+                 {"HOST", ""},           {"FILE", ""},      {"PATH", ""},
+                 {"QUERY", "^[^#]*\\?"}, {"REF", "#"}};
+    size_t part = 0;
+    while (part < COUNT_OF(parts) && !str_is(c->args[1].literal, parts[part].name)) part++;
+    if (part == COUNT_OF(parts) || (c->count == 3 && !str_is(c->args[1].literal, "QUERY")))
+        return spark_refuse(c, "this part");
+    c->args[0] = SPARK_FILL(
+        c->scope, c->type,
+        "CASE WHEN NOT regexp_matches($1, $2) THEN ^{parse_url cannot give Spark's value without a "
+        "scheme and a host name, or with characters that are not escaped} "
+        "WHEN regexp_matches($1, $3) THEN regexp_extract($1, $2, $4) END",
+        c->args[0], spark_text(c->scope, STR(URL)),
+        spark_text(c->scope, str_from(parts[part].mark)),
+        spark_integer(c->scope, (int64_t)part + 1));
+    if (c->count == 2) return SILT_OK;
+    c->args[2] = spark_text(
+        c->scope, str_format(c->scope->mem, "(?:&|^)%.*s=([^&]*)", STR_ARG(c->args[2].literal)));
+    c->sql = "CASE WHEN regexp_matches($1, $3) THEN regexp_extract($1, $3, 1) END";
+    return respell(c, 2, true);
+}
+
 static const spark_function rows[] = {
     {"rlike regexp regexp_like", "sk", "?", "regexp_matches($1, $2)", test, .shown = "$U($*)"},
     {"regexp_extract", "sk|K", "s", "regexp_extract($1, $2, CAST($3 AS INTEGER))", extract, "1"},
@@ -114,6 +146,7 @@ static const spark_function rows[] = {
     {"regexp_count", "sk", "i", "CAST(len(regexp_extract_all($1, $2)) AS INTEGER)", extract},
     {"regexp_replace", "skk|K", "s", "regexp_replace($1, $2, $3, 'g')", replace, "1"},
     {"split", "sk|K", "[s", "string_split_regex($1, $2)", split, "-1"},
+    {"parse_url", "sk|k", "s", "$1", parse_url},
     {"str_to_map", "s|kk", "-",
      "map_from_entries(list_transform(string_split_regex($1, $2), lambda #x: "
      "row(string_split_regex(#x, $3)[1], "

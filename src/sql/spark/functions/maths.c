@@ -72,6 +72,14 @@ static const spark_function rows[] = {
     {"asin acos", "f", "f", "CASE WHEN abs($1) > 1 THEN " NOT_A_NUMBER " ELSE $0($1) END",
      .shown = UPPER_NAME},
     {"atan2", "ff", "f", "atan2($1 + 0.0, $2 + 0.0)", .shown = UPPER_NAME},
+    {"cot", "f", "f", "CASE WHEN isinf($1) THEN " NOT_A_NUMBER " ELSE 1 / tan($1) END",
+     .shown = UPPER_NAME},
+    {"width_bucket", "fffl", "l",
+     "CASE WHEN $4 <= 0 OR isnan($1) OR $2 = $3 OR NOT isfinite($2) OR NOT isfinite($3) OR $1 + $2 "
+     "+ $3 + $4 IS NULL THEN NULL "
+     "WHEN $2 < $3 AND $1 < $2 OR $2 > $3 AND $1 > $2 THEN 0 WHEN $2 < $3 AND $1 >= $3 OR $2 > $3 "
+     "AND $1 <= $3 THEN $4 + 1 "
+     "ELSE @saturate($4 * ($1 - $2) / ($3 - $2)) + 1 END"},
     {"ln", "f", "f", "@ln($1)"},
     {"log", "f", "f", "@ln($1)", .shown = "LOG(E(), $1)"},
     {"log", "ff", "f", "(@ln($2) / @ln($1))", .shown = UPPER_NAME},

@@ -165,6 +165,14 @@ static void swap_operands(spark_call *c) {
     c->args[1] = first;
 }
 
+static silt_status shift_text(spark_call *c) {
+    spark_value shifted;
+    TRY(spark_cast_argument(c, 0, spark_type(TYPE_TIMESTAMP)));
+    TRY(spark_apply(c->scope, c->at, c->name.ptr, c->args, 2, &shifted));
+    spark_become(c, shifted);
+    return spark_cast_argument(c, 0, c->type = spark_type(TYPE_STRING));
+}
+
 static silt_status shift_time(spark_call *c) {
     if (type_is_time(c->args[1].type)) swap_operands(c);
     if (!type_is_time(c->args[0].type)) return spark_refuse_types(c);
@@ -418,6 +426,7 @@ static const spark_function rows[] = {
     {"+", "Id", "-", NULL, shift_time, .traits = SPARK_EXACT},
     {"+ -", "YY", "-", NULL, add_intervals, .shown = INFIX, .traits = SPARK_EXACT},
     {"+ -", "DD", "-", NULL, add_intervals, .shown = INFIX, .traits = SPARK_EXACT},
+    {"+ -", "sD", "-", NULL, shift_text, .shown = "$1 $0 $2", .traits = SPARK_EXACT},
     {"+ -", "*Y", "-", NULL, shift_time, .shown = "$1 $0 $2"},
     {"+ -", "*D", "-", NULL, shift_time, .shown = "$1 $0 $2"},
     {"+", "Y*", "-", NULL, shift_time, .shown = "$2 $0 $1"},

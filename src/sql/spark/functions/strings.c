@@ -18,6 +18,25 @@ static silt_status concatenate(spark_call *c) {
     return SILT_OK;
 }
 
+/* Strings that are written out stay so when joined, and can then be a pattern. */
+static silt_status join_literals(spark_call *c) {
+    strbuf text = {.mem = c->scope->mem};
+    for (size_t i = 0; i < c->count; i++) {
+        if (!c->args[i].literal.ptr) return SILT_OK;
+        strbuf_add(&text, c->args[i].literal);
+    }
+    spark_become(c, spark_text(c->scope, strbuf_str(&text)));
+    return SILT_OK;
+}
+
+static silt_status to_binary(spark_call *c) {
+    str format = c->count > 1 ? c->args[1].literal : STR("hex");
+    if (sql_word_in(format, "utf-8 utf8")) c->sql = "encode($1)";
+    else if (!str_is_nocase(format, "hex"))
+        return spark_refuse(c, "a format other than hex or utf-8");
+    return SILT_OK;
+}
+
 /* It takes arrays of strings among the strings. */
 static silt_status join_strings(spark_call *c) {
     const data_type *strings = spark_array_of(c->scope->mem, c->type);
@@ -98,7 +117,7 @@ static const spark_function rows[] = {
     {"mask", "s|ssss", "s", NULL, mask, "'X', 'x', 'n', NULL"},
     {"concat", "", "s", "''"},
     {"concat ||", "b+", "b", "($|)", .shown = "concat($*)", .traits = SPARK_EXACT},
-    {"concat ||", "s+", "s", "($|)", .shown = "concat($*)"},
+    {"concat ||", "s+", "s", "($|)", join_literals, .shown = "concat($*)"},
     {"concat_ws", "s*+", "s", "concat_ws($*)", join_strings},
     {"elt", "is+", "s",
      "CASE WHEN $1 < 1 OR $1 > len([$+]) THEN ^{the index of elt is out of bounds} ELSE [$+][$1] "
@@ -122,6 +141,10 @@ static const spark_function rows[] = {
     {"hex", "b", "s", "hex($1)"},
     {"hex", "s", "s", "hex($1)"},
     {"unhex", "s", "b", "@unhex($1)"},
+    {"to_binary", "s|k", "b",
+     "CASE WHEN $1 IS NOT NULL THEN coalesce(@unhex($1), ^{to_binary takes hexadecimal digits}) "
+     "END",
+     to_binary},
     {"base64", "b", "s",
      "rtrim(regexp_replace(base64($1), '(.{76})', '\\1' || chr(13) || chr(10), 'g'), chr(13) || "
      "chr(10))"},
