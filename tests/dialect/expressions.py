@@ -20,7 +20,9 @@ def each(values):
     return [value.strip() for value in values.split("|")]
 
 
-DAYS = each("2024-02-29|2023-02-28|2024-01-31|1969-12-31|2024-03-10|2024-11-03|2021-01-03|1900-03-01")
+DAYS = each(
+    "2024-02-29|2023-02-28|2024-01-31|1969-12-31|2024-03-10|2024-11-03|2021-01-03|1900-03-01"
+)
 TIMES = each(
     "2024-02-29 23:59:59.999999|1969-12-31 23:59:58.25|2024-03-10 02:30:00|2024-03-09 02:30:00|"
     "2024-11-03 01:30:00|2024-11-02 01:30:00|2024-01-31 00:00:00|2020-12-31 12:00:01.5|"
@@ -53,21 +55,36 @@ POOLS = {
     ),
     "tame": ("DOUBLE", each("0D|1D|-1D|2.5D|100.25D|7D|-3.5D")),
     "x": ("DECIMAL(10,2)", each("0.00|1.50|-2.50|0.05|12.35|-0.01|99999999.99|250.00")),
-    "fine": ("DECIMAL(38,18)", each("0|1.000000000000000005|-2.5|12345678901234567890.123456789|3")),
+    "fine": (
+        "DECIMAL(38,18)",
+        each("0|1.000000000000000005|-2.5|12345678901234567890.123456789|3"),
+    ),
     "wide": ("DECIMAL(38,0)", each(f"0|7|-15|{10**19}|{10**38 - 1}")),
     "part": ("DECIMAL(9,9)", each("0.5|-0.999999999|0.000000015|0.125")),
     "s": (
         "STRING",
         texts(
-            *["", " ", "a", "b", ",", "a,b,,c", "  two  words ", "Élan 😀 ß", "ΟΔΟΣ İ", "aaa", "%_"],
-            *["Tymczak", "ann.lee@example.org", "x=1&y=a+b%20c", "k:1,j:2:3,m", "it's \\ \"so\"\t"],
+            *[
+                "",
+                " ",
+                "a",
+                "b",
+                ",",
+                "a,b,,c",
+                "  two  words ",
+                "Élan 😀 ß",
+                "ΟΔΟΣ İ",
+                "aaa",
+                "%_",
+            ],
+            *["Tymczak", "ann.lee@example.org", "x=1&y=a+b%20c", "k:1,j:2:3,m", 'it\'s \\ "so"\t'],
         ),
     ),
     "number": (
         "STRING",
         texts(*each("0|12|-7|+3|1.5|-0.005|1e3|.5|5.|1d|NaN|-inf|0x1F|1_0|300|t|No|x|"), " 42 "),
     ),
-    "b": ("BINARY", each("X''|X'61'|X'C3A9'|X'616263'") + [f"X'{'4a' * 60}'"]),
+    "b": ("BINARY", [*each("X''|X'61'|X'C3A9'|X'616263'"), f"X'{'4a' * 60}'"]),
     "d": ("DATE", [f"DATE '{day}'" for day in DAYS]),
     "z": ("TIMESTAMP", [f"TIMESTAMP '{t}'" for t in [*TIMES, "2024-11-03 06:30:00Z"]]),
     "w": ("TIMESTAMP_NTZ", [f"TIMESTAMP_NTZ '{time}'" for time in TIMES]),
@@ -99,8 +116,14 @@ POOLS = {
         "ARRAY<INT>",
         each("array()|array(1)|array(3, 1, 2)|array(2, NULL, 2, NULL, 5)|array(NULL)|array(0, -1)"),
     ),
-    "strings": ("ARRAY<STRING>", each("array()|array('')|array('b', NULL, 'a', 'b')|array('é', 'a')")),
-    "reals": ("ARRAY<DOUBLE>", each("array(1D, double('nan'), -1D)|array(0.5D, NULL)|array(1D, 1D)")),
+    "strings": (
+        "ARRAY<STRING>",
+        each("array()|array('')|array('b', NULL, 'a', 'b')|array('é', 'a')"),
+    ),
+    "reals": (
+        "ARRAY<DOUBLE>",
+        each("array(1D, double('nan'), -1D)|array(0.5D, NULL)|array(1D, 1D)"),
+    ),
     "arrays": (
         "ARRAY<ARRAY<INT>>",
         each("array(array(2), array(), array(1, NULL), array(1, 0))|array(array(1), NULL)|array()"),
@@ -143,7 +166,9 @@ CHOICES = {
     "instant": POOLS["z"][1],
     "time": each("{d}|{z}|{w}"),
     "K": each("0|1|2|-1|-2|5"),
-    "Y": each("INTERVAL 1 MONTH|INTERVAL '-1-1' YEAR TO MONTH|INTERVAL 4 YEARS|INTERVAL '3 months'"),
+    "Y": each(
+        "INTERVAL 1 MONTH|INTERVAL '-1-1' YEAR TO MONTH|INTERVAL 4 YEARS|INTERVAL '3 months'"
+    ),
     "D": each(
         "INTERVAL 1 DAY|INTERVAL -2 WEEKS|INTERVAL 25 HOURS|INTERVAL '1 02:03:04.5' DAY TO SECOND|"
         "INTERVAL '90 minutes'|INTERVAL 1 HOUR 5 MILLISECONDS|INTERVAL -'1' SECOND"
@@ -154,7 +179,16 @@ CHOICES = {
     "unit": each("YEAR|QUARTER|MONTH|WEEK|DAY|HOUR|MINUTE|SECOND|MILLISECOND|MICROSECOND"),
     "field": each("YEAR|YEAROFWEEK|QTR|MON|WEEK|DAY|DOW|DOW_ISO|DOY|HOUR|MINUTE|SECOND"),
     "pattern": texts(
-        *["(a)", "([a-z]+)", r"(\w)\W", r"(\s+)", "(,|@)", r"(\p{L})a?", "(?i)(T|A)", "(x)?(?:a|b)"],
+        *[
+            "(a)",
+            "([a-z]+)",
+            r"(\w)\W",
+            r"(\s+)",
+            "(,|@)",
+            r"(\p{L})a?",
+            "(?i)(T|A)",
+            "(x)?(?:a|b)",
+        ],
         *[r"(\d)", r"([^,]+),", r"(?<name>\.)", r"(\p{Punct})", r"(\x61)", "(.)"],
     ),
     "anchored": texts("^(a*)", r"(\w+)$", r"^\s*(.)", r"\b(\w)"),
@@ -170,7 +204,9 @@ CHOICES = {
         "MAP<STRING, STRING>",
         "ARRAY<TINYINT>",
     ),
-    "order": each("ORDER BY k|PARTITION BY flag0 ORDER BY i0 DESC, k|ORDER BY r0, k|ORDER BY d0 NULLS LAST, k"),
+    "order": each(
+        "ORDER BY k|PARTITION BY flag0 ORDER BY i0 DESC, k|ORDER BY r0, k|ORDER BY d0 NULLS LAST, k"
+    ),
     "ties": each("ORDER BY i0|PARTITION BY flag0 ORDER BY s0 DESC|ORDER BY ints0"),
     "frame": each(
         "{ties}|PARTITION BY flag1|{order} ROWS 1 PRECEDING|{order} ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING|"
@@ -191,7 +227,9 @@ CASTS = [
     *each("{?} AS {type}|{*} AS STRING|{*} AS STRING|{z} AS BIGINT|{z} AS DOUBLE|{D} AS STRING"),
     *[f"{{{v}}} AS {t}" for v in ("when", "time") for t in ("DATE", "TIMESTAMP", "TIMESTAMP_NTZ")],
     *each("{l} AS TIMESTAMP|{x} AS TIMESTAMP|{s} AS BINARY|{D} AS BIGINT|{i} AS INTERVAL HOUR"),
-    *each("{reals} AS ARRAY<STRING>|{r} AS STRUCT<u: DOUBLE, v: BINARY>|{m} AS MAP<STRING, DOUBLE>"),
+    *each(
+        "{reals} AS ARRAY<STRING>|{r} AS STRUCT<u: DOUBLE, v: BINARY>|{m} AS MAP<STRING, DOUBLE>"
+    ),
 ]
 NOW = "@() BETWEEN DATE '2020-01-01' AND DATE '2999-01-01'"
 # Where a row's letters do not say enough. A list holds whole forms, in which @ is the function's
@@ -211,7 +249,9 @@ FORMS = {
     "in": each("$ IN ($, $)|$ NOT IN ($, $, $)"),
     "between": ["$ BETWEEN $ AND $"],
     "like ilike": each("{s} @ {like}|{s} NOT @ {like}|{s} @ 'a!,%' ESCAPE ','"),
-    "like-any like-all ilike-any ilike-all": each("{s} LIKE ANY ({like}, {like})|{s} ILIKE ALL ({like}, NULL)"),
+    "like-any like-all ilike-any ilike-all": each(
+        "{s} LIKE ANY ({like}, {like})|{s} ILIKE ALL ({like}, NULL)"
+    ),
     "not-like-any not-like-all not-ilike-any not-ilike-all": ["{s} NOT LIKE ALL ({like}, {like})"],
     "[]": each("{a}[{i}]|{m}[{s}]|{r}['q']|({r}).p|({structs}).q|({m}).a"),
     "()": ["(i0, {s})"],
@@ -262,7 +302,11 @@ FORMS = {
     "str_to_map": "{s}|{s}, '&', '='",
     "current_date curdate current_timestamp now localtimestamp": [NOW],
     "year month dayofweek hour last_day": "{time}|{when}",
-    "extract": ["extract({field} FROM {time})", "extract({unit} FROM {z} - {z})", "extract(MONTH FROM {Y})"],
+    "extract": [
+        "extract({field} FROM {time})",
+        "extract({unit} FROM {z} - {z})",
+        "extract(MONTH FROM {Y})",
+    ],
     "date_part datepart": "'{field}', {time}",
     "date_add dateadd": "{time}, {i}|{unit}, {i}, {time}",
     "timestampadd": "{unit}, {i}, {time}|{unit}, {i}, {z}",
@@ -346,15 +390,19 @@ FORMS = {
     "covar_pop covar_samp": "{tame}, {i}",
     "corr": "k, k * k",
     "percentile percentile_approx approx_percentile": "{i}, 0.3|{x}, 0.5|{tame}, array(0.5, 0.9, 0, 1)",
-    "percentile_cont percentile_disc": each("@(0.3) WITHIN GROUP (ORDER BY i0)|@(0.5) WITHIN GROUP (ORDER BY x0 DESC)"),
+    "percentile_cont percentile_disc": each(
+        "@(0.3) WITHIN GROUP (ORDER BY i0)|@(0.5) WITHIN GROUP (ORDER BY x0 DESC)"
+    ),
     "row_number": ["@() OVER ({order})"],
     "rank dense_rank percent_rank cume_dist": ["@() OVER ({ties})"],
     "ntile": ["@(3) OVER ({order})"],
-    "lag lead": each("@({*}) {nulls} OVER ({order})|@({i}, {K}, {i}) OVER ({order})|@(s0, 2, 'z') {nulls} OVER ({order})"),
+    "lag lead": each(
+        "@({*}) {nulls} OVER ({order})|@({i}, {K}, {i}) OVER ({order})|@(s0, 2, 'z') {nulls} OVER ({order})"
+    ),
     "nth_value": ["@({*}, 2) {nulls} OVER ({order})"],
 }
 # What may stand for a pool inside another call: the rest could give values too large to print.
-INNER = {"s": "strings",  "d": "dates", "z": "dates"}
+INNER = {"s": "strings", "d": "dates", "z": "dates"}
 GAP = re.compile(r"\{([\w?*]+)(:1)?\}|\$(?![\d.\['])")
 
 
@@ -397,8 +445,10 @@ class Generator:
             return chosen if chosen.startswith("'") else self.fill(chosen, depth)
         if depth > 0 and pool in INNER and chance < 0.15:
             row = choose([r for r in self.rows if (r.result, r.family) == (pool, INNER[pool])])
-            forms = [form for form in forms_of(row) if form.startswith(row.name) and form[-1] == ")"]
-            if forms and row.arguments :
+            forms = [
+                form for form in forms_of(row) if form.startswith(row.name) and form[-1] == ")"
+            ]
+            if forms and row.arguments:
                 return self.fill(choose(forms), depth - 1)
         kind, values = POOLS[pool]
         if chance < 0.8:
@@ -418,7 +468,12 @@ class Generator:
 
     def expressions(self, family):
         """Each form of each function of a family, once."""
-        forms = (form for row in self.rows if row.family == family for form in forms_of_once(row, self.rows))
+        forms = (
+            form
+            for row in self.rows
+            if row.family == family
+            for form in forms_of_once(row, self.rows)
+        )
         return [self.fill(form, 1) for form in forms]
 
 

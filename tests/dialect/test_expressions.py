@@ -71,11 +71,15 @@ def test_a_random_argument_is_worked_out_once(db):
     values = db.column(f"SELECT DISTINCT string(nullif({coin}, 4)) FROM range(500)")
     assert set(values) == {"-1", None}
     assert set(db.column(f"SELECT string(sqrt({coin})) FROM range(500)")) == {"NaN", "2.0"}
-    assert set(db.column("SELECT size(array_distinct(array_repeat(rand(), 3))) FROM range(9)")) == {1}
+    assert set(db.column("SELECT size(array_distinct(array_repeat(rand(), 3))) FROM range(9)")) == {
+        1
+    }
 
 
 def test_a_test_guards_the_cast_that_follows_it(db):
-    db.run("CREATE TABLE t USING delta AS SELECT if(id % 9 = 0, 'x', string(id % 3)) s FROM range(50000)")
+    db.run(
+        "CREATE TABLE t USING delta AS SELECT if(id % 9 = 0, 'x', string(id % 3)) s FROM range(50000)"
+    )
     guarded = "SELECT count(*) FROM t WHERE s RLIKE '^[0-9]+$' AND CAST(s AS INT) = 1"
     assert db.value(guarded) == db.value("SELECT count(*) FROM t WHERE s = '1'") > 0
     assert db.value("SELECT max(CASE WHEN s <> 'x' THEN int(s) END) FROM t") == 2
@@ -111,7 +115,13 @@ def test_a_path_reads_json_text_as_in_databricks(db):
 
 def test_the_kernels_check_what_they_are_given(db):
     db.run("SET dialect = 'duckdb'")
-    for call in ("text('none')", "long('show', 1)", "text('pad', 1)", "text('show', [1])", "wide()"):
+    for call in (
+        "text('none')",
+        "long('show', 1)",
+        "text('pad', 1)",
+        "text('show', [1])",
+        "wide()",
+    ):
         db.fails(f"SELECT silt_spark_{call}", "own use|these arguments|No function")
     db.fails("SELECT silt_spark_wide('decimal_add', 1.5, 1.5, 99, 99)", "takes decimals")
 
@@ -126,7 +136,7 @@ def test_the_kernels_check_what_they_are_given(db):
         "amount = 2",
         "amount > 1.999 AND amount < 2.001",
         "real = 2",
-        "name = \"n2\"",
+        'name = "n2"',
         "name LIKE 'n2%'",
         "day = '2024-01-02'",
         "day = date_sub(DATE '2024-01-03', 1)",

@@ -82,7 +82,9 @@ class Comparison:
             answer = self.spark.rows(self.query([shown for _, shown, _ in cases], rows))
         except SparkError as error:
             if len(cases) == 1:
-                self.faults.append(f"{cases[0][0]} {rows}\n    only Spark fails: {str(error)[:200]}")
+                self.faults.append(
+                    f"{cases[0][0]} {rows}\n    only Spark fails: {str(error)[:200]}"
+                )
                 return
             self.check_values(cases[: len(cases) // 2], rows)
             self.check_values(cases[len(cases) // 2 :], rows)
@@ -96,7 +98,9 @@ class Comparison:
 
     def fault(self, expression, row, what):
         read = re.findall(r"\b[a-z]+[01]\b", expression)
-        given = self.ours(f"string(struct({', '.join(dict.fromkeys(read))}))", [row]) if read else ""
+        given = (
+            self.ours(f"string(struct({', '.join(dict.fromkeys(read))}))", [row]) if read else ""
+        )
         self.faults.append(f"{expression} {'' if self.grouped else given}\n    {what[:400]}")
 
     def check_failing(self, expression, shown, chooser):
@@ -124,7 +128,11 @@ class Comparison:
         theirs = self.spark.types(self.query(list(described)) + " LIMIT 0")[1:]
         for (expression, (name, kind, _)), column in zip(described.items(), theirs, strict=True):
             expected = DUCKDB_WORDS.get(column[1], column[1].upper())
-            if "<" not in expected and not expected.startswith(("INTERVAL", '"')) and kind != expected:
+            if (
+                "<" not in expected
+                and not expected.startswith(("INTERVAL", '"'))
+                and kind != expected
+            ):
                 self.faults.append(f"{expression}\n    is {kind} but in Spark {column[1]}")
             if not same_name(name, column[0]):
                 self.faults.append(f"{expression}\n    is named {name} but in Spark {column[0]}")
