@@ -135,9 +135,10 @@ static AdbcStatusCode use(connection *self, const char *catalog, const char *sch
     char *current = NULL, *sql;
     /* A lone name would be taken for a catalog's, if there is one. */
     if (!catalog)
-        CHECK(connection_read_text(self, OWN_SQL "SELECT current_database()", &current, error));
+        CHECK(connection_read_text(self, SILT_DUCKDB_SQL "SELECT current_database()", &current,
+                                   error));
     char *name = qualified_name(catalog ? catalog : current, schema, NULL);
-    if (!name || asprintf(&sql, OWN_SQL "USE %s", name) < 0) sql = NULL;
+    if (!name || asprintf(&sql, SILT_DUCKDB_SQL "USE %s", name) < 0) sql = NULL;
     AdbcStatusCode status =
         sql ? connection_run(self, sql, NULL, 0, NULL, error) : adbc_no_memory(error);
     free(sql);
@@ -172,6 +173,8 @@ static AdbcStatusCode init(struct AdbcConnection *handle, struct AdbcDatabase *o
         adbc_outcome(silt_open(database_warehouse(place), self->read_only ? SILT_OPEN_READ_ONLY : 0,
                                &self->session, &failure),
                      &failure, error));
+    CHECK(connection_run(self, SILT_DUCKDB_SQL "SET delta_ddl_in_transaction = true", NULL, 0, NULL,
+                         error));
     return self->catalog || self->schema ? use(self, self->catalog, self->schema, error)
                                          : ADBC_STATUS_OK;
 }
@@ -250,9 +253,11 @@ static AdbcStatusCode get_option(struct AdbcConnection *handle, const char *key,
         return option_give(key, NULL, value, length, error);
     CHECK(connection_enter(self, NULL, error));
     char *name = NULL;
-    AdbcStatusCode status = connection_read_text(
-        self, is_catalog ? OWN_SQL "SELECT current_database()" : OWN_SQL "SELECT current_schema()",
-        &name, error);
+    AdbcStatusCode status =
+        connection_read_text(self,
+                             is_catalog ? SILT_DUCKDB_SQL "SELECT current_database()"
+                                        : SILT_DUCKDB_SQL "SELECT current_schema()",
+                             &name, error);
     if (status == ADBC_STATUS_OK) status = option_give(key, name, value, length, error);
     free(name);
     return status;

@@ -6,9 +6,6 @@
 
 #include <stdatomic.h>
 
-/* Opens the driver's own SQL, which means the same whatever the session's dialect. */
-#define OWN_SQL "/* duckdb */ "
-
 typedef struct {
     silt_session *session; /* NULL until AdbcConnectionInit */
     rows *streaming;       /* the result that may still be reading from the session */
@@ -37,8 +34,8 @@ AdbcStatusCode connection_query(connection *self, const char *sql, const silt_pa
 /* The one value of a query, which the caller frees. */
 AdbcStatusCode connection_read_text(connection *self, const char *sql, char **out,
                                     struct AdbcError *error);
-/* The columns of `source`, which is SQL that can follow FROM. No row is read. `opening` is OWN_SQL
- * or empty. */
+/* The columns of `source`, which is SQL that can follow FROM. No row is read. `opening` is
+ * SILT_DUCKDB_SQL or empty. */
 AdbcStatusCode connection_describe(connection *self, const char *opening, const char *source,
                                    const silt_param *params, size_t count, struct ArrowSchema *out,
                                    struct AdbcError *error);

@@ -60,9 +60,9 @@ static char *statement_for(const ingest_target *target, const char *create,
     char *name = target->temporary ? qualified_name("temp", "main", target->table)
                                    : qualified_name(target->catalog, target->schema, target->table);
     if (name && create)
-        fprintf(sql, OWN_SQL "%s %sTABLE %s AS SELECT ", create, target->temporary ? "TEMP " : "",
-                name);
-    else if (name) fprintf(sql, OWN_SQL "INSERT INTO %s BY NAME SELECT ", name);
+        fprintf(sql, SILT_DUCKDB_SQL "%s %sTABLE %s AS SELECT ", create,
+                target->temporary ? "TEMP " : "", name);
+    else if (name) fprintf(sql, SILT_DUCKDB_SQL "INSERT INTO %s BY NAME SELECT ", name);
     bool is_whole = name && print_columns(sql, rows) && fputs(" FROM " BOUND_ROWS, sql) >= 0;
     free(name);
     if (fclose(sql) == 0 && is_whole) return text;

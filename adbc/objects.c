@@ -11,7 +11,7 @@
 
 /* Names match in any case. A table that is asked for by name comes as it was spelt, which is what
  * pandas looks for. Keys are only notes on a Delta table, so just DuckDB's own have constraints. */
-static const char objects_sql[] = OWN_SQL
+static const char objects_sql[] = SILT_DUCKDB_SQL
     "WITH cols AS ("
     " SELECT table_catalog, table_schema, table_name, list({"
     "  column_name: column_name, ordinal_position: ordinal_position::INT, remarks: column_comment,"
@@ -128,14 +128,16 @@ static AdbcStatusCode get_objects(struct AdbcConnection *handle, int depth, cons
 static AdbcStatusCode get_table_types(struct AdbcConnection *handle, struct ArrowArrayStream *out,
                                       struct AdbcError *error) {
     return report(handle->private_data,
-                  OWN_SQL "SELECT unnest(['BASE TABLE', 'LOCAL TEMPORARY', 'VIEW']) AS table_type",
+                  SILT_DUCKDB_SQL
+                  "SELECT unnest(['BASE TABLE', 'LOCAL TEMPORARY', 'VIEW']) AS table_type",
                   NULL, 0, out, error);
 }
 
 static AdbcStatusCode mark_required(connection *self, const char *name, struct ArrowSchema *schema,
                                     struct AdbcError *error) {
     char *sql;
-    if (asprintf(&sql, OWN_SQL "SELECT nullif(\"null\", 'YES') FROM (DESCRIBE %s)", name) < 0)
+    if (asprintf(&sql, SILT_DUCKDB_SQL "SELECT nullif(\"null\", 'YES') FROM (DESCRIBE %s)", name) <
+        0)
         return adbc_no_memory(error);
     silt_result *result = NULL;
     AdbcStatusCode status = connection_run(self, sql, NULL, 0, &result, error);
@@ -160,7 +162,7 @@ static AdbcStatusCode get_table_schema(struct AdbcConnection *handle, const char
         return adbc_fail(error, ADBC_STATUS_INVALID_ARGUMENT, "no table is named");
     char *name = qualified_name(catalog, schema, table);
     if (!name) return adbc_no_memory(error);
-    AdbcStatusCode status = connection_describe(self, OWN_SQL, name, NULL, 0, out, error);
+    AdbcStatusCode status = connection_describe(self, SILT_DUCKDB_SQL, name, NULL, 0, out, error);
     if (status == ADBC_STATUS_OK) {
         status = mark_required(self, name, out, error);
         if (status != ADBC_STATUS_OK) out->release(out);

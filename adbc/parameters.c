@@ -77,7 +77,7 @@ static AdbcStatusCode read_values(connection *owner, batches *bound, parameters 
     CHECK(connection_bind(owner, &numbered, error));
     silt_result *result = NULL;
     AdbcStatusCode status =
-        connection_run(owner, OWN_SQL "FROM " BOUND_ROWS, NULL, 0, &result, error);
+        connection_run(owner, SILT_DUCKDB_SQL "FROM " BOUND_ROWS, NULL, 0, &result, error);
     if (status == ADBC_STATUS_OK) status = keep_values(self, result, error);
     silt_result_free(result);
     connection_unbind(owner);
@@ -102,16 +102,18 @@ static AdbcStatusCode read_values_in_utc(connection *owner, batches *bound, para
                                          struct AdbcError *error) {
     if (!has_instants(&bound->schema)) return read_values(owner, bound, self, error);
     char *zone = NULL;
-    AdbcStatusCode status =
-        connection_read_text(owner, OWN_SQL "SELECT current_setting('TimeZone')", &zone, error);
+    AdbcStatusCode status = connection_read_text(
+        owner, SILT_DUCKDB_SQL "SELECT current_setting('TimeZone')", &zone, error);
     bool moves = status == ADBC_STATUS_OK && zone && strcmp(zone, "UTC") != 0;
-    if (moves) status = connection_run(owner, OWN_SQL "SET TimeZone = 'UTC'", NULL, 0, NULL, error);
+    if (moves)
+        status =
+            connection_run(owner, SILT_DUCKDB_SQL "SET TimeZone = 'UTC'", NULL, 0, NULL, error);
     if (status == ADBC_STATUS_OK) status = read_values(owner, bound, self, error);
     if (moves) {
         const silt_param earlier = {SILT_PARAM_TEXT, .data = zone, .size = strlen(zone)};
         silt_error failure;
-        silt_status back =
-            silt_run(owner->session, OWN_SQL "SET TimeZone = ?", &earlier, 1, NULL, &failure);
+        silt_status back = silt_run(owner->session, SILT_DUCKDB_SQL "SET TimeZone = ?", &earlier, 1,
+                                    NULL, &failure);
         if (status == ADBC_STATUS_OK) status = adbc_outcome(back, &failure, error);
     }
     free(zone);

@@ -170,8 +170,9 @@ class Cursor:
         """Does nothing, as DB-API allows."""
 
     def close(self) -> None:
+        rowcount = self.rowcount  # which SQLAlchemy reads afterwards
         self._reset()
-        self._closed = True
+        self.rowcount, self._closed = rowcount, True
 
     def __enter__(self) -> "Cursor":
         return self

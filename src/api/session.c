@@ -5,6 +5,7 @@
 #include "command/functions.h"
 #include "engine/arrow/source.h"
 #include "session/lifecycle.h"
+#include "session/postponed.h"
 #include "sql/parameters.h"
 #include "sql/text.h"
 
@@ -59,7 +60,7 @@ double silt_progress(silt_session *session) {
 }
 
 bool silt_in_transaction(const silt_session *session) {
-    return session_in_transaction(session->session);
+    return session_in_transaction(session->session) || postponed_is_aside(session->session);
 }
 
 void silt_on_notice(silt_session *session, silt_notice_handler handler, void *context) {
@@ -80,6 +81,7 @@ silt_status api_begin(silt_session *handle, command *out, silt_error *err) {
         return error_set(err, SILT_INVALID, "Open a new session in the child process.",
                          "a session cannot be used after a fork");
     api_cut_result(handle, "its session went on to another statement");
+    postponed_resume(handle->session);
     TRY(reserve_refill(0, err));
     /* An interrupt that came between statements was meant for none. */
     atomic_store(&session_monitor(handle->session)->interrupted, false);
@@ -129,10 +131,20 @@ silt_status silt_run(silt_session *session, const char *sql, const silt_param *p
         if (!is_first)
             TRY(api_name_shortage(session, monitor_check(session_monitor(session->session), error),
                                   error));
-        TRY(api_begin(session, &c, error));
-        silt_status status =
-            has_text ? start_statement(&c, text, is_spark, params, param_count, error) : SILT_OK;
-        TRY(api_finish(session, &c, status, is_last ? out : NULL, error));
+        silt_status status;
+        silt_result *result = NULL;
+        do {
+            TRY(api_begin(session, &c, error));
+            status = has_text ? start_statement(&c, text, is_spark, params, param_count, error)
+                              : SILT_OK;
+            status = api_finish(session, &c, status, is_last && out ? &result : NULL, error);
+        } while (status != SILT_OK && postponed_step_aside(session->session));
+        if (status == SILT_OK) status = api_catch_up(session, error);
+        if (status != SILT_OK) {
+            silt_result_free(result);
+            return status;
+        }
+        if (result) *out = result;
         if (is_last) return SILT_OK;
     }
 }

@@ -72,6 +72,10 @@ postponed_change *postponed_definition(const session *s, const schema_name *plac
     return find(s, place, false, kind, name);
 }
 
+void postponed_abort(session *s) {
+    s->work.mode = WORK_ABORTED;
+}
+
 void postponed_forget(session *s) {
     arena_reset(s->postponed->mem);
     memset(&s->postponed->changes, 0, sizeof s->postponed->changes);

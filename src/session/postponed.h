@@ -32,6 +32,8 @@ bool postponed_is_in(const postponed_change *change, const schema_name *place);
 postponed_change *postponed_table(const session *s, const schema_name *place, str name);
 postponed_change *postponed_definition(const session *s, const schema_name *place,
                                        catalog_kind kind, str name);
+/* Leaves the transaction only ROLLBACK, so that a DROP does not land without its CREATE. */
+void postponed_abort(session *s);
 void postponed_forget(session *s);
 /* After a commit, moves what waited for it into `mem`. */
 postponed_change *postponed_take(session *s, arena *mem, size_t *count);

@@ -4,6 +4,7 @@
 #include "engine/adapter/host.h"
 #include "engine/option.h"
 #include "engine/scan.h"
+#include "session/postponed.h"
 #include "session/state.h"
 #include "sql/quote.h"
 #include "store/cache/cache.h"
@@ -50,6 +51,11 @@ static bool set_log_cleanup(session *s, str value) {
 static bool set_skipping(session *s, str value) {
     s->settings.skipping = str_is(value, "true");
     scan_set_skipping(s->engine, s->settings.skipping);
+    return true;
+}
+
+static bool set_ddl_in_transaction(session *s, str value) {
+    postponed_allow(s, str_is(value, "true"));
     return true;
 }
 
@@ -134,6 +140,8 @@ static const setting known[] = {
      .description = "When expired log files are deleted"},
     {"delta_skipping", OPTION_BOOLEAN, "true", set_skipping, "true or false",
      .description = "Use partition values and statistics to leave files unread"},
+    {"delta_ddl_in_transaction", OPTION_BOOLEAN, "false", set_ddl_in_transaction, "true or false",
+     .description = "In a transaction, let DROP TABLE and stored views wait for the commit"},
     {"persistent_views", OPTION_BOOLEAN, "false", set_persistent_views, "true or false",
      .description = "Store each view that CREATE VIEW makes, as if it said PERSISTENT"},
     {"delta_cache_directory", OPTION_VARCHAR, "",

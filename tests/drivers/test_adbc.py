@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import adbc_driver_manager as adbc
 import adbc_driver_sqlite.dbapi
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -286,6 +287,30 @@ def test_schemas_types_and_the_current_place(con, cur, table):
     assert con.adbc_get_table_types() == ["BASE TABLE", "LOCAL TEMPORARY", "VIEW"]
     info = con.adbc_get_info()
     assert (info["vendor_name"], info["driver_version"]) == ("silt", silt.__version__)
+
+
+def test_pandas(warehouse):
+    frame = pd.DataFrame({"n": [1, 2], "at": pd.to_datetime(["2031-03-04", None]).as_unit("ns")})
+    with silt.adbc.connect(warehouse) as con:
+        assert frame.to_sql("Frame", con, index=False) == 2
+        with pytest.raises(ValueError, match="already exists"):
+            frame.to_sql("Frame", con, index=False)
+        frame.to_sql("Frame", con, index=False, if_exists="append")
+        assert pd.read_sql_table("Frame", con)["n"].sort_values().tolist() == [1, 1, 2, 2]
+        with pytest.raises(pd.errors.DatabaseError):
+            pd.DataFrame({"t": [dt.time(1)]}).to_sql("Frame", con, if_exists="replace")
+        with pytest.raises(adbc.Error, match="rolled back"):
+            con.commit()
+        assert len(delta.deltars_rows(warehouse / "main/frame")) == 4
+        frame[:1].to_sql("Frame", con, index=False, if_exists="replace")
+        assert pd.read_sql("FROM frame", con).shape == (1, 2)
+    assert delta.deltars_rows(warehouse / "main/frame") == [(1, dt.datetime(2031, 3, 4))]
+
+
+def test_nanoseconds_are_refused_only_if_they_would_be_lost(cur, warehouse):
+    with pytest.raises(adbc.Error, match="column at holds 1970-01-01 00:00:00.000001001"):
+        cur.adbc_ingest("n", pa.table({"at": pa.array([1000, 1001], pa.timestamp("ns"))}))
+    assert delta.versions(warehouse / "main/n") == []
 
 
 def test_polars(warehouse):

@@ -3,7 +3,7 @@
 from types import ModuleType
 from typing import Any, NoReturn
 
-from sqlalchemy import exc, util
+from sqlalchemy import event, exc, util
 from sqlalchemy.engine import URL
 
 import silt
@@ -11,6 +11,29 @@ from silt.sqlalchemy import _compiler, _types
 from silt.sqlalchemy._reflection import Reflection
 
 _URL_FORMS = "Write silt:///folder, silt:////absolute/folder or silt:///s3://bucket/folder."
+
+
+class _Connection(silt.Connection):
+    """pandas commits even while an error is on its way out, and what came before must not land."""
+
+    failure: BaseException | None = None  # of the last statement
+
+    def cursor(self) -> silt.Cursor:
+        self.failure = None
+        return super().cursor()
+
+    def commit(self) -> None:
+        if self.failure and self.in_transaction:
+            self.rollback()
+            raise silt.DatabaseError(
+                f"the transaction was rolled back, since its last statement failed: {self.failure}"
+            )
+        super().commit()
+
+
+def _note_failure(context: Any) -> None:
+    if context.connection and not context.connection.closed and not context.connection.invalidated:
+        context.connection.connection.dbapi_connection.failure = context.original_exception
 
 
 class Dialect(Reflection):
@@ -54,8 +77,16 @@ class Dialect(Reflection):
         read_only = util.asbool(url.query.get("read_only", False))
         return [url.database or None], {"read_only": read_only, "autocommit": False}
 
-    def on_connect(self) -> Any:
-        return lambda connection: None
+    def connect(self, *arguments: Any, **options: Any) -> Any:
+        connection = _Connection(*arguments, **options)
+        # A view of the session's own would be lost to the pool's other connections.
+        connection.execute("SET delta_ddl_in_transaction = true; SET persistent_views = true")
+        connection.commit()
+        return connection
+
+    @classmethod
+    def engine_created(cls, engine: Any) -> None:
+        event.listen(engine, "handle_error", _note_failure)
 
     def _get_server_version_info(self, connection: Any) -> tuple[int, ...]:
         return tuple(int(part) for part in silt.__version__.split(".") if part.isdigit())

@@ -31,7 +31,7 @@ silt_status command_create_or_remake(command *c, const sql_statement *statement,
     size_t waiting;
     (void)postponed_all(c->session, &waiting);
     postponed_change *drop = NULL;
-    if (waiting && target->part_count && statement->create.create) {
+    if (waiting && target->part_count) {
         name_meaning meaning;
         TRY(command_find_place(c, target, &meaning, err));
         if (meaning.kind == NAME_FREE)
@@ -39,6 +39,10 @@ silt_status command_create_or_remake(command *c, const sql_statement *statement,
                 postponed_table(c->session, &meaning.place, target->parts[target->part_count - 1]);
     }
     if (!drop) return command_create(c, statement, err);
+    if (!statement->create.create)
+        return error_set(err, SILT_NOT_FOUND, "Use CREATE TABLE.",
+                         "cannot replace table %.*s: it was dropped in this transaction",
+                         STR_ARG(target->text));
 
     sql_statement *replace = NEW(c->mem, sql_statement);
     *replace = *statement;
@@ -49,6 +53,7 @@ silt_status command_create_or_remake(command *c, const sql_statement *statement,
     if (status == SILT_OK) status = command_create(c, replace, err);
     drop->is_being_remade = false;
     if (status == SILT_OK) postponed_remove(c->session, drop);
+    else postponed_abort(c->session);
     return status;
 }
 
