@@ -29,6 +29,7 @@ sql_definition_change sql_parse_definition_change(arena *mem, str text);
 typedef struct {
     enum { SQL_USES_FUNCTION, SQL_USES_TYPE, SQL_USES_SEQUENCE } kind;
     sql_table_ref name;
+    bool is_method; /* as in upper(s).f(), where the name cannot be qualified */
 } sql_use;
 typedef VEC(sql_use) sql_uses;
 

@@ -28,6 +28,21 @@ def test_a_view_and_a_macro_are_there_for_the_next_process(t, cli):
     assert cli.sql(script, "-csv").splitlines()[1] == "4,2,1,11,6"
 
 
+def test_a_macro_can_be_called_as_a_method_in_a_view(t, connect):
+    t.run("CREATE PERSISTENT MACRO twice(x) AS 2 * x")
+    t.run("CREATE PERSISTENT VIEW v AS SELECT abs(id).twice() + id.twice() FROM t")
+    assert connect().column("FROM v ORDER BY 1") == [4, 8]
+
+
+def test_a_built_in_function_asks_nothing_of_storage(t, warehouse):
+    (warehouse / "main/.macros").symlink_to(".macros")
+    t.fails("SELECT nope(1)", "nope.json", "IO")
+    t.run(
+        "SELECT unnest([1]), unlist([1]), ifnull(1, 2), try(1), current_date, nullif(1, 2), 'a'.upper(), "
+        "row_number() OVER (), lag(1) OVER (), count(*) OVER (), [x FOR x IN [1]] FROM range(1)"
+    )
+
+
 def test_a_plain_view_is_stored_only_under_the_setting(t, connect):
     t.run(
         "CREATE VIEW a AS FROM t; SET persistent_views = true; CREATE VIEW b AS FROM t;"
@@ -265,6 +280,7 @@ def test_one_name_is_one_thing(t):
         "CREATE OR REPLACE VIEW v AS SELECT 1",
         "CREATE OR REPLACE MACRO v() AS 2",
         "CREATE PERSISTENT MACRO sum(x) AS 2",
+        "CREATE PERSISTENT MACRO Rank() AS 2",
         "ALTER TABLE t RENAME TO v",
         "ALTER VIEW v RENAME TO t",
         "ALTER VIEW v RENAME TO own",
@@ -417,6 +433,7 @@ def test_a_view_reads_no_file_that_its_reader_may_not(t, connect, tmp_path):
         ("VIEW v (a, b) AS FROM t", "1 columns available but 2"),
         ("VIEW v AS DELETE FROM t", "one query"),
         ("VIEW v AS PIVOT t ON id USING count(*)", "must list its values"),
+        ('VIEW v AS SELECT ""', "name|identifier"),
         ("VIEW memory.v AS FROM t", "cannot store a view"),
         (f"VIEW {'v' * 201} AS FROM t", "200 bytes"),
         ("MACRO m AS 1", "parameters"),

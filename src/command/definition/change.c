@@ -58,7 +58,8 @@ static silt_status check_name(command *c, const stored *it, bool *is_own, silt_e
 static str delta_columns(arena *mem, const str_pairs *columns, const str_pairs *comments) {
     table_schema schema = {0};
     map names = {.mem = mem};
-    for (const str_pair *it = columns->items; it < columns->items + columns->count; it++) {
+    for (size_t i = 0; i < columns->count; i++) {
+        const str_pair *it = &columns->items[i];
         schema_field field = {.name = it->key, .nullable = true};
         silt_error ignored;
         if (map_get(&names, str_lower(mem, it->key)) ||

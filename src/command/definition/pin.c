@@ -253,13 +253,14 @@ static silt_status edit_uses(const pinning *p, str text, edits *changes, silt_er
                                         [SQL_USES_TYPE] = OBJECT_TYPE,
                                         [SQL_USES_SEQUENCE] = OBJECT_SEQUENCE};
     sql_uses uses = sql_find_uses(p->c->mem, text);
-    for (const sql_use *it = uses.items; it < uses.items + uses.count; it++) {
+    for (size_t i = 0; i < uses.count; i++) {
+        const sql_use *it = &uses.items[i];
         str name = sql_table_label(&it->name);
         schema_name found;
         if (it->kind == SQL_USES_FUNCTION && sql_word_in(name, "SILT_ARGUMENT SILT_ARROW"))
             return refuse_temporary(STR("a parameter's value"), err);
         TRY(locate(p, &it->name, kinds[it->kind], &found, err));
-        if (it->kind != SQL_USES_FUNCTION) continue;
+        if (it->kind != SQL_USES_FUNCTION || it->is_method) continue;
         if (found.in && it->name.part_count < SQL_NAME_PARTS) {
             VEC_PUSH(p->c->mem, changes,
                      (str_pair){it->name.text, spelled(p->c->mem, &found, name, 3)});

@@ -5,6 +5,7 @@
 #include <duckdb/catalog/catalog_entry/scalar_macro_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/table_macro_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
+#include <duckdb/parser/expression/window_expression.hpp>
 #include <duckdb/parser/parsed_data/create_view_info.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/statement/create_statement.hpp>
@@ -109,6 +110,11 @@ bool Answers(const CatalogEntry &entry, CatalogType wanted) {
 }
 
 bool Holds(ClientContext &context, engine_name name, std::initializer_list<CatalogType> types) {
+    string function = StringUtil::Lower(ToString(name.table));
+    if (str_is(name.database, SYSTEM_CATALOG) && IsFunction(*types.begin()) &&
+        (function == "unlist" ||
+         WindowExpression::WindowToExpressionType(function) != ExpressionType::WINDOW_AGGREGATE))
+        return true; /* the binder knows these without a catalog entry */
     auto schema = KnownSchema(context, name);
     return schema && std::any_of(types.begin(), types.end(), [&](CatalogType type) {
                auto entry = schema->GetEntry(schema->catalog.GetCatalogTransaction(context), type,

@@ -151,8 +151,12 @@ sql_uses sql_find_uses(arena *mem, str body) {
             continue;
         }
         str_list path = {0};
-        sql_use use = {.kind = SQL_USES_FUNCTION};
-        if (!take_name(&p, 0, &path, &use.name)) continue;
+        sql_use use = {.kind = SQL_USES_FUNCTION, .is_method = sql_token_is(before, ".")};
+        const char *start = p.token.text.ptr;
+        if (!take_name(&p, 0, &path, &use.name)) {
+            if (p.token.text.ptr == start) parser_advance(&p); /* no name after all, such as "" */
+            continue;
+        }
         if (sql_token_is(before, "::") || p.token.kind == TOKEN_STRING ||
             (sql_token_is(before, "AS") && casts.count && casts.items[casts.count - 1]))
             use.kind = SQL_USES_TYPE;
