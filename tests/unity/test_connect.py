@@ -180,7 +180,7 @@ def test_an_empty_page_is_not_the_last_and_a_circle_is_an_error(unity, uc):
     for page in pages:
         unity.proxy.on("GET", r"/tables\?", answer(200, json.dumps(page)))
     assert uc.column("SHOW TABLES FROM c.s") == ["late"]
-    assert unity.proxy.requests[-1].target.endswith("page_token=a%20b")
+    assert unity.proxy.seen("GET", r"/tables\?")[1].target.endswith("page_token=a%20b")
     unity.proxy.on("GET", r"/tables\?", answer(200, json.dumps(pages[0])), times=ALWAYS)
     uc.fails("SHOW TABLES FROM c.s", "runs in a circle")
 
