@@ -346,6 +346,10 @@ silt_status session_commit_last(session *s, session_table *table, silt_error *er
     return commit_early(s, table, true, err);
 }
 
+void session_read_whole(session *s, const session_table *table) {
+    VEC_PUSH(s->work.mem, &table->handle->reads, NULL);
+}
+
 void session_count_rows(session *s, const session_table *table, int64_t rows) {
     open_table *opened = table->handle;
     opened->rows = (opened->rows < 0 ? 0 : opened->rows) + rows;

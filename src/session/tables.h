@@ -39,6 +39,8 @@ MUST_CHECK silt_status tables_read(session *s, named_table *table, table_moment 
 /* With `may_create`, a location that holds no table is not an error. */
 MUST_CHECK silt_status tables_write(session *s, named_table *table, bool may_create,
                                     session_table *out, silt_error *err);
+/* The transaction depends on all the rows of a table that no query of it reads. */
+void session_read_whole(session *s, const session_table *table);
 txn_options session_txn_options(session *s, const catalog_access *access);
 /* Fails if the session, transaction or attachment is read-only. `in` may be NULL. */
 MUST_CHECK silt_status tables_check_changeable(const session *s, const attachment *in, str label,

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 
 #define ROW_TRACKING_DOMAIN "delta.rowTracking"
-#define MIXED_OPERATION "TRANSACTION"
 
 /* An attempt under construction. */
 typedef struct {
@@ -38,8 +37,9 @@ void change_write(strbuf *out, const txn_change *c) {
 }
 
 isolation txn_isolation(const txn *t) {
-    if (!t->changes_rows && !t->metadata && !t->protocol && !t->apps.count)
+    if (!t->changes_rows && !t->metadata && !t->protocol && !t->apps.count && !t->guards_reads)
         return ISOLATION_SNAPSHOT;
+    if (txn_is_atomic(t)) return ISOLATION_SERIALIZABLE;
     str level = property_text(txn_metadata(t), PROPERTY_ISOLATION_LEVEL);
     return str_is_nocase(level, "WriteSerializable") ? ISOLATION_WRITE_SERIALIZABLE
                                                      : ISOLATION_SERIALIZABLE;

@@ -115,10 +115,9 @@ static silt_status check_winners(txn *t, const snapshot *latest, bool is_last_tr
  * snapshot and the check alike. */
 static silt_status catch_up(txn *t, bool is_last_try, arena *scratch, bool *moved,
                             silt_error *err) {
-    committer *catalog = t->options.committer;
-    const log_tail *tail = NULL;
+    const log_tail *tail;
     *moved = false;
-    if (catalog) TRY(catalog->tail(catalog, scratch, &tail, err));
+    TRY(txn_newest_tail(t, scratch, &tail, err));
     snapshot *latest = NULL;
     silt_status status = log_latest(t->log, tail, &latest, err);
     if (status == SILT_NOT_FOUND && !t->base) return SILT_OK;

@@ -29,6 +29,12 @@ snapshot *txn_base(const txn *t) {
     return t->base;
 }
 
+silt_status txn_newest_tail(const txn *t, arena *mem, const log_tail **out, silt_error *err) {
+    committer *catalog = t->options.committer;
+    *out = NULL;
+    return catalog ? catalog->tail(catalog, mem, out, err) : SILT_OK;
+}
+
 arena *txn_arena(txn *t) {
     return t->mem;
 }

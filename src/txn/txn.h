@@ -34,6 +34,9 @@ txn *txn_begin(delta_log *log, snapshot *base, const txn_options *options);
 void txn_free(txn *t);
 
 snapshot *txn_base(const txn *t); /* borrowed; NULL when creating */
+/* What its catalog says of the table now, in `mem`; NULL if the log alone tells. */
+MUST_CHECK silt_status txn_newest_tail(const txn *t, arena *mem, const log_tail **out,
+                                       silt_error *err);
 /* Freed with the transaction, for what its callbacks need. */
 arena *txn_arena(txn *t);
 /* The table with what is staged so far; NULL while it does not exist. Borrowed until txn_free. New

@@ -229,7 +229,7 @@ def test_an_error_names_the_tables_of_a_transaction_that_landed(unity, writer):
     writer.run("CREATE TABLE c.first (id INT)")
     unity.proxy.on("POST", TABLE, answer(403))
     writer.run("BEGIN; INSERT INTO c.first VALUES (1); INSERT INTO c.t VALUES (1)")
-    writer.fails("COMMIT", r'Committed: "c.s.first".*Not committed: "c.s.t"')
+    writer.fails("COMMIT", r'Committed: "c.s.first".*Not committed: "c.s.t"', "PARTIAL_COMMIT")
     assert (writer.column("FROM c.first"), ids(writer)) == ([1], [0])
 
 

@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "base/uri.h"
+#include "catalog/atomic/catalog.h"
 #include "engine/data_file.h"
 #include "log/files/vectors.h"
 #include "log/retention/availability.h"
@@ -137,6 +138,10 @@ static silt_status check_source(const session_table *table, const session_table 
     if (str_eq(table->location, source->location))
         return error_set(err, SILT_INVALID, "To go back to an earlier version, use RESTORE.",
                          "a table cannot be cloned onto itself");
+    /* Its newest files are not committed, and may never be. */
+    if (snapshot_committed(source->snapshot) != source->snapshot)
+        return error_set(err, SILT_INVALID, "COMMIT first, or use CREATE TABLE ... AS.",
+                         "this transaction has changed the source");
     /* A VACUUM of the outer table would take the inner one's files for its own waste. */
     if (location_within(source->location, table->location, NULL))
         return error_set(err, SILT_INVALID, "Choose another LOCATION.",
@@ -170,11 +175,17 @@ silt_status command_clone(command *c, const sql_statement *s, silt_error *err) {
     session_table table;
     session_table source;
     bool skip = false;
-    /* Within a transaction the source's newest files are not committed, and may never be. */
-    TRY(session_check_no_transaction(c->session, "CLONE", err));
+    name_meaning target;
+    atomic_schema *atomic = NULL;
+    TRY(command_find_place(c, &s->target, &target, err));
+    if (target.place.in)
+        TRY(atomic_catalog_find(target.place.in->catalog, target.place.schema, &atomic, err));
+    if (!atomic) TRY(session_check_no_transaction(c->session, "CLONE", err));
     TRY(defining_open(c, s, &table, &skip, err));
     if (skip) return SILT_OK;
     TRY(command_read_source(c, &s->create.source, &source, err));
+    if (atomic && s->create.source.as_of.kind == SQL_AS_OF_NONE)
+        session_read_whole(c->session, &source);
     silt_status status = clone_table(c, &s->create, &table, &source, err);
     if (status == SILT_OK) return SILT_OK;
     return error_prefix(err, status, "could not clone \"%.*s\" as \"%.*s\"", STR_ARG(source.name),

@@ -9,7 +9,7 @@
  * be dropped. */
 static silt_status look_after_clones(command *c, catalog_table *table, str schema,
                                      silt_error *err) {
-    if (!table->is_owned || !location_is_local(table->location)) return SILT_OK;
+    if (!table->is_owned || table->atomic || !location_is_local(table->location)) return SILT_OK;
     if (!str_eq_nocase(schema, table->schema))
         return borrowers_outlive(c, &table->location, 1, err);
     borrower_list all;
@@ -20,9 +20,10 @@ static silt_status look_after_clones(command *c, catalog_table *table, str schem
 
 silt_status alter_rename_table(command *c, const sql_table_ref *from, const sql_table_ref *to,
                                silt_error *err) {
-    TRY(session_check_no_transaction(c->session, "ALTER TABLE ... RENAME TO", err));
     named_table *table;
     TRY(command_find_table(c, from, LOOKUP_ENTRY, &table, err));
+    if (!table->entry.atomic)
+        TRY(session_check_no_transaction(c->session, "ALTER TABLE ... RENAME TO", err));
     TRY(tables_check_changeable(c->session, table->in, table->label, err));
     if (!table->in || !table->in->catalog->ops->rename_table || to->part_count == 0)
         return error_set(err, SILT_INVALID, "Move its folder, or ATTACH it under another alias.",
@@ -45,5 +46,7 @@ silt_status alter_rename_table(command *c, const sql_table_ref *from, const sql_
     if (str_is(table->in->alias, WAREHOUSE_ALIAS))
         TRY(clone_record_rename(c, &table->entry, target.place.schema, name, err));
     catalog *owner = table->in->catalog;
-    return owner->ops->rename_table(owner, &table->entry, target.place.schema, name, err);
+    TRY(owner->ops->rename_table(owner, &table->entry, target.place.schema, name, err));
+    table->standing = NAME_ABANDONED;
+    return SILT_OK;
 }

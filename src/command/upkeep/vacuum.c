@@ -12,7 +12,6 @@
 #include "txn/txn.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 static const report_column dry_run_columns[] = {{"path", "VARCHAR"}};
 
@@ -66,13 +65,6 @@ static silt_status vacuum_log(command *c, const session_table *table, const sql_
     return SILT_OK;
 }
 
-/* Rounded up, so that nothing goes sooner than the user said. */
-static int64_t retain_ms(const sql_vacuum *options) {
-    const int64_t most = INT64_MAX / 2;
-    double ms = ceil(options->retain_hours * (double)MS_PER_HOUR);
-    return ms < (double)most ? (int64_t)ms : most;
-}
-
 static silt_status commit_mark(command *c, session_table *table, txn_change *mark,
                                silt_error *err) {
     mark->even_if_empty = true;
@@ -92,15 +84,21 @@ static silt_status commit_start(command *c, session_table *table, const sql_vacu
                   str_format(c->mem, "%" PRId64, table_retention_ms));
     if (options->has_retain)
         str_pairs_set(c->mem, &start.parameters, STR("specifiedRetentionMillis"),
-                      str_format(c->mem, "%" PRId64, retain_ms(options)));
+                      str_format(c->mem, "%" PRId64, upkeep_retain_ms(options)));
     txn_change_metric(c->mem, &start, "numFilesToDelete", (int64_t)plan->files.count);
     txn_change_metric(c->mem, &start, "sizeOfDataToDelete", plan->bytes);
     return commit_mark(c, table, &start, err);
 }
 
+static silt_status newest_tail(void *t, arena *mem, const log_tail **out, silt_error *err) {
+    return txn_newest_tail(t, mem, out, err);
+}
+
 static silt_status delete_and_record(command *c, session_table *table, snapshot *planned,
-                                     const vacuum_plan *plan, silt_error *err) {
+                                     vacuum_plan *plan, silt_error *err) {
     size_t deleted;
+    plan->newest_tail = newest_tail;
+    plan->context = table->txn;
     silt_status status = vacuum_run(planned, plan, &deleted, err);
     if (status == SILT_INTERRUPTED) return status;
     txn_change end = {.operation = "VACUUM END"};
@@ -122,7 +120,7 @@ silt_status vacuum_plan_files(command *c, const session_table *table, const sql_
     TRY(property_duration(snapshot_metadata(planned), PROPERTY_FILE_RETENTION, &table_retention_ms,
                           err));
     vacuum_request request = {clock_now_ms(),
-                              options->has_retain ? retain_ms(options) : table_retention_ms,
+                              options->has_retain ? upkeep_retain_ms(options) : table_retention_ms,
                               options->lite};
     if (request.retention_ms < table_retention_ms && session_settings(c->session)->retention_check)
         return error_set(err, SILT_INVALID,

@@ -201,11 +201,13 @@ silt_status vacuum_plan_make(snapshot *latest, const vacuum_request *request, ar
 }
 
 /* Adds the files of the latest version, if it is not the one last seen. */
-static silt_status look_again(const snapshot *planned, int64_t *seen, file_needs *needs,
-                              silt_error *err) {
+static silt_status look_again(const snapshot *planned, const vacuum_plan *plan, int64_t *seen,
+                              file_needs *needs, arena *mem, silt_error *err) {
     delta_log *log = snapshot_log(planned);
     snapshot *latest;
-    TRY(log_latest(log, log->tail, &latest, err));
+    const log_tail *tail = log->tail;
+    if (plan->newest_tail) TRY(plan->newest_tail(plan->context, mem, &tail, err));
+    TRY(log_latest(log, tail, &latest, err));
     silt_status status = SILT_OK;
     if (!str_eq(snapshot_metadata(latest)->id, snapshot_metadata(planned)->id))
         status = error_set(err, SILT_CONFLICT, "Run VACUUM again.",
@@ -225,7 +227,7 @@ static silt_status delete_files(const snapshot *planned, const vacuum_plan *plan
     str *batch = NEW_ARRAY(mem, str, BATCH_FILES);
     for (size_t done = 0; done < plan->files.count;) {
         TRY(monitor_check(log->watch, err));
-        TRY(look_again(planned, &seen, &needs, err));
+        TRY(look_again(planned, plan, &seen, &needs, mem, err));
         size_t count = 0;
         for (; count < BATCH_FILES && done < plan->files.count; done++)
             if (file_needs_until(&needs, plan->files.items[done].name) < plan->cutoff_ms)

@@ -19,6 +19,9 @@ typedef struct {
     int64_t bytes;
     size_t waiting_files; /* not live, but not old enough yet; not counted by a lite plan */
     int64_t waiting_bytes;
+    /* Optional, for vacuum_run: what the table's catalog says of it now. */
+    silt_status (*newest_tail)(void *context, arena *mem, const log_tail **out, silt_error *err);
+    void *context;
     bool log_is_whole; /* it still starts at version 0, so a lite plan misses nothing committed */
 } vacuum_plan;
 
