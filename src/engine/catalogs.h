@@ -66,6 +66,7 @@ typedef struct {
     str name;
     const engine_argument *arguments; /* the positional ones first */
     size_t count, positional;
+    bool for_listing; /* of a view's columns: the statement will not read its rows */
 } engine_call;
 typedef silt_status (*engine_function)(void *context, const engine_call *call, str *sql,
                                        silt_error *err);

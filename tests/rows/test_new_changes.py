@@ -152,6 +152,30 @@ def test_a_query_only_looks(db):
     assert ids() == [1, 2, 3]
 
 
+def test_a_stored_view_moves_the_position_when_it_is_read_and_not_when_it_is_listed(db, connect):
+    db.run(f"CREATE PERSISTENT VIEW pending AS SELECT id, _change_type AS kind FROM {NEW}")
+    other = connect()
+    other.run(
+        "INSERT INTO dst SELECT -count(*), 'columns' FROM duckdb_columns() WHERE NOT internal"
+    )
+    other.run("COMMENT ON COLUMN pending.id IS 'key'; DESCRIBE EXTENDED pending; DESCRIBE pending")
+    other.run("SHOW ALL TABLES; INSERT INTO dst FROM pending; INSERT INTO dst FROM pending")
+    assert (ids(), db.warnings, other.warnings) == ([-5, 1, 2], [], [])
+
+
+def test_a_source_and_its_targets_may_be_in_an_atomic_schema(db, connect):
+    db.run("CREATE SCHEMA s WITH (atomic = true); USE s; CREATE TABLE src AS SELECT 1 AS id")
+    db.run("CREATE TABLE dst LIKE main.dst; CREATE TABLE dst2 LIKE dst")
+    both = f"BEGIN; {COPY}; {COPY.replace('dst', 'dst2')}"
+    commits = db.execute(f"{both}; COMMIT").commits
+    assert [(c.table, c.metrics["numOutputRows"]) for c in commits] == [("s.dst", 1), ("s.dst2", 1)]
+    db.run(f"INSERT INTO src VALUES (2); {both}")
+    connect().run(f"USE s; {COPY}")
+    db.fails("COMMIT", "ConcurrentTransaction", "CONFLICT")
+    db.run(f"{both}; COMMIT")
+    assert db.column("SELECT id FROM dst UNION ALL SELECT id FROM dst2 ORDER BY id") == [1, 1, 2, 2]
+
+
 def test_a_read_only_session_can_look(db, connect):
     db.run(f"{COPY}; INSERT INTO src VALUES (3)")
     reader = connect(read_only=True)

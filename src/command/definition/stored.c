@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "command/definition/pin.h"
+#include "command/insert/consumption.h"
 #include "session/definitions.h"
 #include "session/tables.h"
 #include "sql/quote.h"
@@ -111,7 +112,11 @@ static engine_definition *for_engine(arena *mem, const stored *it) {
 }
 
 silt_status stored_try(command *c, const stored *it, str_pairs *columns, silt_error *err) {
-    return catalogs_try_definition(c->engine, for_engine(c->mem, it), columns, err);
+    consumption *taken = consumption_of(c);
+    if (taken) taken->definitions_on_trial++;
+    silt_status status = catalogs_try_definition(c->engine, for_engine(c->mem, it), columns, err);
+    if (taken) taken->definitions_on_trial--;
+    return status;
 }
 
 static silt_status list(void *context, engine_name schema, bool macros, str_list *out,

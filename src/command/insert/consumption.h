@@ -9,6 +9,7 @@
 typedef struct consumption {
     const sql_statement *statement;
     bool has_delta_target;
+    int definitions_on_trial; /* stored views that are being bound only to learn their columns */
     app_txn_list bookmarks;
 } consumption;
 

@@ -236,10 +236,11 @@ static silt_status advance(const consumer *k, int64_t position, const change_set
     return SILT_OK;
 }
 
-/* Such a statement wants only the columns. */
-static bool only_binds(const sql_statement *statement) {
+static bool wants_only_columns(const consumption *taken, const engine_call *call) {
+    if (call->for_listing || taken->definitions_on_trial) return true;
+    const sql_statement *statement = taken->statement;
     return statement->kind == SQL_OTHER &&
-           (sql_word_in(statement->other.verb, "DESCRIBE DESC") ||
+           (sql_word_in(statement->other.verb, "DESCRIBE DESC SHOW COMMENT") ||
             sql_word_in(statement->other.object, "VIEW MACRO FUNCTION"));
 }
 
@@ -250,7 +251,7 @@ silt_status function_new_changes(command *c, const engine_call *call, silt_error
         return error_set(err, SILT_UNSUPPORTED, "Run the statement in one process.",
                          "a statement that reads new_changes cannot be cut into pieces");
     TRY(open_source(&k, call, err));
-    if (!only_binds(k.taken->statement)) {
+    if (!wants_only_columns(k.taken, call)) {
         TRY(find_target(&k, call_option(call, "target"), err));
         int64_t position = bookmark_get(k.target.snapshot, k.position_id);
         TRY(find_changes(&k, position, &changes, err));

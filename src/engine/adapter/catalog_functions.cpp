@@ -43,7 +43,7 @@ string Answer(ClientContext &context, TableFunctionBindInput &input) {
     for (const auto &[name, value] : input.named_parameters)
         arguments.push_back(seam.Argument(context, name, value));
     engine_call call{ToStr(input.table_function.name), arguments.data(), arguments.size(),
-                     input.inputs.size()};
+                     input.inputs.size(), Listing::Current() != nullptr};
     str sql;
     seam.Ask(
         [&](silt_error *err) { return catalogs_call(answerer.e, answerer.run, &call, &sql, err); });
