@@ -38,7 +38,7 @@ def test_a_built_in_function_asks_nothing_of_storage(t, warehouse):
     (warehouse / "main/.macros").symlink_to(".macros")
     t.fails("SELECT nope(1)", "nope.json", "IO")
     t.run(
-        "SELECT unnest([1]), unlist([1]), ifnull(1, 2), try(1), current_date, nullif(1, 2), 'a'.upper(), "
+        "SELECT unnest([1]), unlist([1]), ifnull(1, 2), try(1), current_date, nullif(1, 2), ('a').upper(), "
         "row_number() OVER (), lag(1) OVER (), count(*) OVER (), [x FOR x IN [1]] FROM range(1)"
     )
 
