@@ -27,13 +27,19 @@ silt_status schema_tables(command *c, const schema_name *place, table_refs *out,
     return SILT_OK;
 }
 
+silt_status warehouse_schemas(command *c, str_list *out, silt_error *err) {
+    catalog *warehouse = names_attachment(c->session, STR(WAREHOUSE_ALIAS))->catalog;
+    TRY(warehouse->ops->list_schemas(warehouse, c->mem, out, err));
+    if (out->count > 1) qsort(out->items, out->count, sizeof *out->items, str_order);
+    return SILT_OK;
+}
+
 silt_status warehouse_tables(command *c, table_refs *out, str_pairs *unlisted, silt_error *err) {
     attachment *in = names_attachment(c->session, STR(WAREHOUSE_ALIAS));
     str_list schemas = {0};
     *out = (table_refs){0};
     *unlisted = (str_pairs){0};
-    TRY(in->catalog->ops->list_schemas(in->catalog, c->mem, &schemas, err));
-    if (schemas.count > 1) qsort(schemas.items, schemas.count, sizeof *schemas.items, str_order);
+    TRY(warehouse_schemas(c, &schemas, err));
     for (size_t i = 0; i < schemas.count; i++) {
         table_refs tables;
         silt_status status =

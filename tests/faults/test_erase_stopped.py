@@ -43,7 +43,9 @@ def stop_at_each_step(template, fault, stride):
         print(json.dumps([str(warehouse), outcome]), flush=True)
 
 
-def check_stops(db, connect, fault, stride):
+def check_stops(db, connect, fault, stride, atomic):
+    if atomic:
+        db.run("ALTER SCHEMA main SET (atomic = true)")
     properties = f"{VECTORS}, {FEED}, 'delta.checkpointInterval' = '2'"
     people(db, f"{PARTITIONED} TBLPROPERTIES ({properties})")
     db.run("""UPDATE t SET land = 'fr' WHERE id > 9; OPTIMIZE t;
@@ -70,9 +72,12 @@ def check_stops(db, connect, fault, stride):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", [Fault.KILL, Fault.ERROR], ids=lambda fault: fault.name)
-def test_some_steps(db, connect, fault):
-    assert check_stops(db, connect, fault, stride=11) > 5
+@pytest.mark.parametrize(
+    ("fault", "stride", "atomic"),
+    [(Fault.KILL, 11, False), (Fault.KILL, 17, True), (Fault.ERROR, 37, False)],
+)
+def test_some_steps(db, connect, fault, stride, atomic):
+    assert check_stops(db, connect, fault, stride, atomic) > 5
 
 
 @pytest.mark.long
@@ -81,7 +86,8 @@ def test_some_steps(db, connect, fault):
     [Fault.KILL, Fault.ERROR, Fault.FULL, Fault.LANDED, Fault.OUTAGE],
     ids=lambda fault: fault.name,
 )
-def test_every_step(db, connect, fault):
-    count = check_stops(db, connect, fault, stride=1)
+@pytest.mark.parametrize("atomic", [False, True], ids=["plain", "atomic"])
+def test_every_step(db, connect, fault, atomic):
+    count = check_stops(db, connect, fault, 1, atomic)
     print(f"{fault.name}: {count} steps")
     assert count > 10

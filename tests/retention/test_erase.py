@@ -51,7 +51,9 @@ def table(warehouse):
     return warehouse / "main/t"
 
 
-@pytest.mark.parametrize("past", PASTS)
+@pytest.mark.parametrize(
+    "past", ["live", "deleted", *(pytest.param(p, marks=pytest.mark.slow) for p in list(PASTS)[2:])]
+)
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_no_trace_is_left(db, table, layout, past):
     people(db, LAYOUTS[layout])
@@ -296,6 +298,15 @@ def test_a_writer_that_began_earlier_fails_and_loses_nothing(db, connect, table)
     assert run_between_commits(f"{UNCHECKED}; {ERASE}", commit_after_the_last) == (2, None)
     assert len(outcomes) == 1
     assert deltars_rows(table) == OTHERS
+
+
+def test_a_writer_that_commits_only_afterwards_fails_too(db, connect, table):
+    people(db)
+    writer = connect()
+    writer.run("BEGIN; INSERT INTO t (id) VALUES (5)")
+    db.run(ERASE)
+    print(writer.fails("COMMIT"))
+    assert (versions(table), deltars_rows(table)) == ([4], OTHERS)
 
 
 @pytest.mark.parametrize("moment", [1, 2])

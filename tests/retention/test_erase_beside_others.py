@@ -40,7 +40,7 @@ def append_until(db, done, numbers):
         except silt.Error as error:
             if error.status.name == "OUTCOME_UNKNOWN":
                 uncertain.add(number)
-            elif error.status.name != "CONFLICT":
+            elif error.status.name not in ("CONFLICT", "NOT_FOUND", "IO"):  # its file was deleted
                 raise
     return certain, uncertain
 
@@ -65,10 +65,13 @@ def erase_beside_writers(db, writers, rounds):
 
 
 @pytest.mark.slow
-def test_beside_writers(db, connect, warehouse):
+@pytest.mark.parametrize("atomic", [False, True], ids=["plain", "atomic"])
+def test_beside_writers(db, connect, warehouse, atomic):
+    if atomic:
+        db.run("ALTER SCHEMA main SET (atomic = true)")
     people(db, LAYOUT)
     erase_beside_writers(db, [connect(), connect()], rounds=10)
-    assert left(warehouse / "main/t") == []
+    assert left(warehouse) == []
     assert deltars_rows(warehouse / "main/t") == db.rows("FROM t ORDER BY 1")
 
 

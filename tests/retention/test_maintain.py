@@ -152,3 +152,28 @@ def test_the_report_sees_a_transactions_own_tables(db):
 )
 def test_refusals(db, sql, message):
     db.fails(sql, message)
+
+
+def test_an_atomic_schemas_dropped_tables_go_in_time(clock, warehouse):
+    db = clock.connect(warehouse)
+    db.run("CREATE SCHEMA s WITH (atomic = true)")
+    fragment(db, "s.t")
+    db.run("CREATE TABLE copy SHALLOW CLONE s.t; DROP TABLE s.t")
+    assert db.rows("MAINTAIN SCHEMA s") == []
+    clock.advance(days=8)
+    assert steps(db, "MAINTAIN SCHEMA s DRY RUN") == [("s", None, "VACUUM SCHEMA", "needed")]
+    assert steps(db, "MAINTAIN SCHEMA s") == [("s", None, "VACUUM SCHEMA", "done")]
+    assert data_files(warehouse / "s") == []
+    assert db.column("FROM copy ORDER BY 1") == [1, 2]
+
+
+def test_a_schema_that_cannot_be_listed_stops_no_other(db, connect, warehouse):
+    db.run("CREATE SCHEMA a WITH (atomic = true); CREATE TABLE a.t (id INT)")
+    fragment(db, "t")
+    for entry in (warehouse / "a").glob("[._]*/*.json"):
+        entry.write_text("{")
+    db = connect()
+    listed = db.rows("SELECT schema, name, error IS NULL FROM delta_tables() ORDER BY 1")
+    assert listed == [("a", None, False), ("main", "t", True)]
+    db.fails("MAINTAIN WAREHOUSE", "1 of MAINTAIN's 2 steps failed.* in a: ")
+    assert db.rows(NEEDS) == []

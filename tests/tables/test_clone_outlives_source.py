@@ -138,3 +138,15 @@ def test_old_names_leave_the_record(db, warehouse):
     make_old(record / "stage.table", record / "kept.table")
     db.run("MAINTAIN WAREHOUSE")
     assert sorted(path.name for path in record.iterdir()) == ["kept.table", "young.table"]
+
+
+@pytest.mark.stores
+def test_in_a_bucket(s3, lake):
+    db = lake(s3)
+    db.run("""CREATE SCHEMA s; CREATE TABLE s.prod AS SELECT 1 AS id; INSERT INTO s.prod VALUES (2);
+        CREATE TABLE stage SHALLOW CLONE s.prod; ALTER TABLE stage RENAME TO last""")
+    db.run(f"{EMPTY_IT.format('')}; ALTER TABLE s.prod RENAME TO old; DROP TABLE s.old")
+    assert [key for key in s3.files("lake/s/") if key.endswith(".parquet")] == []
+    assert [row[1:4] for row in db.rows("MAINTAIN WAREHOUSE")] == [("last", "OPTIMIZE", "done")]
+    url, options = s3.for_deltars("lake/main/stage")
+    assert deltars_rows(url, storage_options=options) == [(1,), (2,)]

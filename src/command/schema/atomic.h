@@ -23,6 +23,9 @@ MUST_CHECK silt_status atomic_before_drop(command *c, const schema_name *place, 
                                           silt_error *err);
 /* DROP TABLE, as part of the transaction. */
 MUST_CHECK silt_status atomic_drop_table(command *c, named_table *table, silt_error *err);
+/* How many dropped tables VACUUM SCHEMA would delete; none if the schema is not atomic. */
+MUST_CHECK silt_status atomic_count_expired(command *c, const sql_table_ref *ref, int64_t *out,
+                                            silt_error *err);
 /* ATTACH of the schema at `path`, or of that name. SILT_NOT_FOUND if there is none, and `err` is
  * then left as it was. */
 MUST_CHECK silt_status atomic_attach(command *c, const sql_attach *attach, const sql_as_of *at,

@@ -9,6 +9,18 @@
 
 static const report_column dry_run_columns[] = {{"path", "VARCHAR"}};
 
+silt_status atomic_count_expired(command *c, const sql_table_ref *ref, int64_t *out,
+                                 silt_error *err) {
+    schema_name place;
+    atomic_schema *a;
+    *out = 0;
+    silt_status status = atomic_open(c, ref, false, &place, &a, err);
+    if (status != SILT_OK) return status == SILT_INVALID ? SILT_OK : status;
+    atomic_job job = atomic_job_for(c, &place, a, "VACUUM SCHEMA");
+    *out = (int64_t)atomic_expired(&job, clock_now_ms() - DROPPED_RETENTION_MS).tables.count;
+    return SILT_OK;
+}
+
 silt_status command_vacuum_schema(command *c, const sql_statement *statement, silt_error *err) {
     const sql_vacuum *options = &statement->vacuum;
     schema_name place;

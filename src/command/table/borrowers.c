@@ -68,18 +68,25 @@ static silt_status read_borrowers(command *c, const table_refs *tables, borrower
 }
 
 silt_status borrowers_find(command *c, borrower_search how, borrower_list *out, silt_error *err) {
-    table_refs tables, suspects = {0};
-    str_pairs unlisted;
+    table_refs tables = {0}, suspects = {0};
+    str_pairs unlisted = {0};
     bool is_complete = false;
     *out = (borrower_list){0};
-    if (!how.in_every_table) TRY(clone_record_read(c, &tables, &is_complete, err));
-    if (!is_complete) TRY(warehouse_tables(c, &tables, &unlisted, err));
+    silt_status status =
+        how.in_every_table ? SILT_OK : clone_record_read(c, &tables, &is_complete, err);
+    if (status == SILT_DENIED || (status == SILT_OK && !is_complete))
+        status = warehouse_tables(c, &tables, &unlisted, err);
+    if (status == SILT_DENIED) { /* the user may have leave for some tables alone */
+        warn_of_unread(c, STR("the warehouse"), err->message);
+        return SILT_OK;
+    }
+    TRY(status);
     TRY(read_borrowers(c, &tables, out, &suspects, err));
     if (is_complete) return SILT_OK;
     for (size_t i = 0; i < unlisted.count; i++)
         warn_of_unread(c, unlisted.items[i].key, unlisted.items[i].value.ptr);
     if (how.is_dry || unlisted.count > 0) return SILT_OK;
-    silt_status status = clone_record_renew(c, &tables, &suspects, err);
+    status = clone_record_renew(c, &tables, &suspects, err);
     if (status == SILT_INTERRUPTED) return status;
     if (status != SILT_OK)
         monitor_warn(c->watch, "the record of shallow clones was not renewed: %s", err->message);

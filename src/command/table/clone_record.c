@@ -38,7 +38,8 @@ static silt_status has_entry(command *c, str name, bool *out, silt_error *err) {
     store_entry entry;
     silt_status status = store_stat(c->files, in_folder(c, name), &entry, err);
     *out = status == SILT_OK;
-    return status == SILT_NOT_FOUND ? SILT_OK : status;
+    /* A record that the user may not read is not relied on. */
+    return status == SILT_NOT_FOUND || status == SILT_DENIED ? SILT_OK : status;
 }
 
 static silt_status put_entry(command *c, str name, silt_error *err) {

@@ -1,6 +1,7 @@
 /* MAINTAIN: meets the needs of every table. Each step ends as a statement of its own would, so that
  * a failure takes nothing else with it, and memory does not grow with the warehouse. */
 #include "command/commands.h"
+#include "command/schema/atomic.h"
 #include "command/upkeep/auto_compact.h"
 #include "command/upkeep/needs.h"
 #include "command/upkeep/vacuum.h"
@@ -9,7 +10,7 @@
 #include "session/tables.h"
 
 typedef struct {
-    const sql_table_ref *table;
+    const sql_table_ref *table;  /* or a schema */
     const char *action, *status; /* no action, if the table could not be looked at */
     int64_t files, bytes;
     str error;
@@ -17,7 +18,7 @@ typedef struct {
 
 typedef struct {
     command *c;
-    arena *mem; /* outlasts the steps */
+    command lasting; /* the same, with memory that outlasts the steps */
     bool dry_run;
     borrower_list borrowers;
     VEC(step) steps, failures;
@@ -34,11 +35,11 @@ static silt_status meet(const maintenance *m, const sql_table_ref *table, need w
 
 static void note_failure(maintenance *m, step line, const char *reason) {
     line.status = "failed";
-    line.error = str_copy(m->mem, str_from(reason));
+    line.error = str_copy(m->lasting.mem, str_from(reason));
     monitor_warn(m->c->watch, "MAINTAIN goes on after a failure in %s: %s", line.table->text.ptr,
                  reason);
-    VEC_PUSH(m->mem, &m->steps, line);
-    VEC_PUSH(m->mem, &m->failures, line);
+    VEC_PUSH(m->lasting.mem, &m->steps, line);
+    VEC_PUSH(m->lasting.mem, &m->failures, line);
 }
 
 /* Gives the final outcome of a step, as a line of the report. */
@@ -48,12 +49,12 @@ static silt_status end_step(maintenance *m, step line, silt_status status, silt_
     /* Such a table is another engine's to look after, and would fail every run. */
     if (status == SILT_UNSUPPORTED && !line.action) {
         line.status = "skipped";
-        line.error = str_copy(m->mem, str_from(err->message));
+        line.error = str_copy(m->lasting.mem, str_from(err->message));
     } else if (status != SILT_OK) {
         note_failure(m, line, err->message);
         line.status = NULL;
     }
-    if (line.status) VEC_PUSH(m->mem, &m->steps, line);
+    if (line.status) VEC_PUSH(m->lasting.mem, &m->steps, line);
     return monitor_check(m->c->watch, err);
 }
 
@@ -79,22 +80,48 @@ static silt_status maintain_table(maintenance *m, const sql_table_ref *table, si
     return SILT_OK;
 }
 
-static silt_status find_tables(command *c, const sql_statement *statement, table_refs *out,
-                               str_pairs *unlisted, silt_error *err) {
-    schema_name place = {.in = names_attachment(c->session, STR(WAREHOUSE_ALIAS))};
+/* An atomic schema keeps its dropped tables for a time. */
+static silt_status vacuum_schema(maintenance *m, const sql_table_ref *schema, silt_error *err) {
+    int64_t expired;
+    silt_status status = atomic_count_expired(m->c, schema, &expired, err);
+    step line = {.table = schema, .action = "VACUUM SCHEMA"};
+    if (expired > 0) line.status = m->dry_run ? "needed" : "done";
+    if (expired > 0 && !m->dry_run)
+        status = command_vacuum_schema(m->c, &(sql_statement){.target = *schema}, err);
+    return end_step(m, line, status, err);
+}
+
+static silt_status maintain_schema(maintenance *m, const schema_name *place, silt_error *err) {
+    table_refs tables;
+    sql_table_ref *schema = NEW(m->lasting.mem, sql_table_ref);
+    *schema = (sql_table_ref){
+        .parts = {place->database, place->schema}, .part_count = 2, .text = place->schema};
+    silt_status status = schema_tables(&m->lasting, place, &tables, err);
+    if (status != SILT_OK) return end_step(m, (step){.table = schema}, status, err);
+    for (size_t i = 0; i < tables.count; i++) TRY(maintain_table(m, &tables.items[i], err));
+    return vacuum_schema(m, schema, err);
+}
+
+/* Sets the catalog in `place`. */
+static silt_status find_schemas(command *c, const sql_statement *statement, schema_name *place,
+                                str_list *out, silt_error *err) {
+    *place = (schema_name){.in = names_attachment(c->session, STR(WAREHOUSE_ALIAS))};
     bool is_schema = statement->target.part_count > 0;
     if (statement->target.path.ptr)
         return error_set(err, SILT_INVALID, NULL, "MAINTAIN SCHEMA takes a name, not a path");
-    if (is_schema) TRY(names_schema(c->session, &statement->target, &place, err));
-    if (!place.in || place.in->is_table)
+    if (is_schema) TRY(names_schema(c->session, &statement->target, place, err));
+    if (!place->in || place->in->is_table)
         return error_set(err, SILT_INVALID, "Name the warehouse: " WAREHOUSE_ALIAS ".<schema>.",
-                         "\"%.*s\" has no schemas of Delta tables", STR_ARG(place.database));
+                         "\"%.*s\" has no schemas of Delta tables", STR_ARG(place->database));
+    place->database = place->in->alias;
     if (!statement->dry_run)
-        TRY(tables_check_changeable(c->session, place.in,
-                                    is_schema ? place.schema : place.in->alias, err));
-    place.database = place.in->alias;
-    place.schema = str_copy(c->mem, place.schema);
-    return is_schema ? schema_tables(c, &place, out, err) : warehouse_tables(c, out, unlisted, err);
+        TRY(tables_check_changeable(c->session, place->in,
+                                    is_schema ? place->schema : place->database, err));
+    if (!is_schema) return warehouse_schemas(c, out, err);
+    catalog *owner = place->in->catalog;
+    TRY(owner->ops->find_schema(owner, place->schema, c->mem, &place->schema, err));
+    VEC_PUSH(c->mem, out, str_copy(c->mem, place->schema));
+    return SILT_OK;
 }
 
 static void answer(const maintenance *m) {
@@ -109,27 +136,28 @@ static void answer(const maintenance *m) {
         report_text(r, line->table->parts[2]);
         report_text(r, str_from(line->action));
         report_text(r, str_from(line->status));
-        report_int(r, line->files);
-        report_int(r, line->bytes);
+        if (line->files > 0) {
+            report_int(r, line->files);
+            report_int(r, line->bytes);
+        } else {
+            report_null(r);
+            report_null(r);
+        }
         report_text(r, line->error);
     }
     m->c->answer = report_sql(r);
 }
 
 static silt_status maintain(maintenance *m, const sql_statement *statement, silt_error *err) {
-    table_refs tables;
-    command lasting = *m->c;
-    lasting.mem = m->mem;
-    str_pairs unlisted = {0};
-    TRY(find_tables(&lasting, statement, &tables, &unlisted, err));
+    schema_name place;
+    str_list schemas = {0};
+    TRY(find_schemas(&m->lasting, statement, &place, &schemas, err));
     borrower_search how = {.in_every_table = statement->target.part_count == 0,
                            .is_dry = m->dry_run};
-    TRY(borrowers_find(&lasting, how, &m->borrowers, err));
-    for (size_t i = 0; i < tables.count; i++) TRY(maintain_table(m, &tables.items[i], err));
-    for (size_t i = 0; i < unlisted.count; i++) {
-        sql_table_ref *schema = NEW(m->mem, sql_table_ref);
-        schema->text = schema->parts[1] = str_copy(m->mem, unlisted.items[i].key);
-        note_failure(m, (step){.table = schema}, unlisted.items[i].value.ptr);
+    TRY(borrowers_find(&m->lasting, how, &m->borrowers, err));
+    for (size_t i = 0; i < schemas.count; i++) {
+        place.schema = schemas.items[i];
+        TRY(maintain_schema(m, &place, err));
     }
     if (m->failures.count > 0 && !m->dry_run) /* so that a scheduler learns of it */
         return error_set(
@@ -144,8 +172,9 @@ static silt_status maintain(maintenance *m, const sql_statement *statement, silt
 
 silt_status command_maintain(command *c, const sql_statement *statement, silt_error *err) {
     TRY(session_check_no_transaction(c->session, "MAINTAIN", err));
-    maintenance m = {.c = c, .mem = arena_new(), .dry_run = statement->dry_run};
+    maintenance m = {.c = c, .lasting = *c, .dry_run = statement->dry_run};
+    m.lasting.mem = arena_new();
     silt_status status = maintain(&m, statement, err); /* after which `statement` is gone */
-    arena_free(m.mem);
+    arena_free(m.lasting.mem);
     return status;
 }

@@ -71,8 +71,8 @@ static silt_status doom_log(const snapshot *kept, const erasure_plan *plan, aren
 silt_status erasure_mark(snapshot *latest, app_txn *out, silt_error *err) {
     const file_list *files;
     TRY(snapshot_files(latest, &files, err));
-    *out =
-        (app_txn){STR(ERASURE_APP), snapshot_version(latest) + 1, .last_updated = clock_now_ms()};
+    *out = (app_txn){STR(ERASURE_APP), snapshot_version(latest) + 1, clock_now_ms(),
+                     .is_commit_version = true};
     for (size_t i = 0; i < files->tombstone_count; i++)
         if (record_time(files->tombstones[i]) > out->last_updated)
             out->last_updated = record_time(files->tombstones[i]);
