@@ -2,7 +2,6 @@
 #include "command/dialect.h"
 
 #include "command/open.h"
-#include "command/table/columns.h"
 #include "engine/write/write.h"
 #include "log/snapshot.h"
 #include "protocol/feature.h"
@@ -52,14 +51,11 @@ static silt_status describe(void *context, str query, spark_table *out, silt_err
 static silt_status describe_delta(command *c, const sql_table_ref *name, spark_table *out,
                                   silt_error *err) {
     session_table table;
-    column_list clustering;
     TRY(command_read_source(c, name, &table, err));
-    TRY(clustering_of(c->mem, table.snapshot, &clustering, err));
     const table_schema *schema = schema_copy(c->mem, snapshot_schema(table.snapshot));
     *out = (spark_table){.is_delta = true,
                          .fields = schema->fields,
                          .partition_columns = schema->partition_columns,
-                         .clustering_columns = column_names(c->mem, &clustering),
                          .may_widen = feature_enabled(snapshot_protocol(table.snapshot),
                                                       snapshot_metadata(table.snapshot),
                                                       FEATURE_TYPE_WIDENING)};

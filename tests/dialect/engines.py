@@ -34,12 +34,13 @@ def compare(db, spark, sql):
     columns, expected = spark.answer(sql)
     cursor = db.execute(sql)
     rows = cursor.fetchall()
-    assert [column[0] for column in cursor.description] == [name for name, _ in columns]
+    names = [column[0] for column in cursor.description]
+    assert names == [name for name, _ in columns], f"silt has {names}, and Spark {columns}"
     for (name, kind), column in zip(columns, cursor.description, strict=True):
         if "<" not in kind and kind != "void":
-            assert column[1] == PLAIN_TYPES.get(kind, kind.upper()), name
+            assert column[1] == PLAIN_TYPES.get(kind, kind.upper()), f"{name}: {column[1]}, {kind}"
     if is_ordered(sql):
-        assert rows == expected
+        assert rows == expected, f"silt has {rows}, and Spark {expected}"
         return
     for row in expected:
         assert row in rows, f"silt lacks {row}: {rows}"

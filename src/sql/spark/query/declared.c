@@ -1,5 +1,4 @@
 /* The session's variables and functions, where an expression uses them. */
-#include "base/bounds.h"
 #include "sql/quote.h"
 #include "sql/spark/query/notes.h"
 
@@ -132,10 +131,6 @@ silt_status function_call(frame *f, const spark_node *call, spark_value *out) {
     if (call->distinct || call->filter || call->window)
         return spark_fail(&f->scope, call->span, SILT_INVALID, NULL, "%.*s is not an aggregate",
                           STR_ARG(call->text));
-    t->bytes_made += definition.len;
-    if (t->depth >= LIMIT_SPARK_QUERY_DEPTH || t->bytes_made > LIMIT_STATEMENT_BYTES / 256)
-        return spark_fail(&f->scope, call->span, SILT_LIMIT, NULL,
-                          "function %.*s calls itself, or too many others", STR_ARG(call->text));
     spark_parser s = parser_of(t, definition);
     sql_function function;
     spark_values arguments = {0};
@@ -143,8 +138,8 @@ silt_status function_call(frame *f, const spark_node *call, spark_value *out) {
     TRY(function_parse(&s, &function));
     TRY(take_arguments(f, call, &function, &arguments, &names));
     str text = t->text;
+    TRY(query_expand(t, call->span, definition));
     t->text = definition;
-    t->depth++;
     silt_status status = function_expand(t, &function, &arguments, out);
     t->depth--;
     t->text = text;

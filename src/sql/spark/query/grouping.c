@@ -1,5 +1,6 @@
 /* GROUP BY. The keys and the aggregates become the columns of a subquery, and all that is made of
  * them is worked out above it. */
+#include "sql/expression_text.h"
 #include "sql/spark/query/state.h"
 
 typedef struct {
@@ -88,15 +89,6 @@ static silt_status translate_key(query_grouping *g, const spark_select *select,
     return SILT_OK;
 }
 
-static bool is_input_column(void *context, const spark_node *node) {
-    const frame *rows = context;
-    const query_column *column;
-    size_t used;
-    return node->kind == SPARK_COLUMN && (columns_find(rows->t, rows->input, node->span,
-                                                       &node->path, &column, &used) != SILT_OK ||
-                                          column);
-}
-
 static bool is_window_call(void *context, const spark_node *node) {
     (void)context;
     return node->window != NULL;
@@ -113,10 +105,8 @@ static silt_status add_all_keys(query_grouping *g, const spark_select *select) {
         if (columns.count || node_has_aggregate(node) ||
             spark_node_find(node, is_window_call, NULL))
             continue;
-        /* An item that is made of the aliases of aggregates is no key. */
-        silt_status status = translate_key(g, select, node, false, &name);
-        if (status == SILT_OK) add_to_list(&g->by, name);
-        else if (spark_node_find(node, is_input_column, &g->rows)) return status;
+        TRY(translate_key(g, select, node, false, &name));
+        add_to_list(&g->by, name);
     }
     return SILT_OK;
 }
@@ -153,10 +143,16 @@ silt_status grouping_add_keys(query_grouping *g, const spark_select *select) {
         if (str_is_nocase(only->span, "ALL") && !frame_plain_column(&g->rows, only))
             return add_all_keys(g, select);
     }
-    str name;
-    for (size_t i = 0; i < select->listed_keys.count; i++)
-        TRY(translate_key(g, select, select->listed_keys.items[i], true, &name));
+    const spark_nodes *listed = &select->listed_keys;
+    str *names = NEW_ARRAY(g->rows.t->mem, str, listed->count);
+    for (size_t i = 0; i < listed->count; i++)
+        TRY(translate_key(g, select, listed->items[i], true, &names[i]));
     for (size_t i = 0; i < select->groups.count; i++) TRY(add_group(g, select, &groups[i]));
+    for (size_t i = 0; i < listed->count; i++)
+        if (!sql_mentions(g->rows.t->mem, strbuf_str(&g->by), names[i]))
+            return spark_fail(&g->rows.scope, listed->items[i]->span, SILT_UNSUPPORTED,
+                              "Select NULL in its place.",
+                              "a key that is in none of the GROUPING SETS is not supported");
     return SILT_OK;
 }
 
@@ -215,11 +211,11 @@ static silt_status translate_grouping(frame *f, const spark_node *call, spark_va
 /* In ORDER BY, an item's alias hides the column of that name. */
 static bool is_renamed_output(void *context, const spark_node *node) {
     const frame *f = context;
-    const query_column *column;
+    const query_column *output, *input = frame_plain_column(f, node);
     size_t used;
     return node->kind == SPARK_COLUMN &&
-           columns_find(f->t, f->outputs, node->span, &node->path, &column, &used) == SILT_OK &&
-           column && !column->qualifier.count && !query_is_name(column->value.sql);
+           columns_find(f->t, f->outputs, node->span, &node->path, &output, &used) == SILT_OK &&
+           output && (!input || !str_eq(input->value.sql, output->value.sql));
 }
 
 static silt_status match_key(frame *f, const spark_node *node, spark_value *out) {

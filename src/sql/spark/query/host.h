@@ -11,7 +11,7 @@ typedef struct {
     field_list fields;  /* a type that Spark lacks is NULL */
     str_list sql_types; /* as DuckDB has them; none for a Delta table */
     /* Of a Delta table. */
-    str_list partition_columns, clustering_columns;
+    str_list partition_columns;
     bool may_widen;
 } spark_table;
 

@@ -1,5 +1,4 @@
 /* What the names in an expression stand for: the hooks of its scope. */
-#include "base/bounds.h"
 #include "sql/quote.h"
 #include "sql/spark/query/notes.h"
 
@@ -57,6 +56,16 @@ const query_column *frame_plain_column(const frame *f, const spark_node *node) {
     return column && used == node->path.count ? column : NULL;
 }
 
+silt_status query_expand(translation *t, str at, str definition) {
+    t->bytes_expanded += definition.len;
+    if (++t->depth <= LIMIT_SPARK_QUERY_DEPTH &&
+        t->bytes_expanded <= LIMIT_SPARK_EXPANSION + (64 * t->length))
+        return SILT_OK;
+    return query_fail(t, at, SILT_LIMIT, NULL,
+                      "%.*s stands for itself, or for more than the limit allows",
+                      STR_ARG(str_clip(at, 40)));
+}
+
 /* --- Columns. Each of these leaves `out->sql` absent if it finds none. --- */
 
 static silt_status find_output(frame *f, const spark_node *node, spark_value *out, size_t *used) {
@@ -77,10 +86,7 @@ static silt_status find_item(frame *f, const spark_node *node, spark_value *out,
         frame at_item = *f;
         at_item.items = &earlier;
         at_item.scope.variables = NULL;
-        if (++f->t->depth > LIMIT_SPARK_QUERY_DEPTH)
-            return spark_fail(&f->scope, node->span, SILT_LIMIT, NULL,
-                              "aliases stand for each other past the limit of %d",
-                              LIMIT_SPARK_QUERY_DEPTH);
+        TRY(query_expand(f->t, node->span, item->value->span));
         TRY(spark_translate(&at_item.scope, item->value, out));
         f->t->depth--;
         f->scope.written = at_item.scope.written;

@@ -54,13 +54,15 @@ static silt_status parse_values(spark_parser *s, spark_source *source) {
 
 /* In ((SELECT 1) a JOIN b), only the inner bracket holds a query. */
 static bool at_bracketed_query(parser p) {
-    while (parser_accept(&p, "(") && sql_token_is(p.token, "(")) {
-        parser after = p;
-        parser_skip(&after);
-        if (!sql_token_in(after.token, ") UNION EXCEPT MINUS INTERSECT ORDER SORT LIMIT OFFSET"))
+    size_t depth = 0;
+    while (parser_accept(&p, "(")) depth++;
+    if (!spark_at_query(&p)) return false;
+    for (; depth > 1; depth--) {
+        while (p.token.kind != TOKEN_END && !parser_accept(&p, ")")) parser_skip(&p);
+        if (!sql_token_in(p.token, ") UNION EXCEPT MINUS INTERSECT ORDER SORT LIMIT OFFSET"))
             return false;
     }
-    return spark_at_query(&p);
+    return true;
 }
 
 static silt_status parse_bracketed(spark_parser *s, spark_source *source) {

@@ -163,8 +163,7 @@ static silt_status translate_unpivot_case(frame *f, const spark_step *step, size
     for (size_t i = 0; i < members.count; i++) {
         spark_value *cell = &cells[((i + 1) * step->cases.count) + index];
         TRY(frame_value(f, members.items[i], "UNPIVOT", cell));
-        const query_column *column = frame_plain_column(f, members.items[i]);
-        VEC_PUSH(mem, &names, column ? column->value.name : cell->name);
+        VEC_PUSH(mem, &names, cell->name);
     }
     str name =
         item->names.count ? item->names.items[0] : str_join(mem, names.items, names.count, "_");

@@ -123,12 +123,12 @@ static silt_status define_recursion(translation *t, const spark_cte *cte, frame 
     str message =
         str_format(t->mem, "the recursion of %.*s is past its limit of %" PRId64 " levels",
                    STR_ARG(cte->name.name), cte->most_levels);
-    *sql =
-        str_format(t->mem,
-                   "SELECT *, 1 AS %s FROM (%s) UNION ALL SELECT *, (SELECT CASE WHEN max(%s) >= "
-                   "%" PRId64 " THEN error(%s) ELSE max(%s) + 1 END FROM %s) FROM (%s)",
-                   level.ptr, anchor.ptr, level.ptr, cte->most_levels, sql_text(t->mem, message),
-                   level.ptr, defined->sql_name, step.ptr);
+    str last = str_format(t->mem, "(SELECT max(%s) FROM %s)", level.ptr, defined->sql_name);
+    *sql = str_format(t->mem,
+                      "SELECT *, 1 AS %s FROM (%s) UNION ALL SELECT *, CASE WHEN %s >= %" PRId64
+                      " THEN error(%s) ELSE %s + 1 END FROM (%s)",
+                      level.ptr, anchor.ptr, last.ptr, cte->most_levels, sql_text(t->mem, message),
+                      last.ptr, step.ptr);
     return SILT_OK;
 }
 

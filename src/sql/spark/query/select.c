@@ -135,30 +135,12 @@ static silt_status translate_sort_key(frame *f, const spark_node *node, spark_va
     return SILT_OK;
 }
 
-/* After DISTINCT there is nothing but the items. */
-static silt_status distinct_sort_key(frame *f, const spark_value *items, const spark_node *node,
-                                     spark_value *out) {
-    frame outputs_only = *f;
-    outputs_only.input = NULL;
-    outputs_only.grouping = NULL;
-    if (translate_sort_key(&outputs_only, node, out) == SILT_OK) return SILT_OK;
-    frame inputs_only = *f;
-    inputs_only.outputs = NULL;
-    TRY(spark_translate(&inputs_only.scope, node, out));
-    for (size_t i = 0; i < f->outputs->count; i++) {
-        if (!str_eq(items[i].sql, out->sql)) continue;
-        *out = layers_output(f, i);
-        return SILT_OK;
-    }
-    return spark_fail(&f->scope, node->span, SILT_INVALID, "Add it to the select list.",
-                      "SELECT DISTINCT can be sorted only by its items");
-}
-
 static silt_status add_order(frame *f, const spark_query *query, bool distinct, strbuf *order) {
     f->outputs_first = true;
     size_t count = f->outputs->count;
-    spark_value value, *items = NEW_ARRAY(f->t->mem, spark_value, distinct ? count : 0);
-    for (size_t i = 0; distinct && i < count; i++) items[i] = f->outputs->items[i].value;
+    spark_value value;
+    /* After DISTINCT there is nothing but the items. */
+    if (distinct) f->input = NULL;
     for (size_t i = 0; i < query->distribute.count; i++)
         TRY(spark_translate(&f->scope, query->distribute.items[i], &value));
     for (size_t i = 0; i < query->order.count; i++) {
@@ -171,8 +153,7 @@ static silt_status add_order(frame *f, const spark_query *query, bool distinct, 
             }
             break;
         }
-        TRY(distinct ? distinct_sort_key(f, items, key.value, &value)
-                     : translate_sort_key(f, key.value, &value));
+        TRY(translate_sort_key(f, key.value, &value));
         TRY(add_sort_key(f, order, value, key));
     }
     return SILT_OK;

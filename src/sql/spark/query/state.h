@@ -11,6 +11,7 @@
 
 /* docs/limits.md states these. */
 #define LIMIT_SPARK_QUERY_DEPTH 100 /* queries in one another, and the steps of one FROM */
+#define LIMIT_SPARK_EXPANSION 65536 /* bytes of definitions, beyond 64 times the statement */
 #define LIMIT_SPARK_NAMES 2000000   /* the columns of all of a statement's parts */
 
 typedef struct {
@@ -47,10 +48,11 @@ typedef struct query_cte {
 typedef struct {
     arena *mem;
     silt_error *err;
-    str text;
+    str text;      /* that errors point into */
+    size_t length; /* of the statement */
     const spark_host *host;
     query_cte *ctes; /* those in sight */
-    size_t names_made, bytes_made;
+    size_t names_made, bytes_expanded;
     int depth;
     str_pairs notes; /* see notes.h */
     bool has_notes;
@@ -118,6 +120,9 @@ MUST_CHECK silt_status selection_check_names(translation *t, str at, const selec
 
 /* names.c */
 
+/* Counts a definition that is about to take a name's place. The caller takes 1 off `depth` again.
+ */
+MUST_CHECK silt_status query_expand(translation *t, str at, str definition);
 void frame_start(frame *f, translation *t, const query_columns *input, frame *outer);
 /* A value of one row, in `clause`: it has no aggregate and no window. */
 MUST_CHECK silt_status frame_value(frame *f, const spark_node *node, const char *clause,

@@ -116,12 +116,31 @@ static silt_status match_columns(insertion *n, const str_list *given) {
     return SILT_OK;
 }
 
+/* Spark matches such fields by name or by position, as the other columns' types happen to be. */
+static bool moves_fields(const data_type *from, const data_type *to) {
+    for (size_t i = 0; from->kind == to->kind && i < from->fields.count; i++) {
+        const schema_field *given = &from->fields.items[i],
+                           *named = fields_find(&to->fields, given->name);
+        if (named
+                ? (size_t)(named - to->fields.items) != i || moves_fields(given->type, named->type)
+                : i < to->fields.count)
+            return true;
+    }
+    return from->kind == to->kind && from->element &&
+           (moves_fields(from->element, to->element) ||
+            (from->key && moves_fields(from->key, to->key)));
+}
+
 /* A column that the table lacks is for the statement itself to add, or to refuse. */
 static silt_status store(insertion *n, size_t column, spark_value *value) {
     const schema_field *field = fields_find(&n->target.table.fields, n->names.items[column]);
+    if (field && n->by_name && moves_fields(value->type, field->type))
+        return query_fail(
+            &n->r->t, n->query->span, SILT_UNSUPPORTED, "Give them in the table's order.",
+            "BY NAME is not supported for `%.*s`, whose fields differ from the table's",
+            STR_ARG(field->name));
     if (field)
-        return target_store(&n->nothing, &n->target, n->query->span, field->type, n->by_name,
-                            value);
+        return target_store(&n->nothing, &n->target, n->query->span, field->type, false, value);
     if (!type_contains(value->type, TYPE_VOID) || !n->target.evolves) return SILT_OK;
     return query_fail(&n->r->t, n->query->span, SILT_UNSUPPORTED, "Cast it.",
                       "the new column `%.*s` has no type", STR_ARG(n->names.items[column]));

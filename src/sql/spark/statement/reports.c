@@ -18,24 +18,18 @@ static void add_field(arena *mem, str_list *cells, const schema_field *field) {
     add_row(mem, cells, field->name, type, field_get_text(mem, field, FIELD_COMMENT));
 }
 
-static void add_section(arena *mem, str_list *cells, str title, const spark_table *table,
-                        const str_list *names) {
-    if (!names->count) return;
-    add_row(mem, cells, title, STR(""), STR(""));
-    add_row(mem, cells, STR("# col_name"), STR("data_type"), STR("comment"));
-    for (size_t i = 0; i < names->count; i++) {
-        const schema_field *field = fields_find(&table->fields, names->items[i]);
-        if (field) add_field(mem, cells, field);
-    }
-}
-
 static silt_status answer_columns(spark_run *r, const spark_table *table) {
     arena *mem = r->t.mem;
     str_list cells = {0};
     for (size_t i = 0; i < table->fields.count; i++)
         add_field(mem, &cells, &table->fields.items[i]);
-    add_section(mem, &cells, STR("# Partition Information"), table, &table->partition_columns);
-    add_section(mem, &cells, STR("# Clustering Information"), table, &table->clustering_columns);
+    for (size_t i = 0; i < table->partition_columns.count; i++) {
+        if (i == 0) {
+            add_row(mem, &cells, STR("# Partition Information"), STR(""), STR(""));
+            add_row(mem, &cells, STR("# col_name"), STR("data_type"), STR("comment"));
+        }
+        add_field(mem, &cells, fields_find(&table->fields, table->partition_columns.items[i]));
+    }
     run_answer(r, "col_name, data_type, \"comment\"", 3, cells.items, cells.count);
     return run_expect_end(r);
 }

@@ -219,12 +219,24 @@ static silt_status translate_create(const requoted *q, sql_create_table *create)
     return create->columns.count ? add_default_properties(&q->r->t, &create->properties) : SILT_OK;
 }
 
+/* Delta stores a constraint with a space between its tokens. */
+static str spaced(arena *mem, str text) {
+    strbuf out = {.mem = mem};
+    for (parser p = parser_start_spark(mem, text, NULL); p.token.kind != TOKEN_END;
+         parser_advance(&p)) {
+        bool is_shift = sql_token_in(p.token, "< >") && str_eq(p.token.text, p.previous.text);
+        if (out.len && !is_shift) strbuf_char(&out, ' ');
+        strbuf_add(&out, p.token.text);
+    }
+    return text.ptr ? strbuf_str(&out) : text;
+}
+
 static silt_status translate_alter(const requoted *q, sql_alter_table *alter) {
     TRY(translate_name(q, &alter->new_table, false));
     TRY(translate_columns(q, &alter->columns));
     for (size_t i = 0; i < alter->changes.count; i++)
         TRY(translate_column(q, &alter->changes.items[i].column));
-    alter->check.expression = original(q, alter->check.expression);
+    alter->check.expression = spaced(q->r->t.mem, original(q, alter->check.expression));
     return SILT_OK;
 }
 
@@ -250,6 +262,26 @@ static silt_status refuse(spark_run *r) {
                         "For DuckDB's statements, SET dialect = 'duckdb'.");
 }
 
+/* A clause of Spark's that silt lacks is no mistake of syntax. */
+static silt_status name_lacking_clause(parser p, silt_status failure) {
+    static const char *const clauses[] = {
+        "USING INVENTORY", "WITH DBPROPERTIES",  "WITH PROPERTIES",   "SET LOCATION",
+        "STORED AS",       "ROW FORMAT",         "SET SERDE",         "SET SERDEPROPERTIES",
+        "SKEWED BY",       "RECOVER PARTITIONS", "DEFAULT COLLATION", "UPGRADE UNIFORM"};
+    for (; failure == SILT_INVALID && p.token.kind != TOKEN_END; parser_advance(&p))
+        for (size_t i = 0; i < COUNT_OF(clauses); i++)
+            if (parser_at(&p, clauses[i])) return spark_refuse(&p, clauses[i], NULL);
+    return failure;
+}
+
+/* Spark's DROP TABLE also drops a temporary view. */
+static silt_status translate_drop(spark_run *r, const sql_table_ref *name) {
+    str key = STR_NULL;
+    if (name->part_count == 1) TRY(view_key(r, name->parts[0], &key));
+    if (key.len) r->sql = str_format(r->t.mem, "DROP VIEW %s", table_sql(&r->t, name));
+    return SILT_OK;
+}
+
 static silt_status translate_parts(const requoted *q, sql_statement *s) {
     switch (s->kind) {
     case SQL_BEGIN:
@@ -262,7 +294,6 @@ static silt_status translate_parts(const requoted *q, sql_statement *s) {
     case SQL_DROP_SCHEMA:
     case SQL_CREATE_CATALOG:
     case SQL_DROP_CATALOG:
-    case SQL_DROP_TABLE:
     case SQL_TRUNCATE:
     case SQL_SHOW_PROPERTIES:
     case SQL_SHOW_CREATE_TABLE:
@@ -275,6 +306,7 @@ static silt_status translate_parts(const requoted *q, sql_statement *s) {
     case SQL_MAINTAIN:
     case SQL_SHOW_CREATE_DEFINITION:
     case SQL_GENERATE: return SILT_OK;
+    case SQL_DROP_TABLE: return translate_drop(q->r, &s->target);
     case SQL_ATTACH: return check_constants(q, &s->attach.options);
     case SQL_CREATE_SECRET: return check_constants(q, &s->secret.options);
     case SQL_SHOW_PARTITIONS: return check_constants(q, &s->arguments);
@@ -296,8 +328,9 @@ silt_status run_shared(spark_run *r) {
     requoted q;
     sql_statement *s;
     TRY(requote(r, &q));
-    TRY(sql_parse(r->t.mem, q.text, &s, r->t.err));
-    TRY(sql_deferred_error(s, r->t.err));
+    silt_status status = sql_parse(r->t.mem, q.text, &s, r->t.err);
+    if (status == SILT_OK) status = sql_deferred_error(s, r->t.err);
+    if (status != SILT_OK) return name_lacking_clause(r->start, status);
     if (s->kind == SQL_OTHER) return refuse(r);
     if (s->kind != SQL_DETACH && s->kind != SQL_CREATE_CATALOG && s->kind != SQL_DROP_CATALOG)
         TRY(translate_name(&q, &s->target,

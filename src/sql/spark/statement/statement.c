@@ -184,6 +184,7 @@ static bool mentions_metadata(parser p) {
 static silt_status begin(spark_run *r, str text) {
     TRY(spark_substitute(r, &text));
     r->t.text = text;
+    r->t.length = text.len;
     r->s.p = parser_start_spark(r->t.mem, text, r->t.err);
     r->t.wants_metadata = mentions_metadata(r->s.p);
     /* What SET is given is any text. */
@@ -232,6 +233,7 @@ silt_status spark_view_query(arena *mem, const spark_host *host, str text, str *
     spark_run r = run_new(mem, host, err);
     spark_query *query;
     r.t.text = text;
+    r.t.length = text.len;
     r.t.has_notes = true; /* it sees none of the session's */
     r.s.p = parser_start_spark(mem, text, err);
     TRY(parser_check_shape(r.s.p));

@@ -30,8 +30,7 @@ silt_status view_query_sql(translation *t, const spark_query *query, const str_l
 
 /* --- Temporary views of a whole table, through which it can be changed --- */
 
-/* A note under this key holds for just as long as the view is not replaced. */
-static silt_status view_key(spark_run *r, str name, str *out) {
+silt_status view_key(spark_run *r, str name, str *out) {
     str_list cells = {0};
     TRY(run_now(r,
                 str_format(r->t.mem,
