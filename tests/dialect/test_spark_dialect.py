@@ -239,7 +239,8 @@ def test_silt_s_own_statements(db, tmp_path):
     db.run("BEGIN; DELETE FROM t; ROLLBACK; BEGIN")
     db.fails("INSERT INTO t SELECT id / 0, '' FROM t")
     db.fails("SELECT * FROM t", "aborted")
-    db.run('ROLLBACK; ERASE FROM t WHERE team = "team"; MAINTAIN SCHEMA default')
+    db.run("ROLLBACK; SET spark.databricks.delta.retentionDurationCheck.enabled = false")
+    db.run('ERASE FROM t WHERE team = "team"; MAINTAIN SCHEMA default')
     db.run('ATTACH "warehouse/main/t" AS again (TYPE delta)')
     assert db.rows("SELECT * FROM again") == [(2, "ops")]
     db.run("SET threads = 1; SET memory_limit = 1GB; SET delta_user_metadata = 'it\\'s'")

@@ -115,7 +115,7 @@ static silt_status take_arguments(frame *f, const spark_node *call, const sql_fu
             return spark_fail(&f->scope, call->span, SILT_UNSUPPORTED,
                               "Work it out in a subquery first.",
                               "function %.*s cannot take a random value", STR_ARG(call->text));
-        VEC_PUSH(f->t->mem, names, value.name);
+        if (i < call->args.count) VEC_PUSH(f->t->mem, names, value.name);
         TRY(spark_cast(&f->scope, call->span, parameter->type, SPARK_CAST_STORE, &value));
         value.literal = STR_NULL;
         VEC_PUSH(f->t->mem, out, value);

@@ -71,7 +71,9 @@ silt_status query_expand(translation *t, str at, str definition) {
 static silt_status find_output(frame *f, const spark_node *node, spark_value *out, size_t *used) {
     const query_column *column;
     TRY(columns_find(f->t, f->outputs, node->span, &node->path, &column, used));
-    if (column) *out = layers_output(f, (size_t)(column - f->outputs->items));
+    if (!column) return SILT_OK;
+    *out = layers_output(f, (size_t)(column - f->outputs->items));
+    out->name = str_format(f->t->mem, "lateralAliasReference(%.*s)", STR_ARG(node->path.items[0]));
     return SILT_OK;
 }
 
@@ -214,6 +216,16 @@ static silt_status input_file_name(frame *f, const spark_node *call, spark_value
     return SILT_OK;
 }
 
+static void current_place(frame *f, const spark_node *call, spark_value *out) {
+    bool is_catalog = str_is(call->text, "current_catalog");
+    *out = (spark_value){
+        .sql = is_catalog ? STR("(" SPARK_CATALOG("current_database()") ")")
+                          : STR("(" SPARK_SCHEMA("current_database()", "current_schema()") ")"),
+        .type = type_new(f->t->mem, TYPE_STRING),
+        .name = is_catalog ? STR("current_catalog()") : STR("current_schema()"),
+        .reads_session = true};
+}
+
 static silt_status replace(spark_scope *scope, const spark_node *node, spark_value *out) {
     frame *f = (frame *)scope;
     if (node == f->passing) return SILT_OK;
@@ -226,7 +238,11 @@ static silt_status replace(spark_scope *scope, const spark_node *node, spark_val
                           STR_ARG(node->text));
     if (str_is(node->text, "input_file_name") && !node->args.count)
         return input_file_name(f, node, out);
-    return function_call(f, node, out);
+    if (node->args.count ||
+        !sql_word_in(node->text, "CURRENT_SCHEMA CURRENT_DATABASE CURRENT_CATALOG"))
+        return function_call(f, node, out);
+    current_place(f, node, out);
+    return SILT_OK;
 }
 
 void frame_start(frame *f, translation *t, const query_columns *input, frame *outer) {

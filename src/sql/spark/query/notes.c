@@ -5,7 +5,8 @@
 static const char *const prefixes[] = {[NOTE_SETTING] = "spark setting ",
                                        [NOTE_VARIABLE] = "spark variable ",
                                        [NOTE_FUNCTION] = "spark function ",
-                                       [NOTE_VIEW] = "spark view "};
+                                       [NOTE_VIEW_TABLE] = "spark table ",
+                                       [NOTE_VIEW_TYPES] = "spark types "};
 
 static silt_status load(translation *t) {
     if (t->has_notes) return SILT_OK;
@@ -52,4 +53,17 @@ silt_status notes_set(translation *t, note_kind kind, str name, str text) {
         text.ptr ? str_format(t->mem, "SET VARIABLE %s = %s", key, sql_text(t->mem, text))
                  : str_format(t->mem, "RESET VARIABLE %s", key),
         NULL, t->err);
+}
+
+silt_status notes_view_key(translation *t, str view, str *out) {
+    str_list cells = {0};
+    TRY(t->host->run(
+        t->host->context,
+        str_format(t->mem,
+                   "SELECT md5(sql) FROM system.main.duckdb_views() WHERE database_name = 'temp' "
+                   "AND lower(view_name) = lower(%s)",
+                   sql_text(t->mem, view)),
+        &cells, t->err));
+    *out = cells.count ? cells.items[0] : STR("");
+    return SILT_OK;
 }

@@ -1,15 +1,25 @@
 /* notes.h: what a session remembers for the Spark dialect: settings, and the definitions of
- * variables and functions. They are kept among DuckDB's variables, under names with a space. */
+ * variables and functions, and what DuckDB does not know of temporary views. They are kept among
+ * DuckDB's variables, under names with a space. */
 #pragma once
 
 #include "sql/spark/query/state.h"
 
-typedef enum { NOTE_SETTING, NOTE_VARIABLE, NOTE_FUNCTION, NOTE_VIEW } note_kind;
+typedef enum {
+    NOTE_SETTING,
+    NOTE_VARIABLE,
+    NOTE_FUNCTION,
+    NOTE_VIEW_TABLE,
+    NOTE_VIEW_TYPES
+} note_kind;
 
 /* Names match in any case. Absent text is no note. */
 MUST_CHECK silt_status notes_get(translation *t, note_kind kind, str name, str *text);
 MUST_CHECK silt_status notes_set(translation *t, note_kind kind, str name, str text);
 MUST_CHECK silt_status notes_list(translation *t, note_kind kind, str_pairs *out);
+
+/* The name for notes on a temporary view, until it is replaced; empty if there is no such view. */
+MUST_CHECK silt_status notes_view_key(translation *t, str view, str *out);
 
 /* declared.c */
 

@@ -64,6 +64,8 @@ static silt_status translate_item(frame *f, const spark_item *item, query_column
     if (plain) column.origin = plain->origin;
     if (item->names.count) column.value.name = item->names.items[0];
     else if (plain) column.qualifier = plain->qualifier;
+    else if (node->kind == SPARK_COLUMN && node->path.count == 1 && query_is_name(column.value.sql))
+        column.value.name = node->path.items[0];
     VEC_PUSH(f->t->mem, out, column);
     return SILT_OK;
 }

@@ -84,6 +84,13 @@ typedef struct frame {
     size_t level;              /* the highest layer that what was translated reads */
 } frame;
 
+/* SQL for Spark's names of a catalog and a schema, from SQL for silt's. */
+#define SPARK_CATALOG(catalog)                                                                     \
+    "CASE WHEN " catalog " = 'warehouse' THEN 'spark_catalog' ELSE " catalog " END"
+#define SPARK_SCHEMA(catalog, schema)                                                              \
+    "CASE WHEN " catalog " = 'warehouse' AND " schema " = 'main' THEN 'default' ELSE " schema " E" \
+    "ND"
+
 #define query_fail(t, at, status, ...)                                                             \
     spark_fail(&((spark_scope){.mem = (t)->mem, .err = (t)->err, .text = (t)->text}), (at),        \
                (status), __VA_ARGS__)

@@ -1,6 +1,6 @@
 /* What FROM names: tables, views, WITH queries and table functions. */
 #include "sql/quote.h"
-#include "sql/spark/query/state.h"
+#include "sql/spark/query/notes.h"
 
 #define FILE_FORMATS "PARQUET CSV JSON ORC AVRO TEXT BINARYFILE XML"
 
@@ -23,6 +23,24 @@ silt_status table_name(translation *t, str at, const str_list *path, sql_table_r
     return t->host->rename(t->host->context, out, false, t->err);
 }
 
+/* A temporary view's columns may have types that DuckDB does not tell from others. */
+static silt_status restore_types(translation *t, spark_table *view) {
+    str_pairs all = {0};
+    str key, text = STR_NULL;
+    data_type *row;
+    TRY(notes_list(t, NOTE_VIEW_TYPES, &all));
+    if (all.count) TRY(notes_view_key(t, view->name.parts[view->name.part_count - 1], &key));
+    if (all.count) text = str_pairs_get(&all, key);
+    if (!text.ptr) return SILT_OK;
+    parser p = parser_start_spark(t->mem, text, t->err);
+    TRY(spark_parse_type(&p, &row));
+    for (size_t i = 0; i < row->fields.count && i < view->fields.count; i++) {
+        view->fields.items[i].type = row->fields.items[i].type;
+        view->sql_types.items[i] = str_from(sql_type(t->mem, row->fields.items[i].type));
+    }
+    return SILT_OK;
+}
+
 silt_status table_find(translation *t, const sql_table_ref *name, spark_table *out) {
     silt_status status = t->host->table(t->host->context, name, out, t->err);
     if (status != SILT_OK) {
@@ -32,7 +50,7 @@ silt_status table_find(translation *t, const sql_table_ref *name, spark_table *o
     }
     if (out->is_temporary) t->temporary = name->text;
     t->may_collate |= out->is_view;
-    return SILT_OK;
+    return out->is_view && out->is_temporary ? restore_types(t, out) : SILT_OK;
 }
 
 const char *table_sql(translation *t, const sql_table_ref *name) {
@@ -98,6 +116,7 @@ silt_status table_read(translation *t, str at, const spark_table *table, const c
     arena *mem = t->mem;
     strbuf items = {.mem = mem}, names = {.mem = mem};
     bool has_metadata = t->wants_metadata && table->is_delta && table->name.part_count &&
+                        table->name.as_of.kind == SQL_AS_OF_NONE &&
                         !fields_find(&table->fields, STR("_metadata"));
     bool is_plain = table->is_delta && !t->is_for_view && !has_metadata;
     *out = (relation){0};

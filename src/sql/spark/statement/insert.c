@@ -103,7 +103,7 @@ static silt_status parse_insertion(insertion *n) {
 /* Fills `names`. `given` are the query's own names. */
 static silt_status match_columns(insertion *n, const str_list *given) {
     size_t wanted = n->names.count ? n->names.count : n->open.count;
-    bool may_differ = n->by_name || (!n->names.count && n->target.evolves);
+    bool may_differ = n->by_name || (!n->names.count && n->target.evolves && given->count > wanted);
     if (given->count != wanted && !may_differ)
         return query_fail(
             &n->r->t, n->query->span, SILT_INVALID,

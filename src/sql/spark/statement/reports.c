@@ -2,8 +2,6 @@
 #include "sql/quote.h"
 #include "sql/spark/statement/rules.h"
 
-#define SCHEMA_AS_SPARKS "CASE WHEN %s = 'warehouse' AND %s = 'main' THEN 'default' ELSE %s END"
-
 /* --- DESCRIBE --- */
 
 static void add_row(arena *mem, str_list *cells, str name, str type, str comment) {
@@ -152,12 +150,13 @@ static silt_status show_names(spark_run *r, const char *what, const char *column
             clause = str_format(r->t.mem, " IN %s.%s", sql_name(r->t.mem, current.items[0]),
                                 sql_name(r->t.mem, current.items[1]));
     }
-    str query =
-        str_format(r->t.mem,
-                   "SELECT " SCHEMA_AS_SPARKS " AS namespace, name AS %s, false AS isTemporary "
-                   "FROM (SHOW %s%s) UNION ALL SELECT '', lower(view_name), true "
-                   "FROM system.main.duckdb_views() WHERE temporary AND NOT internal",
-                   catalog, schema, schema, column, what, clause.ptr);
+    str query = str_format(
+        r->t.mem,
+        "SELECT " SPARK_SCHEMA(
+            "%s", "%s") " AS namespace, name AS %s, false AS isTemporary "
+                        "FROM (SHOW %s%s) UNION ALL SELECT '', lower(view_name), true "
+                        "FROM system.main.duckdb_views() WHERE temporary AND NOT internal",
+        catalog, schema, schema, column, what, clause.ptr);
     return answer_matching(r, query, column, "3 ASC, 2 ASC");
 }
 
@@ -176,30 +175,28 @@ silt_status run_show_schemas(spark_run *r) {
         TRY(run_schema_name(r, &name));
         catalog = sql_text(r->t.mem, name.parts[0]);
     }
-    str query = str_format(r->t.mem,
-                           "SELECT DISTINCT " SCHEMA_AS_SPARKS " AS namespace FROM (SHOW SCHEMAS) "
-                           "WHERE lower(database_name) = lower(%s)",
-                           "database_name", "schema_name", "schema_name", catalog);
+    str query =
+        str_format(r->t.mem,
+                   "SELECT DISTINCT " SPARK_SCHEMA(
+                       "database_name",
+                       "schema_name") " AS namespace "
+                                      "FROM (SHOW SCHEMAS) WHERE lower(database_name) = lower(%s)",
+                   catalog);
     return answer_matching(r, query, "namespace", "1 ASC");
 }
-
-#define CATALOG_AS_SPARKS(name)                                                                    \
-    "CASE WHEN " name " = 'warehouse' THEN 'spark_catalog' ELSE " name " END"
 
 silt_status run_show_catalogs(spark_run *r) {
     return answer_matching(
         r,
-        STR("SELECT " CATALOG_AS_SPARKS("database_name") " AS catalog FROM (SHOW CATALOGS) "
-                                                         "WHERE database_name <> 'memory'"),
+        STR("SELECT " SPARK_CATALOG("database_name") " AS catalog FROM (SHOW CATALOGS) "
+                                                     "WHERE database_name <> 'memory'"),
         "catalog", "1 ASC");
 }
 
 silt_status run_show_current(spark_run *r) {
     if (!parser_accept_any(&r->s.p, "NAMESPACE SCHEMA DATABASE"))
         return parser_fail(&r->s.p, "SCHEMA");
-    r->sql = str_format(r->t.mem,
-                        "SELECT " CATALOG_AS_SPARKS(
-                            "current_database()") " AS catalog, " SCHEMA_AS_SPARKS " AS namespace",
-                        "current_database()", "current_schema()", "current_schema()");
+    r->sql = STR("SELECT " SPARK_CATALOG("current_database()") " AS catalog, " SPARK_SCHEMA(
+        "current_database()", "current_schema()") " AS namespace");
     return run_expect_end(r);
 }

@@ -54,8 +54,7 @@ spark_rule run_alter_view, run_drop_view, run_cache, run_on_table;
 MUST_CHECK silt_status run_create_view(spark_run *r, bool replaces, bool is_temporary);
 MUST_CHECK silt_status view_query_sql(translation *t, const spark_query *query,
                                       const str_list *names, str *sql);
-/* Text that is this temporary view's until it is replaced; empty if there is no such view. */
-MUST_CHECK silt_status view_key(spark_run *r, str name, str *out);
+
 /* If the temporary view is all of one table and no more, `*name` becomes that table's. */
 MUST_CHECK silt_status view_find_table(spark_run *r, sql_table_ref *name);
 

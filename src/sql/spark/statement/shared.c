@@ -277,7 +277,7 @@ static silt_status name_lacking_clause(parser p, silt_status failure) {
 /* Spark's DROP TABLE also drops a temporary view. */
 static silt_status translate_drop(spark_run *r, const sql_table_ref *name) {
     str key = STR_NULL;
-    if (name->part_count == 1) TRY(view_key(r, name->parts[0], &key));
+    if (name->part_count == 1) TRY(notes_view_key(&r->t, name->parts[0], &key));
     if (key.len) r->sql = str_format(r->t.mem, "DROP VIEW %s", table_sql(&r->t, name));
     return SILT_OK;
 }

@@ -1,46 +1,60 @@
 /* Views, and the statements about caches, which have nothing to do here. */
 #include "sql/quote.h"
+#include "sql/spark/expression/coerce.h"
 #include "sql/spark/statement/rules.h"
 
 static silt_status translate_view(translation *t, const spark_query *query, const str_list *names,
-                                  str *sql) {
-    selection rows;
+                                  selection *rows) {
     t->names_made = 0;
-    TRY(query_translate(t, query, NULL, &rows));
+    TRY(query_translate(t, query, NULL, rows));
     TRY(relation_rename(t, query->span, &(spark_alias){.columns = *names},
-                        &(relation){.columns = rows.items}));
-    TRY(selection_check_names(t, query->span, &rows));
-    for (size_t i = 0; i < rows.items.count; i++)
-        if (rows.items.items[i].value.type->interval.first)
-            return query_fail(t, query->span, SILT_UNSUPPORTED, "Cast it to a number.",
-                              "a view's column `%.*s` cannot be an interval",
-                              STR_ARG(rows.items.items[i].value.name));
-    *sql = selection_sql(t, &rows);
-    return SILT_OK;
+                        &(relation){.columns = rows->items}));
+    return selection_check_names(t, query->span, rows);
 }
 
 /* The first pass finds the tables' columns that are read. A table may then lose any other. */
+static silt_status view_rows(translation *t, const spark_query *query, const str_list *names,
+                             selection *rows) {
+    t->is_for_view = true;
+    TRY(translate_view(t, query, names, rows));
+    query_count_names(t, selection_sql(t, rows));
+    return translate_view(t, query, names, rows);
+}
+
+/* Whether it would come back from one of DuckDB's views as another. */
+static bool is_lost(const data_type *type) {
+    if (!type) return false;
+    for (size_t i = 0; i < type->fields.count; i++)
+        if (is_lost(type->fields.items[i].type)) return true;
+    return type->kind == TYPE_VOID || type->is_char || type->interval.first ||
+           type->collation.ptr || is_lost(type->key) || is_lost(type->element);
+}
+
+/* `*types` gets the columns as a struct, if any is lost. Without it, such a column is refused. */
+static silt_status keep_types(translation *t, str at, const selection *rows, strbuf *types) {
+    data_type row = {.kind = TYPE_STRUCT};
+    for (size_t i = 0; i < rows->items.count; i++) {
+        const spark_value *column = &rows->items.items[i].value;
+        if (is_lost(column->type) && (!types || type_is_foreign(column->type)))
+            return query_fail(t, at, SILT_UNSUPPORTED, "Cast it.",
+                              "this view's column `%.*s` is not supported: it is a %s%s",
+                              STR_ARG(column->name), type_name(t->mem, column->type).ptr,
+                              type_is_foreign(column->type) ? " with a collation" : "");
+        spark_add_field(t->mem, &row, column->name, column->type);
+    }
+    if (is_lost(&row)) sql_declare_type(types, &row, SQL_SPARK);
+    return SILT_OK;
+}
+
 silt_status view_query_sql(translation *t, const spark_query *query, const str_list *names,
                            str *sql) {
-    t->is_for_view = true;
-    TRY(translate_view(t, query, names, sql));
-    query_count_names(t, *sql);
-    return translate_view(t, query, names, sql);
+    selection rows;
+    TRY(view_rows(t, query, names, &rows));
+    *sql = selection_sql(t, &rows);
+    return keep_types(t, query->span, &rows, NULL);
 }
 
 /* --- Temporary views of a whole table, through which it can be changed --- */
-
-silt_status view_key(spark_run *r, str name, str *out) {
-    str_list cells = {0};
-    TRY(run_now(r,
-                str_format(r->t.mem,
-                           "SELECT md5(sql) FROM system.main.duckdb_views() WHERE temporary AND "
-                           "lower(view_name) = lower(%s)",
-                           sql_text(r->t.mem, name)),
-                &cells));
-    *out = cells.count ? cells.items[0] : STR("");
-    return SILT_OK;
-}
 
 static const spark_source *whole_table(const spark_query *query) {
     const spark_select *select = query->select;
@@ -62,14 +76,14 @@ static silt_status note_whole_table(spark_run *r, str view, const spark_query *q
     if (!from || table_name(&r->t, from->span, &from->path, &name) != SILT_OK ||
         table_find(&r->t, &name, &table) != SILT_OK || !table.is_delta)
         return SILT_OK;
-    TRY(view_key(r, view, &key));
-    return notes_set(&r->t, NOTE_VIEW, key, str_from(table_sql(&r->t, &table.name)));
+    TRY(notes_view_key(&r->t, view, &key));
+    return notes_set(&r->t, NOTE_VIEW_TABLE, key, str_from(table_sql(&r->t, &table.name)));
 }
 
 silt_status view_find_table(spark_run *r, sql_table_ref *name) {
     str key, table, at = name->text;
-    TRY(view_key(r, name->parts[name->part_count - 1], &key));
-    TRY(notes_get(&r->t, NOTE_VIEW, key, &table));
+    TRY(notes_view_key(&r->t, name->parts[name->part_count - 1], &key));
+    TRY(notes_get(&r->t, NOTE_VIEW_TABLE, key, &table));
     if (table.ptr) TRY(sql_parse_table_name(r->t.mem, table, name, r->t.err));
     name->text = at;
     return SILT_OK;
@@ -132,32 +146,44 @@ static silt_status parse_files(spark_run *r, spark_query **out) {
     return SILT_OK;
 }
 
+static silt_status define_temporary(spark_run *r, const view_head *head, const spark_query *query) {
+    translation *t = &r->t;
+    selection rows;
+    strbuf types = {.mem = t->mem};
+    if (head->name.part_count != 1 || head->if_not_exists)
+        return query_fail(t, head->name.text, SILT_INVALID, NULL,
+                          "a temporary view takes no schema, and no IF NOT EXISTS");
+    str name = head->name.parts[0], key;
+    TRY(view_rows(t, query, &head->columns, &rows));
+    TRY(keep_types(t, query->span, &rows, &types));
+    TRY(run_now(r,
+                str_format(t->mem, "CREATE %sTEMP VIEW %s AS %s",
+                           head->replaces ? "OR REPLACE " : "", sql_name(t->mem, name),
+                           selection_sql(t, &rows).ptr),
+                NULL));
+    if (types.len) {
+        TRY(notes_view_key(t, name, &key));
+        TRY(notes_set(t, NOTE_VIEW_TYPES, key, strbuf_str(&types)));
+    }
+    return head->columns.count ? SILT_OK : note_whole_table(r, name, query);
+}
+
 static silt_status define(spark_run *r, const view_head *head, const spark_query *query,
                           str source) {
     translation *t = &r->t;
     str sql;
     TRY(run_expect_end(r));
+    if (head->is_temporary) return define_temporary(r, head, query);
     t->temporary = STR_NULL;
     TRY(view_query_sql(t, query, &head->columns, &sql));
-    const char *replace = head->replaces ? "OR REPLACE " : "";
-    const char *unless = head->if_not_exists ? "IF NOT EXISTS " : "";
-    if (head->is_temporary) {
-        if (head->name.part_count != 1)
-            return query_fail(t, head->name.text, SILT_INVALID, NULL,
-                              "a temporary view's name has no schema");
-        TRY(run_now(r,
-                    str_format(t->mem, "CREATE %sTEMP VIEW %s%s AS %s", replace, unless,
-                               table_sql(t, &head->name), sql.ptr),
-                    NULL));
-        if (head->columns.count || head->if_not_exists) return SILT_OK;
-        return note_whole_table(r, head->name.parts[0], query);
-    }
     if (t->temporary.ptr)
         return query_fail(t, query->span, SILT_INVALID, "Make it a TEMPORARY VIEW.",
                           "a view that lasts cannot read %.*s, which does not",
                           STR_ARG(t->temporary));
-    r->sql = str_format(t->mem, "CREATE %sPERSISTENT VIEW %s%s%.*s AS %s", replace, unless,
-                        table_sql(t, &head->name), STR_ARG(strbuf_str(&head->details)), sql.ptr);
+    r->sql =
+        str_format(t->mem, "CREATE %sPERSISTENT VIEW %s%s%.*s AS %s",
+                   head->replaces ? "OR REPLACE " : "", head->if_not_exists ? "IF NOT EXISTS " : "",
+                   table_sql(t, &head->name), STR_ARG(strbuf_str(&head->details)), sql.ptr);
     r->view_source = source;
     return SILT_OK;
 }
