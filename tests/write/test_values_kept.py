@@ -91,6 +91,7 @@ def test_text_that_would_change_is_refused_by_name(db, case):
         ("INT", Decimal("2.0"), Decimal("2.5")),
         ("DOUBLE", 2**53, 2**53 + 1),
         ("BOOLEAN", 1, 5),
+        ("STRUCT(a INT[])", {"a": [1.0]}, {"a": [1.5]}),
         ("DATE", datetime(2031, 3, 4), datetime(2031, 3, 4, 10)),
         ("TIMESTAMP", pd.Timestamp(1000), pd.Timestamp(1001)),
     ],
@@ -100,6 +101,21 @@ def test_parquet_values_are_not_cut_to_fit(db, kind, good, bad):
     pq.write_table(pa.Table.from_pandas(pd.DataFrame({"v": [good, bad]})), "a")
 
     db.fails("COPY INTO t FROM 'a' FILEFORMAT = PARQUET", 'record 2: .*column "v"')
+
+
+def test_new_columns_from_parquet_hold_the_values_of_all_files(db):
+    db.run("CREATE TABLE t")
+    Path("in").mkdir()
+    pq.write_table(pa.table({"late": [None], "never": [None], "code": [1]}), "in/a")
+    pq.write_table(pa.table({"late": [19.99], "never": [None], "code": ["007"]}), "in/b")
+
+    db.run("COPY INTO t FROM 'in' FILEFORMAT = PARQUET; INSERT INTO t (never) VALUES ('00501')")
+
+    assert db.rows("FROM t ORDER BY code") == [
+        (19.99, None, "007"),
+        (None, None, "1"),
+        (None, "00501", None),
+    ]
 
 
 # A column's values in two files, its type, and what is stored.

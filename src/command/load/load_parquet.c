@@ -1,6 +1,6 @@
 /* COPY INTO from Parquet, whose files state their own types. DuckDB reads them. */
-#include "base/tidy.h"
 #include "command/load/load.h"
+#include "command/load/load_values.h"
 #include "sql/quote.h"
 
 #include <inttypes.h>
@@ -58,6 +58,32 @@ static bool cast_may_change(const data_type *from, const data_type *to) {
     return is_number(to) && !(is_whole && (to->kind <= TYPE_LONG || to->kind == TYPE_DECIMAL));
 }
 
+static bool part_may_change(const data_type *from, const data_type *to) {
+    if (!type_is_nested(from))
+        return from->kind == TYPE_STRING ? value_tidy_kind(to) != TIDY_OTHER
+                                         : cast_may_change(from, to);
+    if (from->kind != to->kind) return false;
+    for (size_t i = 0; i < from->fields.count; i++) {
+        const schema_field *field = fields_find(&to->fields, from->fields.items[i].name);
+        if (field && part_may_change(from->fields.items[i].type, field->type)) return true;
+    }
+    return from->element && part_may_change(from->element, to->element);
+}
+
+/* A nested value with such a part is read as JSON, if that can hold the rest of it. */
+static void choose_nested_form(const load *l, const source_column *given, load_column *column) {
+    const data_type *from = column->type;
+    silt_error unused;
+    if (!part_may_change(from, column->target.field->type) || type_contains(from, TYPE_BINARY) ||
+        type_contains(from, TYPE_VARIANT) ||
+        type_contains(column->target.field->type, TYPE_VARIANT) ||
+        source_check_fields(l->mem, given, column->target.field, &unused) != SILT_OK)
+        return;
+    column->cell = str_format(l->mem, "CAST(to_json(%s) AS VARCHAR)", column->cell).ptr;
+    column->form = CELL_JSON;
+    column->habits = HABIT_DECIMAL_POINT | HABIT_EXACT;
+}
+
 /* Values that a cast could change are read as text, as a CSV file's would be. */
 static void choose_form(const load *l, str sql_type, load_column *column) {
     static const data_type WALL_CLOCK = {.kind = TYPE_TIMESTAMP_NTZ};
@@ -77,13 +103,13 @@ static void choose_form(const load *l, str sql_type, load_column *column) {
     column->habits = HABIT_DECIMAL_POINT | HABIT_EXACT;
 }
 
-/* A new column gets the widest type that any file gives it. */
+/* A new column gets the widest type that any file gives it, and text is the widest. */
 static void widen_new_column(load *l, const load_column *column) {
     map *widest = l->shared;
     str name = str_lower(l->mem, column->target.name);
     const data_type *before = map_get(widest, name);
-    if (column->type &&
-        (!before || before->kind == TYPE_VOID || type_can_widen(before, column->type)))
+    if (column->type && (!before || before->kind == TYPE_VOID ||
+                         column->type->kind == TYPE_STRING || type_can_widen(before, column->type)))
         map_put(widest, name, (void *)column->type);
 }
 
@@ -99,10 +125,12 @@ static silt_status lay_out(load *l, const load_file *file, load_layout *out, sil
         const source_column *given = &found->columns.items[i];
         load_column column = {load_target_of(l, given->name), load_cell(l, i), CELL_TYPED,
                               .type = given->type};
+        if (str_is(given->new_type, "VARCHAR")) column.type = type_new(l->mem, TYPE_VOID);
         if (column.target.is_output) TRY(check_name_is_own(l, file, found, given->name, err));
         if (column.target.is_output && !column.target.field) widen_new_column(l, &column);
         VEC_PUSH(l->mem, &out->columns, column);
         strbuf_format(&key, "%s %s,", sql_name(l->mem, given->name), given->sql_type.ptr);
+        strbuf_add(&key, given->new_type);
         /* It hides DuckDB's own column of that name, so the file is read alone. */
         if (str_is_nocase(given->name, "file_index")) strbuf_text(&key, path_sql(l, file));
     }
@@ -124,7 +152,9 @@ static void complete(load *l, load_layout *layout) {
             column->target.field = field;
             column->is_cast = true;
         }
-        choose_form(l, found->columns.items[i].sql_type, column);
+        if (column->target.field && column->type && type_is_nested(column->type))
+            choose_nested_form(l, &found->columns.items[i], column);
+        else choose_form(l, found->columns.items[i].sql_type, column);
     }
 }
 
