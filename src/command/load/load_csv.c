@@ -285,7 +285,8 @@ static bool is_row(const csv *f, const str_list *cells) {
          is_header = f->has_header && f->names.count > 1 && cells->count == f->names.count;
     for (size_t i = 0; i < cells->count && (is_blank || is_header); i++) {
         str cell = str_trim(cells->items[i]);
-        if (i == 0 && str_has_prefix(cell, mark)) cell = str_skip(cell, mark.len);
+        if (i == 0 && str_has_prefix(cell, mark))
+            cell = (str){cell.ptr + mark.len, cell.len - mark.len};
         is_blank &= cell.len == 0;
         is_header = is_header && str_eq(cell, f->names.items[i]);
     }

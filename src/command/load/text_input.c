@@ -27,7 +27,7 @@ typedef struct text_stages {
     ZSTD_DStream *zstd;
     bool in_frame; /* the compressed data must go on */
     iconv_t decoder;
-    bool decodes, after_return;
+    bool decodes;
     queue stored, encoded, text;
 } text_stages;
 
@@ -171,15 +171,15 @@ silt_status text_extend(text_input *in, silt_error *err) {
 }
 
 str text_take(text_input *in, size_t count) {
-    str taken = str_slice(in->window, 0, count);
-    bool after_return = in->stages->after_return;
+    str taken = {in->window.ptr, count};
+    bool after_return = in->after_return;
     for (size_t i = 0; i < count; i++) {
         char c = taken.ptr[i];
         in->line += c == '\r' || (c == '\n' && !after_return);
         after_return = c == '\r';
     }
-    in->stages->after_return = after_return;
-    in->window = str_skip(in->window, count);
+    in->after_return = after_return;
+    in->window = (str){taken.ptr + count, in->window.len - count};
     return taken;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     str window;   /* what has been read and not yet taken */
     bool ended;   /* the window holds all that is left */
     int64_t line; /* of the window's start, from 1 */
+    bool after_return;
     struct text_stages *stages;
 } text_input;
 

@@ -23,7 +23,7 @@ typedef struct {
 
 static bool read_numeral(str text, numeral *n) {
     *n = (numeral){.is_integer = true};
-    if (str_has_prefix(text, STR("-"))) text = str_skip(text, 1);
+    if (text.len > 0 && text.ptr[0] == '-') text = (str){text.ptr + 1, text.len - 1};
     n->has_leading_zero = text.len > 1 && text.ptr[0] == '0' && isdigit((unsigned char)text.ptr[1]);
     int64_t taken = 0, exponent = 0;
     size_t at = 0;

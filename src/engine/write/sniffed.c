@@ -105,7 +105,7 @@ static void warn_of_renaming(engine *e, const sniffed_file *file) {
     for (size_t i = 0; i < file->names.count; i++) {
         str name = file->names.items[i];
         if (!str_has_suffix(name, STR("_1"))) continue;
-        str stem = str_slice(name, 0, name.len - strlen("_1"));
+        str stem = {name.ptr, name.len - strlen("_1")};
         for (size_t k = 0; k < i; k++)
             if (str_eq_nocase(file->names.items[k], stem) && !str_eq(file->names.items[k], stem))
                 monitor_warn(
