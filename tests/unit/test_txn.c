@@ -175,7 +175,7 @@ static void test_files_go_only_when_the_commit_surely_failed(void **state) {
         {SILT_OUTCOME_UNKNOWN, SILT_OUTCOME_UNKNOWN, 1, true},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        stubborn_catalog catalog = {{answer_commit, no_tail}, cases[i].answer, 0};
+        stubborn_catalog catalog = {{.commit = answer_commit, .tail = no_tail}, cases[i].answer, 0};
         txn *t = begin(&catalog.base);
         txn_change change = append(t, "more", true);
         assert_int_equal(finish(t, &change), cases[i].outcome);
