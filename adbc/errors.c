@@ -22,6 +22,7 @@ static const struct {
     [SILT_INTERRUPTED] = {ADBC_STATUS_CANCELLED, "HY008"},
     [SILT_LIMIT] = {ADBC_STATUS_IO, "54000"},
     [SILT_OUTCOME_UNKNOWN] = {ADBC_STATUS_IO, "40003"},
+    [SILT_PARTIAL_COMMIT] = {ADBC_STATUS_IO, "40003"},
 };
 
 static void release(struct AdbcError *error) {

@@ -81,13 +81,13 @@ class Bench:
             assert deltars_rows(location, storage_options=options) == [*self.new[name], (999,)]
 
 
-def steps(case, kind, stride):
-    """Every step, or with a stride a seeded choice of them."""
-    chance = random.Random(f"{case} {kind}")
-    return itertools.accumulate(chance.randint(1, stride) for _ in itertools.count())
+def steps(case, kind, calls, sample):
+    """Every step, or a seeded sample of them."""
+    every = range(1, calls + 1)
+    return random.Random(f"{case} {kind}").sample(every, min(sample, calls)) if sample else every
 
 
-def fail_file_calls(warehouse, case, stride):
+def fail_file_calls(warehouse, case, sample):
     with (
         contextlib.closing(Session(warehouse)) as one,
         contextlib.closing(Session(warehouse)) as two,
@@ -95,32 +95,33 @@ def fail_file_calls(warehouse, case, stride):
         bench = Bench(one, two, case, lambda location: (location, None))
         injected = 0
         for fault in (Fault.ERROR, Fault.FULL, Fault.LANDED, Fault.OUTAGE):
-            for nth in steps(case, fault.name, stride):
+            bench.start_over()
+            calls = faults.count(warehouse, fault, lambda: bench.run(bench.statement))
+            for nth in steps(case, fault.name, calls, sample):
                 bench.start_over()
                 faults.arm(warehouse, fault, nth)
                 error = bench.attempt()
-                if not (victim := faults.disarm()):
-                    assert error is None, error
-                    break
-                injected += 1
+                victim = faults.disarm()
+                injected += bool(victim)
                 try:
+                    assert victim or not error
                     bench.check(error)
                 except Exception as problem:
                     raise AssertionError(f"{fault.name} at {victim} gave [{error}]") from problem
     print(injected)
 
 
-def sizes(stride):
+def sizes(sample):
     return pytest.mark.parametrize(
-        ("case", "stride"),
-        [pytest.param(case, stride, marks=pytest.mark.slow) for case in CASES]
-        + [pytest.param(case, 1, marks=pytest.mark.long) for case in CASES],
+        ("case", "sample"),
+        [pytest.param(case, sample, marks=pytest.mark.slow) for case in CASES]
+        + [pytest.param(case, None, marks=pytest.mark.long) for case in CASES],
     )
 
 
-@sizes(40)
-def test_file_calls(warehouse, case, stride):
-    child = faults.start(fail_file_calls, warehouse, case, stride)
+@sizes(4)
+def test_file_calls(warehouse, case, sample):
+    child = faults.start(fail_file_calls, warehouse, case, sample)
     printed, _ = child.communicate()
     assert child.returncode == 0
     print(f"{case}: {int(printed)} faults")
@@ -128,25 +129,26 @@ def test_file_calls(warehouse, case, stride):
 
 
 @pytest.mark.stores
-@sizes(45)
-def test_requests(s3, lake, case, stride):
+@sizes(2)
+def test_requests(s3, lake, case, sample):
     """One reply is lost; or the store refuses all from some request on, which is as a kill."""
     bench = Bench(
         lake(s3), lake(s3), case, lambda url: s3.for_deltars(url.removeprefix(f"{s3.url}/"))
     )
-    injected = 0
+    bench.start_over()
+    s3.proxy.clear()
+    bench.run(bench.statement)
+    calls, injected = len(s3.proxy.seen()), 0
     for fault, times in ((lose_reply, 1), (answer(403), ALWAYS)):
-        for nth in steps(case, times, stride):
+        for nth in steps(case, times, calls, sample):
             bench.start_over()
             s3.proxy.clear()
             s3.proxy.on("", "", fault, times, skip=nth - 1)
             error = bench.attempt()
-            requests = s3.proxy.seen()
+            hit = len(s3.proxy.seen()) >= nth
             s3.proxy.clear()
+            injected += hit
+            assert hit or not error
             bench.check(error)
-            if len(requests) < nth:
-                assert error is None, error
-                break
-            injected += 1
     print(f"{case}: {injected} faults")
-    assert injected > 0 or stride > 1
+    assert injected > 0

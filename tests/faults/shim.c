@@ -49,6 +49,10 @@ const char *faults_disarm(void) {
     return victim;
 }
 
+long faults_calls_left(void) {
+    return calls_left;
+}
+
 /* `path` may be NULL, or relative to `fd`. */
 static bool is_watched(int fd, const char *path, char whole[PATH_MAX]) {
     ssize_t length = 0;

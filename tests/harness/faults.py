@@ -39,6 +39,15 @@ def disarm():
     return function().decode()
 
 
+def count(folder, fault, action):
+    """At how many of the action's calls `fault` can be injected."""
+    never = 2**30
+    arm(folder, fault, never)
+    action()
+    disarm()
+    return never - ctypes.CDLL(SHIM).faults_calls_left()
+
+
 def start(function, *arguments):
     """Calls a test module's function in a new process, whose output is piped. The arguments go
     as JSON."""

@@ -228,8 +228,10 @@ static silt_status edit_call(const pinning *p, const sql_reference *call, edits 
         TRY(rewrite(*p, given, &changed, err));
     } else if (sql_word_in(function, "DELTA_SCAN TABLE_CHANGES_BY_PATH")) {
         if (!is_word) TRY(rename_table(p, &table, &changed, err));
-    } else if (sql_word_in(function, "QUERY_TABLE TABLE_CHANGES DELTA_LIST_FILES "
-                                     "DELTA_DOMAIN_METADATA DELTA_GET_TRANSACTION_VERSION")) {
+    } else if (sql_word_in(
+                   function,
+                   "QUERY_TABLE TABLE_CHANGES NEW_CHANGES DELTA_LIST_FILES DELTA_LOADED_FILES "
+                   "DELTA_DOMAIN_METADATA DELTA_GET_TRANSACTION_VERSION")) {
         if (p->making) TRY(command_parse_table(c, given, &table, err));
         else if (sql_parse_table_name(c->mem, given, &table, err) != SILT_OK) return SILT_OK;
         TRY(rename_table(p, &table, &changed, err));
