@@ -177,3 +177,8 @@ def test_a_schema_that_cannot_be_listed_stops_no_other(db, connect, warehouse):
     assert listed == [("a", None, False), ("main", "t", True)]
     db.fails("MAINTAIN WAREHOUSE", "1 of MAINTAIN's 2 steps failed.* in a: ")
     assert db.rows(NEEDS) == []
+
+
+def test_a_table_with_no_columns_yet_needs_nothing(db):
+    db.run("CREATE TABLE t")
+    assert db.rows("SELECT needs, error FROM delta_tables()") == [([], None)]

@@ -35,7 +35,7 @@ static void add_work(table_needs *needs, need which, int64_t bytes) {
 
 static silt_status plan_optimize(command *c, const session_table *table, table_needs *out,
                                  silt_error *err) {
-    if ((table->forbidden & UPKEEP_REORGANIZE) ||
+    if (out->files == 0 || (table->forbidden & UPKEEP_REORGANIZE) ||
         !rewrite_is_possible(snapshot_schema(table->snapshot)))
         return SILT_OK;
     rewrite r = {.table = *table};
