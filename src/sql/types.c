@@ -210,7 +210,7 @@ static silt_status parse_named(type_parser *t, int depth, data_type *type) {
     if (!sql_token_is_name(p->token)) return parser_fail(p, "a type");
     TRY(parser_name(p, &name.text));
     if (p->is_spark && sql_token_is(name, "INTERVAL")) return spark_parse_interval_fields(p, type);
-    if (p->is_spark) TRY(check_spark_name(p, name));
+    if (p->is_spark && !p->is_stored) TRY(check_spark_name(p, name));
     if (sql_token_in(name, "DECIMAL DEC NUMERIC")) return parse_decimal(t, type);
     if (sql_token_in(name, "VARCHAR STRING TEXT CHAR CHARACTER BPCHAR NVARCHAR"))
         return parse_text(p, name, type);

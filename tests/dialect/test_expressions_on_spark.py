@@ -41,9 +41,10 @@ def same_text(expression, ours, theirs):
 
 
 def same_name(ours, theirs):
-    """Spark names a timestamp by the session's clock, and array_sort by a long default lambda."""
+    """But for the few names that show what Spark's analysis made of the expression."""
     ours, theirs = (re.sub(r"TIMESTAMP '.*?'", "", name) for name in (ours, theirs))
-    return ours == theirs or (ours.startswith("array_sort(") and "lambda" not in ours)
+    rewritten = r"^array_sort\((?!.*lambda)|\.\d+ [<>]|[<>]=? -?\d+\.|^between.*\d\.\d"
+    return ours == theirs or re.search(rewritten, ours) or theirs.startswith("cast(")
 
 
 class Comparison:

@@ -261,7 +261,7 @@ def test_what_could_differ_or_reach_out_stops_writes_by_name_and_not_reads(db, t
         "(SELECT count(*) FROM read_text('secret')) > 0": "subquery",
         "i > 0); COPY (SELECT 1) TO 'leak.csv'; SELECT (1": "syntax error",
         "i > 0; COPY (SELECT 1) TO 'leak.csv'": "syntax error",
-        "CAST(i AS `INT) FROM read_text('secret') --`) > 0": "the type INT.* is not supported",
+        "CAST(i AS `INT) FROM read_text('secret') --`) > 0": "no type named",
         "(" * 5000: "deeper",
         "-" + " -" * 5000 + "i > 0": "deeper",
         "sqrt(" * 250 + "d" + ")" * 250 + " > 0": "deeper",
@@ -272,3 +272,14 @@ def test_what_could_differ_or_reach_out_stops_writes_by_name_and_not_reads(db, t
         assert db.rows(f"FROM delta.`t{n}`") == []
         db.run(f"ALTER TABLE delta.`t{n}` DROP CONSTRAINT c")
     assert not (tmp_path / "leak.csv").exists()
+
+
+@pytest.mark.usefixtures("base")
+def test_names_that_only_other_engines_store_are_known(db):
+    """delta-rs stores a constraint in the SQL of DataFusion."""
+    holds = "starts_with('ab', 'a') AND ends_with('ab', 'b') AND strpos('ab', 'b') = 2"
+    holds += " AND CAST(k AS TEXT) <> '' AND k::INT8 >= 0 AND array_length(array(k)) = 1"
+    with_stored("base", "holds", properties={"delta.constraints.c": holds})
+    with_stored("base", "fails", properties={"delta.constraints.c": f"NOT ({holds})"})
+    assert db.run("INSERT INTO delta.`holds` FROM delta.`base`") > 0
+    db.fails("INSERT INTO delta.`fails` FROM delta.`base`", "violated")

@@ -15,6 +15,8 @@ typedef struct {
     bool secret;        /* errors must not quote the text */
     bool may_defer;     /* the target is known, and may be DuckDB's: see sql_statement */
     bool is_spark;      /* tokens are read as Spark reads them */
+    bool is_stored;     /* other engines write a table's expressions too, with type names that Spark
+                           lacks */
 } parser;
 
 parser parser_start(arena *mem, str text, silt_error *err);

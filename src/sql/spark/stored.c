@@ -95,6 +95,7 @@ static silt_status from_spark(arena *mem, arena *scratch, str text, const table_
                               sql_stored *out, silt_error *err) {
     TRY(check_text(text, err));
     spark_parser s = {.p = parser_start_spark(scratch, text, err)};
+    s.p.is_stored = true;
     spark_node *tree = NULL;
     TRY(parser_check_shape(s.p));
     TRY(spark_parse_expression(&s, &tree));

@@ -391,20 +391,43 @@ static silt_status translate_argument(spark_scope *scope, const spark_node *call
     return SILT_OK;
 }
 
+/* Other engines store expressions too, and have these names for functions of Spark's. */
+static str stored_name(str name, const spark_values *args) {
+    static const char *const names[][2] = {{"starts_with prefix", "startswith"},
+                                           {"ends_with suffix", "endswith"},
+                                           {"strpos", "instr"},
+                                           {"strlen", "octet_length"},
+                                           {"regexp_matches", "rlike"},
+                                           {"array_length", "size"},
+                                           {"list_value", "array"},
+                                           {"datetrunc", "date_trunc"},
+                                           {"today", "current_date"},
+                                           {"get_current_timestamp", "now"}};
+
+    if (sql_word_in(name, "len length") && args->count == 1 &&
+        args->items[0].type->kind == TYPE_ARRAY)
+        return STR("size");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (sql_word_in(name, names[i][0])) return str_from(names[i][1]);
+    return name;
+}
+
 silt_status spark_translate_call(spark_scope *scope, const spark_node *node, str name,
                                  spark_value *out) {
-    if (node->kind == SPARK_CALL) TRY(check_name(scope, node->span, name));
     spark_values args = {0};
+    if (scope->is_stored) name = stored_name(name, &args);
+    TRY(check_name(scope, node->span, name));
     VEC(const spark_node *) nodes = {0};
     for (size_t i = 0; i < node->args.count; i++) {
         const spark_node *argument = node->args.items[i];
         TRY(translate_argument(scope, node, argument, &args));
-        for (; nodes.count < args.count;) {
+        while (nodes.count < args.count) {
             if (argument->kind == SPARK_STAR && !args.items[nodes.count].literal.ptr)
                 args.items[nodes.count].has_column = true;
             VEC_PUSH(scope->mem, &nodes, argument);
         }
     }
+    if (scope->is_stored) name = stored_name(name, &args);
     spark_call c = {.scope = scope,
                     .node = node,
                     .at = node->span,

@@ -298,7 +298,8 @@ silt_status spark_parse_literal(spark_parser *s, spark_node **out) {
     } else if (at_interval(p)) {
         parser_advance(p);
         TRY(parse_interval(p, &node));
-    } else if (p->token.kind == TOKEN_WORD && parser_peek(p).kind == TOKEN_SPARK_STRING) {
+    } else if (p->token.kind == TOKEN_WORD && parser_peek(p).kind == TOKEN_SPARK_STRING &&
+               !sql_token_is(p->token, "CASE")) {
         TRY(parse_typed(s, &node));
     } else {
         return SILT_OK;

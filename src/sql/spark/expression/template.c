@@ -61,8 +61,9 @@ static const struct {
               "\\p{Ll}\\p{Mn}''.:]))', '\\1ς\\2', 'g') ELSE $1 END)"},
     /* A list's first of each value, in order. It sorts, since a search for each would be quadratic.
      */
-    {"distinct", "list_transform(list_sort(@firsts(list_sort(list_transform($1, lambda #x, #i: "
-                 "row(#x, #i))))), lambda #x: #x[2])"},
+    {"distinct", "CASE WHEN $1 IS NOT NULL THEN "
+                 "list_transform(list_sort(@firsts(list_sort(list_transform($1, lambda #x, #i: "
+                 "row(#x, #i))))), lambda #x: #x[2]) END"},
     {"firsts", "list_transform(list_filter(list_zip($1, [NULL] || $1, true), lambda #x: #x[2] IS "
                "NULL OR #x[1][1] IS DISTINCT FROM #x[2][1]), lambda #x: row(#x[1][2], #x[1][1]))"},
     {"except", "(@distinct($2 || $1))[len(@distinct($2)) + 1:]"},

@@ -150,8 +150,9 @@ static silt_status translate_column(spark_scope *scope, const spark_node *node, 
                             "there is no column named %.*s", STR_ARG(str_clip(node->span, 200)));
     /* These need no brackets, but a column of that name comes first. */
     if (status == SILT_NOT_FOUND && path->count == 1 &&
-        sql_word_in(path->items[0],
-                    "current_date current_timestamp current_user session_user user"))
+        (sql_word_in(path->items[0],
+                     "current_date current_timestamp current_user session_user user") ||
+         (scope->is_stored && str_is_nocase(path->items[0], "localtimestamp"))))
         return spark_apply(scope, node->span, str_lower(scope->mem, path->items[0]).ptr, NULL, 0,
                            out);
     TRY(status);

@@ -19,7 +19,7 @@ static silt_status extreme(spark_call *c) {
         strings += c->args[i].type->kind == TYPE_STRING;
         others += c->args[i].type->kind != TYPE_STRING && c->args[i].type->kind != TYPE_VOID;
     }
-    if (strings && others) return spark_refuse_types(c);
+    if (strings && others && !c->scope->is_stored) return spark_refuse_types(c);
     TRY(spark_unify(c->scope, c->at, c->name.ptr, c->args, c->count));
     c->type = c->args[0].type;
     return type_is_atomic(c->type) ? SILT_OK : spark_refuse_types(c);
@@ -56,9 +56,14 @@ static silt_status cast_by_name(spark_call *c) {
 
 /* An aggregate in it still makes its query one of groups. */
 static silt_status type_of(spark_call *c) {
-    spark_push_argument(
-        c, spark_text(c->scope, type_name(c->scope->mem,
-                                          spark_without_lengths(c->scope->mem, c->args[0].type))));
+    strbuf name = {.mem = c->scope->mem};
+    str quoted = type_name(name.mem, spark_without_lengths(name.mem, c->args[0].type));
+    for (size_t i = 0; i < quoted.len; i++) /* here Spark quotes no field's name */
+    {
+        i += quoted.ptr[i] == '`';
+        strbuf_char(&name, quoted.ptr[i]);
+    }
+    spark_push_argument(c, spark_text(c->scope, strbuf_str(&name)));
     if (c->args[0].has_aggregate) c->sql = "CASE WHEN $1 IS NULL THEN $2 ELSE $2 END";
     return SILT_OK;
 }
