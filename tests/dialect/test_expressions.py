@@ -2,10 +2,14 @@
 
 import datetime
 import decimal
+import random
+import re
 
 import pytest
 
+import silt
 from dialect import functions
+from dialect.expressions import Generator
 
 
 @pytest.fixture
@@ -83,6 +87,32 @@ def test_a_test_guards_the_cast_that_follows_it(db):
     guarded = "SELECT count(*) FROM t WHERE s RLIKE '^[0-9]+$' AND CAST(s AS INT) = 1"
     assert db.value(guarded) == db.value("SELECT count(*) FROM t WHERE s = '1'") > 0
     assert db.value("SELECT max(CASE WHEN s <> 'x' THEN int(s) END) FROM t") == 2
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in range(1, 9))]
+)
+def test_any_arguments_give_a_value_or_an_error_of_our_own(db, seed):
+    """DuckDB must never be the one to find that a translation makes no sense."""
+    chooser = random.Random(seed)
+    generator = Generator(chooser)
+    db.run(f"CREATE TABLE edges USING delta AS {generator.table()}")
+    odd = ["NULL", "array()", "map()", "x -> x", "(x, y) -> y", "''", "'a'", "parse_json('1')"]
+    odd += ["{D}", "{Y}", "{K}", "array(NULL)", "struct(NULL)", "{ints}", "{s}", "{m}", "{time}"]
+    faults = []
+    for row in generator.rows:
+        count = len(row.arguments.replace("|", "").replace("+", "")) - chooser.choice([0, 0, 0, 1])
+        arguments = ", ".join(chooser.choice(odd) for _ in range(count))
+        over = "OVER (ORDER BY k)" if row.family == "windows" else ""
+        call = generator.fill(f"`{row.name}`({arguments}) {over}", 0)
+        try:
+            db.run(f"SELECT string(array({call})) FROM edges")
+        except silt.Error as error:
+            if re.search(
+                "(Binder|Parser|Catalog|INTERNAL|Not implemented) Error|take these", str(error)
+            ):
+                faults.append(f"{call}: {str(error)[:150]}")
+    assert not faults, "\n".join(faults)
 
 
 def test_macros_do_not_reach_into_a_translation(db):

@@ -171,7 +171,7 @@ bool regex_respell(arena *mem, str pattern, regex_direction direction, str *out)
     if (str_find(flags, STR("s")) >= 0) dot = "(?s:.)";
     s.any_case = str_find(flags, STR("i")) >= 0;
     if (s.any_case) strbuf_text(&s.out, "(?i)");
-    for (str rest = pattern; rest.len > 0; rest = str_skip(rest, 1)) {
+    for (str rest = pattern; rest.ptr && rest.len > 0; rest = str_skip(rest, 1)) {
         char c = rest.ptr[0];
         size_t escaped = c == '\\' ? add_escape(&s, str_skip(rest, 1)) : 0;
         *out = str_clip(rest, 3);

@@ -83,7 +83,7 @@ static silt_status find_column(spark_scope *scope, const spark_node *node, spark
     }
     VEC_PUSH(mem, &s->columns, names);
     *out = (spark_value){
-        .sql = str_from(sql), .type = column.type, .name = names.items[names.count - 1]};
+        .sql = str_from(sql), .type = column.type, .name = column.names[column.depth - 1]};
     *names_used = column.depth;
     return SILT_OK;
 }

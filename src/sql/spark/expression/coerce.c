@@ -143,7 +143,9 @@ static const data_type *wider_nested(arena *mem, const data_type *a, const data_
 const data_type *spark_wider_type(arena *mem, const data_type *a, const data_type *b) {
     if (a->kind == TYPE_VOID) a = b;
     if (b->kind == TYPE_VOID) b = a;
-    if (a->collation.ptr || b->collation.ptr) return str_eq(a->collation, b->collation) ? a : NULL;
+    if (a->collation.ptr || b->collation.ptr)
+        return a->collation.ptr && b->collation.ptr && str_eq(a->collation, b->collation) ? a
+                                                                                          : NULL;
     if (a->kind == TYPE_STRING) return wider_than_string(b);
     if (b->kind == TYPE_STRING) return wider_than_string(a);
     if (type_is_number(a) && type_is_number(b)) return wider_number(mem, a, b);

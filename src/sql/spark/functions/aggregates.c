@@ -140,7 +140,7 @@ static silt_status estimate_distinct(spark_call *c) {
 }
 
 #define AGGREGATE .traits = SPARK_AGGREGATE
-#define COUNTS .traits = SPARK_AGGREGATE | SPARK_NEVER_NULL
+#define COUNTS .traits = (SPARK_AGGREGATE | SPARK_NEVER_NULL)
 #define SAME "$0($D$*)$O"
 #define PRESENT(list) "coalesce(list_filter(" list "$O, lambda #x: #x IS NOT NULL), CAST([] AS $T))"
 

@@ -89,7 +89,9 @@ static silt_status from_json(spark_call *c) {
     data_type *type = NULL;
     TRY(parse_schema(c, c->args[1].literal, &type));
     data_type *strings = type_copy(c->scope->mem, c->type);
-    if (!type_is_nested(type) || !with_strings(strings)) return spark_refuse(c, "this schema");
+    if (!type_is_nested(type) || !with_strings(strings) ||
+        fields_find(&type->fields, STR("_corrupt_record")))
+        return spark_refuse(c, "this schema");
     strbuf schema = {.mem = c->scope->mem};
     sql_declare_type(&schema, c->type, SQL_SPARK);
     c->args[0] = SPARK_FILL(c->scope, strings, "CAST(CAST(@json_conform($1, $2) AS JSON) AS $T)",

@@ -52,6 +52,7 @@ static silt_status round_to_whole(spark_call *c) {
 
 static const spark_function rows[] = {
     {"abs", "n", "1", "abs($1)"},
+    {"abs", "D", "1", "@day_time(abs(epoch_us($1)))"},
     {"negative", "n", "1", "(- $1)"},
     {"positive", "n", "1", "$1", .shown = "(+ $1)"},
     {"sign", "f", "f", SIGN},

@@ -29,6 +29,13 @@ static silt_status join_literals(spark_call *c) {
     return SILT_OK;
 }
 
+static silt_status check_formatted(spark_call *c) {
+    for (size_t i = 1; i < c->count; i++)
+        if (c->args[i].type->kind > TYPE_STRING || type_is_interval(c->args[i].type))
+            return spark_refuse_types(c);
+    return SILT_OK;
+}
+
 static silt_status to_binary(spark_call *c) {
     str format = c->count > 1 ? c->args[1].literal : STR("hex");
     if (sql_word_in(format, "utf-8 utf8")) c->sql = "encode($1)";
@@ -136,7 +143,7 @@ static const spark_function rows[] = {
     {"levenshtein", "ss", "i", "CAST(@levenshtein($*) AS INTEGER)"},
     {"soundex", "s", "s", "@soundex($1)"},
     {"format_number", "ni", "s", "@format_number($*)", .traits = SPARK_EXACT},
-    {"format_string printf", "s|*+", "s", "@format_string($*)"},
+    {"format_string printf", "s|*+", "s", "@format_string($*)", check_formatted},
     {"hex", "l", "s", "hex($1)"},
     {"hex", "b", "s", "hex($1)"},
     {"hex", "s", "s", "hex($1)"},

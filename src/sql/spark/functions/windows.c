@@ -8,8 +8,8 @@ static silt_status reach(spark_call *c) {
     return SILT_OK;
 }
 
-#define REACHES .traits = SPARK_WINDOW | SPARK_IGNORES_NULLS
-#define RANKS .traits = SPARK_WINDOW | SPARK_NEVER_NULL
+#define REACHES .traits = (SPARK_WINDOW | SPARK_IGNORES_NULLS)
+#define RANKS .traits = (SPARK_WINDOW | SPARK_NEVER_NULL)
 
 static const spark_function rows[] = {
     {"row_number", "", "i", "CAST($0()$O AS INTEGER)", RANKS},

@@ -148,7 +148,8 @@ void spark_json_write(strbuf *out, yyjson_val *value) {
     strbuf_char(out, is_array ? ']' : '}');
 }
 
-silt_status spark_json_read(arena *mem, str json, yyjson_val **out, silt_error *err) {
+silt_status spark_json_read(arena *mem, str json, bool takes_nan, yyjson_val **out,
+                            silt_error *err) {
     *out = NULL;
     json = str_trim(as_strict_json(mem, json));
     /* What follows the value is never looked at, if it stands apart from a number or a word. */
@@ -156,6 +157,7 @@ silt_status spark_json_read(arena *mem, str json, yyjson_val **out, silt_error *
     for (size_t i = 0; is_word && i < json.len; i++)
         if ((unsigned char)json.ptr[i] <= ' ') json.len = i;
     yyjson_read_flag flags = YYJSON_READ_NUMBER_AS_RAW | (is_word ? 0 : YYJSON_READ_STOP_WHEN_DONE);
+    if (takes_nan) flags |= YYJSON_READ_ALLOW_INF_AND_NAN;
     silt_status status = json_parse(mem, json, flags, out, err);
     /* Spark's parser goes deeper than ours, and takes half of a surrogate pair. */
     if (status == SILT_CORRUPT && !strstr(err->message, "surrogate")) return SILT_OK;
@@ -186,7 +188,7 @@ static silt_status json_get(kernel_call *k) {
     if (!split_path(k->args[1].bytes, &before, &each))
         return error_set(k->err, SILT_UNSUPPORTED, NULL, "the JSON path '%.*s' is not supported",
                          STR_ARG(str_clip(k->args[1].bytes, 100)));
-    TRY(spark_json_read(k->mem, k->args[0].bytes, &found, k->err));
+    TRY(spark_json_read(k->mem, k->args[0].bytes, false, &found, k->err));
     found = follow(found, before, k->args[2].integer);
     if (!found || (k->args[2].integer && yyjson_is_null(found))) return give_null(k);
     if (each.ptr) return give_each(k, found, each);
@@ -198,14 +200,14 @@ static silt_status json_get(kernel_call *k) {
 
 static silt_status json_length(kernel_call *k) {
     yyjson_val *root = NULL;
-    TRY(spark_json_read(k->mem, k->args[0].bytes, &root, k->err));
+    TRY(spark_json_read(k->mem, k->args[0].bytes, false, &root, k->err));
     return yyjson_is_arr(root) ? give_long(k, (int64_t)yyjson_arr_size(root)) : give_null(k);
 }
 
 /* It gives the keys as a JSON array. */
 static silt_status json_keys(kernel_call *k) {
     yyjson_val *root = NULL;
-    TRY(spark_json_read(k->mem, k->args[0].bytes, &root, k->err));
+    TRY(spark_json_read(k->mem, k->args[0].bytes, false, &root, k->err));
     if (!yyjson_is_obj(root)) return give_null(k);
     str_list keys = {0};
     yyjson_obj_iter members = yyjson_obj_iter_with(root);

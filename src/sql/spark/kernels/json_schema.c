@@ -60,6 +60,7 @@ static str conform_atom(arena *mem, const data_type *type, yyjson_val *value) {
     if (type->kind == TYPE_TIMESTAMP && str_to_int64(raw_text(value), &seconds) &&
         !__builtin_mul_overflow(seconds, MICROS_PER_SECOND, &seconds))
         return scalar_format(mem, &(scalar){.kind = TYPE_TIMESTAMP, .integer = seconds});
+    if (type->kind == TYPE_TIMESTAMP_NTZ && spark_time_has_zone(json_str(value))) return STR_NULL;
     return type->kind == TYPE_STRING || spark_respell_time(mem, type->kind, json_str(value)).ptr
                ? json_str(value)
                : STR_NULL;
@@ -73,16 +74,15 @@ static void conform_struct(strbuf *out, const data_type *type, yyjson_val *objec
         strbuf_char(out, i ? ',' : '{');
         json_quote(out, field->name);
         strbuf_char(out, ':');
-        size_t start = out->len;
-        strbuf_text(out, "null");
+        str kept = STR("null");
         yyjson_obj_iter members = yyjson_obj_iter_with(object);
         for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));) {
-            if (!str_eq(json_str(key), field->name)) continue;
-            out->len = start;
-            if (conform(out, field->type, yyjson_obj_iter_get_val(key))) continue;
-            out->len = start;
-            strbuf_text(out, "null");
+            strbuf member = {.mem = out->mem};
+            if (str_eq(json_str(key), field->name) &&
+                conform(&member, field->type, yyjson_obj_iter_get_val(key)))
+                kept = strbuf_str(&member);
         }
+        strbuf_add(out, kept);
     }
     strbuf_char(out, '}');
 }
@@ -129,7 +129,7 @@ static silt_status json_conform(kernel_call *k) {
                            k->err));
     const data_type *type = k->memo;
     yyjson_val *root = NULL;
-    TRY(spark_json_read(k->mem, k->args[0].bytes, &root, k->err));
+    TRY(spark_json_read(k->mem, k->args[0].bytes, true, &root, k->err));
     if (kernel_trim(k->args[0].bytes).len == 0) return give_null(k);
     strbuf out = {.mem = k->mem};
     if (type->kind == TYPE_STRUCT) {

@@ -165,9 +165,8 @@ static silt_status format_number(kernel_call *k) {
         return give_text(k, isnan(value.real) ? STR("NaN") : value.real < 0 ? STR("-∞") : STR("∞"));
     if (is_real(&value) && d.point + places + 1 == (int64_t)d.count) {
         str text = str_format(k->mem, "%.80e", fabs(value.real)); /* whose point is the locale's */
-        str after = str_skip(text, 1);
-        while (!is_digit(after.ptr[0])) after = str_skip(after, 1);
-        text = str_format(k->mem, "%s%c.%s", d.is_negative ? "-" : "", text.ptr[0], after.ptr);
+        const char *after = text.ptr + 1 + strcspn(text.ptr + 1, "0123456789");
+        text = str_format(k->mem, "%s%c.%s", d.is_negative ? "-" : "", text.ptr[0], after);
         if (d.digits[d.count - 1] == '5' && digits_parse(k->mem, text, &exact)) d = exact;
     }
     digits_round(&d, places, true);
@@ -215,9 +214,8 @@ static str convert(arena *mem, const conversion *c, scalar value) {
     decimal_digits d;
     if (value.is_null)
         return c->places < 0 && !c->has_zeros && c->letter != 'X' ? STR("null") : STR_NULL;
-    if (c->letter == 's' && c->places < 0 && value.kind <= TYPE_STRING &&
-        value.kind != TYPE_DECIMAL)
-        return spark_show(mem, &value);
+    if (c->letter == 's' && c->places < 0 && value.kind <= TYPE_STRING)
+        return spark_java_text(mem, &value);
     if ((c->letter | 0x20) == 'x' && is_integer && value.integer >= 0)
         return str_format(mem, c->letter == 'x' ? "%" PRIx64 : "%" PRIX64, (uint64_t)value.integer);
     bool is_fraction = c->letter == 'f' && is_real(&value);

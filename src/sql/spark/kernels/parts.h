@@ -63,11 +63,12 @@ MUST_CHECK bool digits_unscaled(const decimal_digits *d, int64_t precision, int6
 /* times.c. A moment is what the phrase of that name in expression/template.c takes. */
 MUST_CHECK silt_status give_moment(kernel_call *k, int64_t days, int64_t micros, const int *offset);
 MUST_CHECK bool days_of(int64_t year, int64_t month, int64_t day, int64_t *out); /* if it exists */
+bool spark_time_has_zone(str text);
 
 /* json.c */
 struct yyjson_val;
 /* `*out` is NULL for text that is no JSON. */
-MUST_CHECK silt_status spark_json_read(arena *mem, str json, struct yyjson_val **out,
-                                       silt_error *err);
+MUST_CHECK silt_status spark_json_read(arena *mem, str json, bool takes_nan,
+                                       struct yyjson_val **out, silt_error *err);
 void spark_json_write(strbuf *out, struct yyjson_val *value);
 void spark_json_quote(strbuf *out, str text, bool escapes_surrogates);

@@ -154,9 +154,9 @@ static void print_part(strbuf *out, pattern_part part, civil_time t, int64_t off
     if (!letter) strbuf_add(out, part.text);
     else if (letter == 'y') print_year(out, part.count, t.year);
     else if (letter == 'E') print_name(out, part, weekdays[((days % 7) + 7) % 7]);
-    else if (letter == 'a') print_name(out, part, halves[t.hour / 12]);
+    else if (letter == 'a') print_name(out, part, t.hour < 12 ? halves[0] : halves[1]);
     else if (strchr("ML", letter) && part.count >= SHORT_NAME)
-        print_name(out, part, months[t.month - 1]);
+        print_name(out, part, months[(size_t)(t.month - 1) % COUNT_OF(months)]);
     else if (letter == 'Q' && part.count == SHORT_NAME)
         strbuf_format(out, "Q%d", (t.month + 2) / 3);
     else if (strchr("XxZ", letter)) print_offset(out, part, offset);

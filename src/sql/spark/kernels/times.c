@@ -130,6 +130,11 @@ static bool parse_clock(str text, clock_reading *out) {
     return parts[0] < 24 && parts[1] < 60 && parts[2] < 60;
 }
 
+bool spark_time_has_zone(str text) {
+    clock_reading read;
+    return parse_clock(text, &read) && read.zone.len > 0;
+}
+
 str spark_respell_time(arena *mem, type_kind kind, str text) {
     clock_reading read;
     if (kind == TYPE_DATE)
