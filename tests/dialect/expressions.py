@@ -389,7 +389,7 @@ FORMS = {
     ),
     "covar_pop covar_samp": "{tame}, {i}",
     "corr": "k, k * k",
-    "percentile percentile_approx approx_percentile": "{i}, 0.3|{x}, 0.5|{tame}, array(0.5, 0.9, 0, 1)",
+    "percentile percentile_approx approx_percentile": "{i}, 0.3|{l}, 0.5|{tame}, array(0.5, 0.9, 0, 1)",
     "percentile_cont percentile_disc": each(
         "@(0.3) WITHIN GROUP (ORDER BY i0)|@(0.5) WITHIN GROUP (ORDER BY x0 DESC)"
     ),

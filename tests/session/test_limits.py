@@ -56,7 +56,11 @@ STATEMENTS = {
         "inside each other",
     ),
     "doubling check": (
-        lambda: "CREATE TABLE t (x DOUBLE" + f", CHECK ({'sqrt(' * 18}x{')' * 18} > 0)" * 100 + ")",
+        lambda: (
+            "CREATE TABLE t (s TEXT, n INT"
+            + f", CHECK ({'left(' * 18}s{', n)' * 18} > '')" * 100
+            + ")"
+        ),
         "too complex",
     ),
     "repeated name": (

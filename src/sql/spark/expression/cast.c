@@ -325,6 +325,7 @@ static silt_status convert_atomic(const cast *c, const data_type *to, spark_valu
 }
 
 static bool is_same(const data_type *a, const data_type *b) {
+    if (a == b) return true;
     return type_equal(a, b) && a->interval.first == b->interval.first &&
            a->interval.last == b->interval.last;
 }
@@ -349,6 +350,13 @@ static silt_status convert(const cast *c, const data_type *to, spark_value *valu
     return to->kind == TYPE_STRING ? show_nested(c, to, value) : refuse(c, from, to);
 }
 
+static bool has_lengths(const data_type *type) {
+    if (!type) return false;
+    for (size_t i = 0; i < type->fields.count; i++)
+        if (has_lengths(type->fields.items[i].type)) return true;
+    return type->max_length > 0 || has_lengths(type->key) || has_lengths(type->element);
+}
+
 static void drop_lengths(data_type *type) {
     if (!type) return;
     type->max_length = 0;
@@ -359,7 +367,7 @@ static void drop_lengths(data_type *type) {
 }
 
 const data_type *spark_without_lengths(arena *mem, const data_type *type) {
-    if (!type_is_nested(type) && type->max_length == 0) return type;
+    if (!has_lengths(type)) return type;
     data_type *copy = type_copy(mem, type);
     drop_lengths(copy);
     return copy;

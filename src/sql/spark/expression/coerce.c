@@ -140,6 +140,12 @@ static const data_type *wider_nested(arena *mem, const data_type *a, const data_
     return key ? spark_map_of(mem, key, element) : NULL;
 }
 
+/* Then no copy is needed of what may be a large type. */
+static bool is_shared(const data_type *a, const data_type *b) {
+    return a == b ||
+           (a->kind == TYPE_ARRAY && b->kind == TYPE_ARRAY && is_shared(a->element, b->element));
+}
+
 const data_type *spark_wider_type(arena *mem, const data_type *a, const data_type *b) {
     if (a->kind == TYPE_VOID) a = b;
     if (b->kind == TYPE_VOID) b = a;
@@ -156,7 +162,7 @@ const data_type *spark_wider_type(arena *mem, const data_type *a, const data_typ
         return spark_interval(
             mem, a->interval.first < b->interval.first ? a->interval.first : b->interval.first,
             (interval_unit)larger(a->interval.last, b->interval.last));
-    return type_is_nested(a) ? wider_nested(mem, a, b) : a;
+    return type_is_nested(a) && !is_shared(a, b) ? wider_nested(mem, a, b) : a;
 }
 
 silt_status spark_unify(spark_scope *scope, str at, const char *what, spark_value *values,

@@ -7,7 +7,7 @@ static silt_status make_array(spark_call *c) {
     c->type = spark_array_of(c->scope->mem,
                              c->count ? spark_without_lengths(c->scope->mem, c->args[0].type)
                                       : spark_type(TYPE_VOID));
-    if (c->count == 0 || c->type->element->kind == TYPE_VOID) c->sql = "[$*]";
+
     return SILT_OK;
 }
 
@@ -143,7 +143,7 @@ static silt_status sequence(spark_call *c) {
 #define BOTH(sql) "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN " sql " END"
 
 static const spark_function rows[] = {
-    {"array", "|=+", "-", "CAST([$*] AS $T)", make_array, .traits = SPARK_NEVER_NULL},
+    {"array", "|=+", "-", "[$*]", make_array, .traits = SPARK_NEVER_NULL},
     {"[]", "aI", "e",
      "CASE WHEN $2 < 0 AND $1 IS NOT NULL OR $2 >= len($1) THEN " OUT_OF_BOUNDS
      " ELSE list_extract($1, CAST($2 AS BIGINT) + 1) END",
