@@ -65,6 +65,14 @@ def test_replace_is_one_version_or_none(engine, warehouse):
     assert (delta.deltars_rows(table), delta.versions(table)) == ([("x",), ("y",)], [0, 1, 2])
 
 
+def test_pandas_finds_a_name_with_capitals_again(engine):
+    frame = pd.DataFrame({"A": [1]})
+    for mode in ("fail", "replace"):
+        frame.to_sql("Sales", engine, index=False, if_exists=mode)
+    assert pd.read_sql_table("Sales", engine).equals(frame)
+    assert sa.inspect(engine).get_table_names() == ["sales"]
+
+
 def test_types_are_stored_as_their_like_and_reflected(engine, warehouse):
     moment = dt.datetime(2031, 3, 4, 5, 6, 7, 8)
     cases = [  # declared, in the log, reflected, a value

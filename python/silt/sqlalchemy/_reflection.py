@@ -1,6 +1,7 @@
 """What is in the catalogs. DuckDB's listings give most of it, and SHOW CREATE TABLE the rest."""
 
 import re
+import weakref
 from typing import Any, NamedTuple
 
 from sqlalchemy import exc
@@ -31,6 +32,7 @@ _RELATIONS = """(
 _IN_SCHEMA = "lower(database_name) = lower(?) AND lower(schema_name) = lower(?)"
 _NAMED = f"{_IN_SCHEMA} AND lower(table_name) = lower(?)"
 _TEMPORARY = "temp", "main"
+_SPELLINGS: "weakref.WeakKeyDictionary[Connection, dict[str, str]]" = weakref.WeakKeyDictionary()
 
 
 class _Relation(NamedTuple):
@@ -48,6 +50,12 @@ def _names(text: str | None) -> list[str]:
 
 def _query(connection: Connection, sql: str, *parameters: str) -> list[Any]:
     return list(connection.exec_driver_sql(f"/* duckdb */ {sql}", parameters))
+
+
+def _spellings(connection: Connection) -> dict[str, str]:
+    """How tables were asked for on this connection. Names are stored in lower case, but pandas
+    looks for its own spelling in the list."""
+    return _SPELLINGS.setdefault(connection, {})
 
 
 def _cached(method: Any) -> Any:
@@ -110,7 +118,8 @@ class Reflection(default.DefaultDialect):
 
     def _list(self, connection: Connection, place: tuple[str, str], kind: str) -> list[str]:
         sql = f"SELECT table_name FROM {_RELATIONS} WHERE {_IN_SCHEMA} AND kind = ? ORDER BY 1 ASC"
-        return [name for (name,) in _query(connection, sql, *place, kind)]
+        spelt = _spellings(connection)
+        return [spelt.get(name, name) for (name,) in _query(connection, sql, *place, kind)]
 
     @_cached
     def get_schema_names(self, connection: Connection, **kw: Any) -> list[str]:
@@ -148,9 +157,10 @@ class Reflection(default.DefaultDialect):
         self, connection: Connection, table_name: str, schema: str | None = None, **kw: Any
     ) -> bool:
         self._ensure_has_table_connection(connection)
-        return (
-            self._find(connection, table_name, schema, info_cache=kw.get("info_cache")) is not None
-        )
+        found = self._find(connection, table_name, schema, info_cache=kw.get("info_cache"))
+        if found:
+            _spellings(connection)[found.name] = table_name
+        return found is not None
 
     def get_view_definition(
         self, connection: Connection, view_name: str, schema: str | None = None, **kw: Any

@@ -48,7 +48,7 @@ class _Numeric(types.Numeric[Any]):
     def result_processor(self, dialect: Any, coltype: Any) -> Any:
         """DuckDB divides and averages decimals as doubles."""
         if not self.asdecimal or coltype not in ("DOUBLE", "FLOAT"):
-            return super().result_processor(dialect, coltype)
+            return super().result_processor(dialect, coltype)  # type: ignore[no-untyped-call]
         places = self._effective_decimal_return_scale
         return lambda value: None if value is None else decimal.Decimal(f"{value:.{places}f}")
 
