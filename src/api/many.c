@@ -81,9 +81,10 @@ static silt_status find_rows(command *c, batch *b, silt_error *err) {
     sql_statement *s;
     sql_arguments arguments;
     sql_values values;
-    if (session_settings(c->session)->is_spark && !sets_are_alike(b)) return SILT_OK;
     /* The dialects agree on where a string ends, unless it has a backslash. */
-    if (strchr(b->sql, '\\') || !str_is_utf8(script) || !sql_next_statement(&script, &text) ||
+    if (session_settings(c->session)->is_spark && (strchr(b->sql, '\\') || !sets_are_alike(b)))
+        return SILT_OK;
+    if (!str_is_utf8(script) || !sql_next_statement(&script, &text) ||
         sql_next_statement(&script, &more) || sql_parse(c->mem, text, &s, err) != SILT_OK ||
         !only_appends_values(s))
         return SILT_OK;

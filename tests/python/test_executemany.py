@@ -21,7 +21,7 @@ def table(db, warehouse):
     [
         ("INSERT INTO t VALUES (?, ?)", lambda i, s: (i, s)),
         ("insert into t (s, i) values ($2, $1);", lambda i, s: (i, s)),
-        ("INSERT INTO t VALUES ($i, $s) -- why?", lambda i, s: {"s": s, "i": i}),
+        ("INSERT INTO t VALUES ($i, $s) -- why? \\", lambda i, s: {"s": s, "i": i}),
         (
             "INSERT INTO t VALUES ($i, $s),",
             lambda i, s: {"s": s, "i": i} if i % 2 else {"i": i, "s": s},
