@@ -24,6 +24,8 @@ static silt_status start_database(engine *e, silt_error *err) {
     bool started =
         duckdb_create_config(&config) == DuckDBSuccess &&
         duckdb_set_config(config, "temp_directory", spill_folder(e->mem)) == DuckDBSuccess &&
+        /* It takes a local file that was rewritten within a second for the one that it holds. */
+        duckdb_set_config(config, "enable_external_file_cache", "false") == DuckDBSuccess &&
         duckdb_open_ext(NULL, &e->database, config, &failure) == DuckDBSuccess &&
         duckdb_connect(e->database, &e->main) == DuckDBSuccess &&
         duckdb_connect(e->database, &e->side) == DuckDBSuccess;

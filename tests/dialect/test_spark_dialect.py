@@ -284,3 +284,15 @@ def test_the_shared_statements(shared, tmp_path):
     verdicts = tmp_path / "verdicts.json"
     subprocess.run([sys.executable, check, "--silt", SILT, "--json", verdicts], check=True)
     assert any(case["verdict"] == "same" for case in json.loads(verdicts.read_text()))
+
+
+def test_an_atomic_schema_is_run_from_the_dialect(db):
+    db.run("""CREATE TABLE t (id INT); ALTER SCHEMA default SET (atomic = true);
+        BEGIN; INSERT INTO t VALUES (1.9); CREATE VIEW v AS SELECT id FROM t; COMMIT""")
+    assert db.column("SELECT * FROM v") == [1]
+    latest = db.rows("DESCRIBE HISTORY SCHEMA default")[0][0]
+
+    db.run(f"RESTORE SCHEMA default TO VERSION AS OF {latest - 1}; VACUUM SCHEMA default")
+
+    assert db.rows("SELECT * FROM t") == []
+    db.fails("SELECT * FROM v", status="NOT_FOUND")

@@ -292,6 +292,9 @@ static silt_status translate_parts(const requoted *q, sql_statement *s) {
     case SQL_DROP_SECRET:
     case SQL_CREATE_SCHEMA:
     case SQL_DROP_SCHEMA:
+    case SQL_ALTER_SCHEMA:
+    case SQL_DESCRIBE_SCHEMA_HISTORY:
+    case SQL_VACUUM_SCHEMA:
     case SQL_CREATE_CATALOG:
     case SQL_DROP_CATALOG:
     case SQL_TRUNCATE:
@@ -319,9 +322,16 @@ static silt_status translate_parts(const requoted *q, sql_statement *s) {
     case SQL_REORG: return translate_condition(q, &s->target, &s->optimize.where);
     case SQL_ERASE: return translate_condition(q, &s->target, &s->erase.where);
     case SQL_RESTORE:
+    case SQL_RESTORE_SCHEMA:
     case SQL_EXPLAIN_RETENTION: return translate_constant(q, &s->at.expression);
     default: return refuse(q->r);
     }
+}
+
+static bool targets_a_schema(const sql_statement *s) {
+    return s->kind == SQL_CREATE_SCHEMA || s->kind == SQL_DROP_SCHEMA ||
+           s->kind == SQL_ALTER_SCHEMA || s->kind == SQL_DESCRIBE_SCHEMA_HISTORY ||
+           s->kind == SQL_RESTORE_SCHEMA || s->kind == SQL_VACUUM_SCHEMA || s->kind == SQL_MAINTAIN;
 }
 
 silt_status run_shared(spark_run *r) {
@@ -333,9 +343,7 @@ silt_status run_shared(spark_run *r) {
     if (status != SILT_OK) return name_lacking_clause(r->start, status);
     if (s->kind == SQL_OTHER) return refuse(r);
     if (s->kind != SQL_DETACH && s->kind != SQL_CREATE_CATALOG && s->kind != SQL_DROP_CATALOG)
-        TRY(translate_name(&q, &s->target,
-                           s->kind == SQL_CREATE_SCHEMA || s->kind == SQL_DROP_SCHEMA ||
-                               s->kind == SQL_MAINTAIN));
+        TRY(translate_name(&q, &s->target, targets_a_schema(s)));
     TRY(translate_constant(&q, &s->target.as_of.expression));
     r->statement = s;
     return translate_parts(&q, s);
