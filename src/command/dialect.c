@@ -1,6 +1,7 @@
 /* The session, as the translation of Spark's statements sees it. */
 #include "command/dialect.h"
 
+#include "command/insert/consumption.h"
 #include "command/open.h"
 #include "engine/write/write.h"
 #include "log/snapshot.h"
@@ -37,8 +38,14 @@ static silt_status describe(void *context, str query, spark_table *out, silt_err
     command *c = context;
     row_source source;
     *out = (spark_table){0};
-    TRY(command_bind(c, query, &query, err));
-    TRY(source_describe(c->engine, query, &source, err));
+    /* To learn the columns of new_changes must take none. */
+    consumption trial = {.statement = &(sql_statement){.kind = SQL_OTHER},
+                         .definitions_on_trial = 1};
+    consumption *running = consumption_swap(c, &trial);
+    silt_status status = command_bind(c, query, &query, err);
+    if (status == SILT_OK) status = source_describe(c->engine, query, &source, err);
+    consumption_swap(c, running);
+    TRY(status);
     for (size_t i = 0; i < source.columns.count; i++) {
         const source_column *column = &source.columns.items[i];
         VEC_PUSH(c->mem, &out->fields,
@@ -90,7 +97,7 @@ static silt_status find_table(void *context, const sql_table_ref *name, spark_ta
     return SILT_OK;
 }
 
-static silt_status run(void *context, str text, str_list *cells, silt_error *err) {
+static silt_status run_text(void *context, str text, str_list *cells, silt_error *err) {
     command c = command_new(((command *)context)->session);
     sql_statement *statement;
     engine_rows rows;
@@ -103,6 +110,14 @@ static silt_status run(void *context, str text, str_list *cells, silt_error *err
     size_t count = rows.row_count * rows.column_count;
     *cells = (str_list){rows.cells, count, count};
     return SILT_OK;
+}
+
+/* It is a statement of its own, and no part of the one that is being translated. */
+static silt_status run(void *context, str text, str_list *cells, silt_error *err) {
+    consumption *running = consumption_swap(context, NULL);
+    silt_status status = run_text(context, text, cells, err);
+    consumption_swap(context, running);
+    return status;
 }
 
 static spark_host host_of(command *c) {

@@ -272,8 +272,11 @@ silt_status catalogs_call(engine *e, engine_function run, const engine_call *cal
     if (!found) {
         found = NEW(e->statement, str);
         map_put(known(e), key, found);
-        silt_status status = run(e->catalogs->context, call, found, err);
-        if (status != SILT_OK) map_remove(known(e), key);
+        bool is_stand_in = false;
+        engine_call asked = *call;
+        asked.is_stand_in = &is_stand_in;
+        silt_status status = run(e->catalogs->context, &asked, found, err);
+        if (status != SILT_OK || is_stand_in) map_remove(known(e), key);
         TRY(status);
     }
     *sql = *found;

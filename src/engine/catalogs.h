@@ -67,6 +67,8 @@ typedef struct {
     const engine_argument *arguments; /* the positional ones first */
     size_t count, positional;
     bool for_listing; /* of a view's columns: the statement will not read its rows */
+    /* A statement's equal calls share one answer, unless the function sets this. */
+    bool *is_stand_in;
 } engine_call;
 typedef silt_status (*engine_function)(void *context, const engine_call *call, str *sql,
                                        silt_error *err);

@@ -296,3 +296,23 @@ def test_an_atomic_schema_is_run_from_the_dialect(db):
 
     assert db.rows("SELECT * FROM t") == []
     db.fails("SELECT * FROM v", status="NOT_FOUND")
+
+
+@pytest.mark.parametrize("changes", ["new_changes('default.source', 'c')", "news"])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "INSERT INTO t SELECT abs(id) FROM {}",
+        "MERGE INTO t USING (SELECT abs(id) id FROM {}) s ON false WHEN NOT MATCHED THEN INSERT *",
+    ],
+)
+def test_new_changes_are_taken_once(db, changes, statement):
+    db.run("CREATE TABLE source AS SELECT 1 AS id; CREATE TABLE t (id INT)")
+    db.run("/* duckdb */ CREATE PERSISTENT VIEW news AS FROM new_changes('source', 'c')")
+    take = statement.format(changes)
+
+    db.run(f"{take}; INSERT INTO source VALUES (2)")
+    assert db.column(f"SELECT abs(id) FROM {changes}") == [2]
+    db.run(f"{take}; {take}")
+
+    assert db.column("SELECT id FROM t ORDER BY id") == [1, 2]

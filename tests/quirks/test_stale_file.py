@@ -11,7 +11,7 @@ def read_rewritten(connection, path):
     for n in (1, 2):
         pq.write_table(pa.table({"n": [n]}), path)
         os.utime(path, (1e9, 1e9))
-        seen += connection.execute(f"FROM '{path}'").fetchone()
+        seen += connection.execute(f"SELECT max(n) FROM '{path}'").fetchone()
     return seen
 
 

@@ -22,6 +22,12 @@ void consumption_begin(command *c, const sql_statement *statement, bool for_duck
     arena_defer(c->mem, forget, slot);
 }
 
+consumption *consumption_swap(command *c, consumption *other) {
+    consumption **slot = session_consumption(c->session), *before = *slot;
+    *slot = other;
+    return before;
+}
+
 consumption *consumption_of(command *c) {
     return *session_consumption(c->session);
 }

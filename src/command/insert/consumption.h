@@ -15,6 +15,8 @@ typedef struct consumption {
 
 /* Called as each statement starts to run. */
 void consumption_begin(command *c, const sql_statement *statement, bool for_duckdb);
+/* Puts `other` in the place of the running statement's, which it returns. */
+consumption *consumption_swap(command *c, consumption *other);
 /* NULL in a statement that is cut into pieces. */
 consumption *consumption_of(command *c);
 /* Moves the bookmarks into the change that is about to be staged. */

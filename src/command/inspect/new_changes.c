@@ -251,7 +251,8 @@ silt_status function_new_changes(command *c, const engine_call *call, silt_error
         return error_set(err, SILT_UNSUPPORTED, "Run the statement in one process.",
                          "a statement that reads new_changes cannot be cut into pieces");
     TRY(open_source(&k, call, err));
-    if (!wants_only_columns(k.taken, call)) {
+    *call->is_stand_in = wants_only_columns(k.taken, call);
+    if (!*call->is_stand_in) {
         TRY(find_target(&k, call_option(call, "target"), err));
         int64_t position = bookmark_get(k.target.snapshot, k.position_id);
         TRY(find_changes(&k, position, &changes, err));

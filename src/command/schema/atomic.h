@@ -20,7 +20,7 @@ atomic_job atomic_job_for(command *c, const schema_name *place, atomic_schema *a
 MUST_CHECK silt_status atomic_create_schema(command *c, const schema_name *place,
                                             bool if_not_exists, silt_error *err);
 MUST_CHECK silt_status atomic_before_drop(command *c, const schema_name *place, bool cascade,
-                                          silt_error *err);
+                                          bool *had_log, silt_error *err);
 /* DROP TABLE, as part of the transaction. */
 MUST_CHECK silt_status atomic_drop_table(command *c, named_table *table, silt_error *err);
 /* How many dropped tables VACUUM SCHEMA would delete; none if the schema is not atomic. */

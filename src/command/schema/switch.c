@@ -61,15 +61,17 @@ static silt_status check_empty(const atomic_schema *a, arena *mem, silt_error *e
                      tables.count ? tables.items[0].ptr : all.definitions.items[0].name.ptr);
 }
 
-silt_status atomic_before_drop(command *c, const schema_name *place, bool cascade,
+silt_status atomic_before_drop(command *c, const schema_name *place, bool cascade, bool *had_log,
                                silt_error *err) {
+    *had_log = false;
     catalog *owner = place->in->catalog, *warehouse = atomic_catalog_warehouse(owner);
     if (!warehouse || str_eq_nocase(place->schema, owner->default_schema)) return SILT_OK;
     atomic_schema *a;
     silt_status status = atomic_catalog_schema(owner, place->schema, &a, err);
+    *had_log = status == SILT_CORRUPT || (status == SILT_OK && a && a->log->state.version >= 0);
     if (status == SILT_CORRUPT && cascade) /* the way out, for a log that cannot be mended */
         return store_remove_tree(c->files, a->log->place.folder, err);
-    if (status != SILT_OK || !a || a->log->state.version < 0) return status;
+    if (status != SILT_OK || !*had_log) return status;
     atomic_job job = atomic_job_for(c, place, a, "DROP SCHEMA");
     if (!cascade) TRY(check_empty(a, c->mem, err));
     return atomic_empty(&job, cascade, err);

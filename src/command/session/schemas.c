@@ -81,13 +81,16 @@ silt_status command_drop_schema(command *c, const sql_statement *statement, silt
     TRY(names_current_schema(c->session, &current, err));
     bool is_current = current.in == place.in && str_eq_nocase(current.schema, place.schema);
     if (!statement->object.cascade) TRY(check_no_views(c, &place, err));
-    TRY(atomic_before_drop(c, &place, statement->object.cascade, err));
+    bool had_log;
+    TRY(atomic_before_drop(c, &place, statement->object.cascade, &had_log, err));
     catalog *owner = place.in->catalog;
     bool deletes_files = statement->object.cascade && str_is(place.in->alias, WAREHOUSE_ALIAS) &&
                          !str_eq_nocase(place.schema, owner->default_schema);
     silt_status status = deletes_files ? look_after_clones(c, &place, err) : SILT_OK;
     if (status == SILT_OK)
         status = owner->ops->drop_schema(owner, place.schema, statement->object.cascade, err);
+    /* In an object store, the schema's folder went with the last of its log. */
+    if (status == SILT_NOT_FOUND && had_log) status = SILT_OK;
     if (status == SILT_NOT_FOUND && statement->object.if_exists) return SILT_OK;
     TRY(status);
     if (is_current) TRY(use(c, &(schema_name){place.in, place.database, STR("main")}, err));

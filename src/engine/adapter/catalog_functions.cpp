@@ -42,8 +42,9 @@ string Answer(ClientContext &context, TableFunctionBindInput &input) {
     for (const Value &value : input.inputs) arguments.push_back(seam.Argument(context, "", value));
     for (const auto &[name, value] : input.named_parameters)
         arguments.push_back(seam.Argument(context, name, value));
-    engine_call call{ToStr(input.table_function.name), arguments.data(), arguments.size(),
-                     input.inputs.size(), Listing::Current() != nullptr};
+    engine_call call{
+        ToStr(input.table_function.name), arguments.data(), arguments.size(), input.inputs.size(),
+        Listing::Current() != nullptr,    nullptr};
     str sql;
     seam.Ask(
         [&](silt_error *err) { return catalogs_call(answerer.e, answerer.run, &call, &sql, err); });

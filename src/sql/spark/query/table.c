@@ -238,7 +238,7 @@ static silt_status read_changes(translation *t, const spark_node *call, relation
     for (size_t i = 0; i < call->args.count; i++) {
         spark_value value;
         TRY(query_constant(t, call->args.items[i], &value));
-        if (i == 0 && str_is(call->text, "table_changes"))
+        if (i == 0 && !str_is(call->text, "table_changes_by_path"))
             TRY(changed_table(t, call->span, &value, &value.sql));
         VEC_PUSH(t->mem, &arguments, value.sql);
     }
@@ -253,7 +253,7 @@ static silt_status read_call(translation *t, const spark_node *call, frame *oute
     frame f;
     frame_start(&f, t, NULL, outer);
     if (str_is(call->text, "range")) return read_range(&f, call, out);
-    if (sql_word_in(call->text, "TABLE_CHANGES TABLE_CHANGES_BY_PATH"))
+    if (sql_word_in(call->text, "TABLE_CHANGES TABLE_CHANGES_BY_PATH NEW_CHANGES"))
         return read_changes(t, call, out);
     if (!node_is_generator(call))
         return query_fail(t, call->span, SILT_UNSUPPORTED, NULL,
