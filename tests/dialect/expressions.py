@@ -101,6 +101,7 @@ POOLS = {
         "STRING",
         texts(*each("UTC|America/New_York|Europe/Berlin|Asia/Kolkata|+05:30|-8|GMT+1|PST|EST")),
     ),
+    "amount": ("STRING", texts(*each("1|12.5|1,234.56|-$1,234.5|$7|+12|1234|n/a||1.234"))),
     "json": ("STRING", DOCUMENTS),
     "url": (
         "STRING",
@@ -286,7 +287,7 @@ FORMS = {
     "unhex": "{number}|hex({s})",
     "unbase64": "base64({s})|{s}",
     "encode": "{s}, 'UTF-8'",
-    "decode": "{b}, 'utf-8'|{i}, {i}, $, {l}, $|{s}, NULL, $, {s}, $, $",
+    "decode": "{b}, 'utf-8'|{i}, {i}, {n}, {l}, {n}|{s}, NULL, $, {s}, $, $",
     "to_binary": "{number}|{s}, 'utf-8'",
     "to_char to_varchar": "{time}, {printed}",
     "parse_url": "{url}, '{part_of_url}'|{url}, '{part_of_url}'|{url}, 'QUERY', 'y'",
@@ -294,7 +295,7 @@ FORMS = {
     "array_insert": "{ints}, {i}, {i}|{strings}, {i}, {s}",
     "array_sort": "{a}|{strings}, (x, y) -> nvl(length(y), 1) - nvl(length(x), 1)",
     "schema_of_json": "{document}|{document}",
-    "rlike regexp regexp_like regexp_substr regexp_count regexp_extract regexp_extract_all": (
+    "rlike regexp regexp_like regexp_instr regexp_substr regexp_count regexp_extract regexp_extract_all": (
         "{s}, {pattern}|{s}, {anchored}"
     ),
     "regexp_replace": "{s}, {pattern}, '<$1$0>'|{s}, {anchored}, ''",
@@ -322,6 +323,14 @@ FORMS = {
     ),
     "timestamp_seconds": "{l}|{x}|{tame}",
     "timestamp_millis timestamp_micros": "{l}",
+    "+make_interval": [
+        "{time} + make_interval({i}, {i}, 1, {i})",
+        "{z} + make_interval(0, 1, 0, {i}, {i}, 0, {x})",
+    ],
+    "-make_interval": ["{time} - make_interval(0, {i}, 0, {i}, {i})"],
+    "nanvl": "{f}, {n}|{float}, {float}",
+    "to_number try_to_number": "{amount}, '999,999.99'|{amount}, 'S$9,999.00'|{amount}, 'S9999'",
+    "map_zip_with": "{m}, {m}, (k, a, b) -> concat_ws('-', k, a, b)",
     "make_date": "2024, {i}, {i}",
     "make_timestamp make_timestamp_ltz make_timestamp_ntz": "2024, 11, 3, {i}, 30, {x}",
     "make_timestamp": "2024, 11, 3, 1, 30, {i}, {zone}",
@@ -372,7 +381,7 @@ FORMS = {
     "hash xxhash64": "{o}|{o}, {o}, {o}",
     "sha2": "{s}, 256|{b}, 0|{s}, 224|{s}, 384|{s}, 512|{s}, 1",
     "count": "*|{*}|DISTINCT {o}|DISTINCT {i}, {?}",
-    "sum try_sum avg mean": "{n}|{x}|DISTINCT {i}|{number}",
+    "sum try_sum avg mean try_avg": "{n}|{x}|DISTINCT {i}|{number}",
     "sum avg": "{z} - {z}",
     "min_by max_by": "{*}, k|k, struct(r0, k)",
     "first first_value last last_value": [
@@ -403,7 +412,7 @@ FORMS = {
 }
 # What may stand for a pool inside another call: the rest could give values too large to print.
 INNER = {"s": "strings", "d": "dates", "z": "dates"}
-GAP = re.compile(r"\{([\w?*]+)(:1)?\}|\$(?![\d.\['])")
+GAP = re.compile(r"\{([\w?*]+)(:1)?\}|\$(?![\w.\['])")
 
 
 def forms_of(row):

@@ -37,6 +37,7 @@ def test_what_has_no_row_is_refused_by_name_and_place(db):
         "SELECT silt_spark_text('user')": "function silt_spark_text",
         "SELECT upper(array(1))": r"upper is not supported with the arguments \(array<int>\)",
         "SELECT 'a' RLIKE '(?<=a)b'": r"\(\?<\" in a regular expression",
+        "SELECT split('a', '(?<=a)')": r"\(\?<\" in a regular expression",
         "SELECT date_format(now(), 'YYYY')": "YYYY",
         "SELECT CAST(1 AS HUGEINT)": "type HUGEINT",
         "SELECT TIME '10:00'": "type TIME",

@@ -18,7 +18,7 @@ BATCH = 40
 NUMBER = re.compile(r"-?\d+\.\d+(?:E-?\d+)?")
 # The two libraries of mathematics may part in the last digit, as may sums in another order.
 INEXACT = re.compile(
-    r"\b(a?(sin|cos|tan)h?|atan2|exp|ln|log\w*|pow\w*|cbrt|degrees|radians|(try_)?sum|avg|mean|"
+    r"\b(a?(sin|cos|tan)h?|atan2|exp\w*|hypot|cot|ln|log\w*|pow\w*|cbrt|degrees|radians|(try_)?(sum|avg)|mean|"
     r"std\w*|var_\w*|variance|covar\w*|corr|skewness|kurtosis|median|percentile\w*)\("
 )
 # What silt says when a row has a value in Spark that it cannot work out.

@@ -412,8 +412,24 @@ static str stored_name(str name, const spark_values *args) {
     return name;
 }
 
-silt_status spark_translate_call(spark_scope *scope, const spark_node *node, str name,
-                                 spark_value *out) {
+/* No type here holds both months and days, so a time plus or minus make_interval is one call. */
+static const spark_node *with_calendar(arena *mem, const spark_node *node) {
+    if (node->kind != SPARK_OPERATOR || node->args.count != 2 || !sql_word_in(node->text, "+ -"))
+        return node;
+    const spark_node *made = node->args.items[1];
+    if (made->kind != SPARK_CALL || !str_is(made->text, "make_interval") || made->window ||
+        made->filter)
+        return node;
+    spark_node *call = spark_node_new(mem, SPARK_OPERATOR, node->span);
+    call->text = str_format(mem, "%.*smake_interval", STR_ARG(node->text));
+    VEC_PUSH(mem, &call->args, node->args.items[0]);
+    for (size_t i = 0; i < made->args.count; i++) VEC_PUSH(mem, &call->args, made->args.items[i]);
+    return call;
+}
+
+silt_status spark_translate_call(spark_scope *scope, const spark_node *node, spark_value *out) {
+    node = with_calendar(scope->mem, node);
+    str name = node->kind == SPARK_SUBSCRIPT ? STR("[]") : node->text;
     spark_values args = {0};
     if (scope->is_stored) name = stored_name(name, &args);
     TRY(check_name(scope, node->span, name));

@@ -255,8 +255,8 @@ static silt_status translate_node(spark_scope *scope, const spark_node *node, sp
     case SPARK_LITERAL: return translate_literal(scope, node, out);
     case SPARK_COLUMN: return translate_column(scope, node, out);
     case SPARK_CALL:
-    case SPARK_OPERATOR: return spark_translate_call(scope, node, node->text, out);
-    case SPARK_SUBSCRIPT: return spark_translate_call(scope, node, STR("[]"), out);
+    case SPARK_OPERATOR:
+    case SPARK_SUBSCRIPT: return spark_translate_call(scope, node, out);
     case SPARK_CAST: return translate_cast(scope, node, out);
     case SPARK_CASE: return translate_case(scope, node, out);
     case SPARK_FIELD:

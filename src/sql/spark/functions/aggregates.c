@@ -1,6 +1,8 @@
 /* Aggregates. */
 #include "sql/spark/functions/function.h"
 
+#include "protocol/scalar.h"
+
 enum { SUM_DIGITS = 10, AVERAGE_DIGITS = 4 };
 
 static void skip_nulls(spark_call *c, size_t count) {
@@ -105,7 +107,16 @@ static silt_status list_strings(spark_call *c) {
     return SILT_OK;
 }
 
+static silt_status check_percentage(const spark_call *c, const spark_value *value) {
+    scalar number;
+    if (!value->literal.ptr || !scalar_parse(spark_type(TYPE_DOUBLE), value->literal, &number) ||
+        (number.real >= 0 && number.real <= 1))
+        return SILT_OK;
+    return spark_fail(c->scope, c->at, SILT_INVALID, NULL, "a percentage must be from 0 to 1");
+}
+
 static silt_status percentile(spark_call *c) {
+    TRY(check_percentage(c, &c->args[1]));
     const data_type *fraction = c->args[1].type;
     if (!spark_is_constant(&c->args[1]) ||
         !type_is_number(fraction->kind == TYPE_ARRAY ? fraction->element : fraction))
@@ -120,6 +131,7 @@ static silt_status percentile(spark_call *c) {
 static silt_status percentile_within(spark_call *c) {
     if (!c->node || c->node->within_group.count != 1 || !spark_is_constant(&c->args[0]))
         return spark_refuse(c, "anything but a constant and WITHIN GROUP of one key");
+    TRY(check_percentage(c, &c->args[0]));
     spark_sort_key key = c->node->within_group.items[0];
     spark_value value;
     TRY(spark_translate_part(c->scope, key.value, &value));
@@ -155,12 +167,13 @@ static const spark_function rows[] = {
     {"sum", "D", "1", "@day_time(CAST(sum($Depoch_us($1))$O AS BIGINT))", AGGREGATE},
     {"try_sum", "n", "-", "TRY_CAST(sum($D$1)$O AS $T)", sum,
      .traits = SPARK_AGGREGATE | SPARK_LENIENT},
-    {"avg mean", "f", "f", "avg($D$1)$O", AGGREGATE},
+    {"avg mean try_avg", "f", "f", "avg($D$1)$O", AGGREGATE},
     {"avg mean", "x", "-", NULL, average, AGGREGATE},
     {"avg mean", "D", "D",
      "@day_time(CAST(@decimal_divide(CAST(sum($Depoch_us($1))$O AS DECIMAL(38,0)), "
      "CAST(count($D$1)$O AS DECIMAL(20,0)), 38, 0) AS BIGINT))",
      AGGREGATE},
+    {"try_avg", "x", "-", NULL, average, .traits = SPARK_AGGREGATE | SPARK_LENIENT},
     {"min max", "o", "1", SAME, extreme, AGGREGATE},
     {"min_by", "*o", "1", "arg_min_null($*)$O", extreme_by, AGGREGATE},
     {"max_by", "*o", "1", "arg_max_null($*)$O", extreme_by, AGGREGATE},

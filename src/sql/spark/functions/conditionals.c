@@ -25,6 +25,13 @@ static silt_status extreme(spark_call *c) {
     return type_is_atomic(c->type) ? SILT_OK : spark_refuse_types(c);
 }
 
+static silt_status nan_value(spark_call *c) {
+    bool are_floats = c->args[0].type->kind == TYPE_FLOAT && c->args[1].type->kind == TYPE_FLOAT;
+    c->type = spark_type(are_floats ? TYPE_FLOAT : TYPE_DOUBLE);
+    TRY(spark_cast_argument(c, 0, c->type));
+    return spark_cast_argument(c, 1, c->type);
+}
+
 static silt_status zero_if_null(spark_call *c) {
     return spark_become_call(c, str_is(c->name, "zeroifnull") ? "coalesce" : "nullif",
                              (spark_value[]){c->args[0], spark_integer(c->scope, 0)}, 2);
@@ -36,6 +43,12 @@ static silt_status decode(spark_call *c) {
     if (c->args[0].is_volatile) return spark_refuse(c, "a random value");
     for (size_t i = 2; i <= c->count; i += 2)
         VEC_PUSH(c->scope->mem, &results, c->args[i < c->count ? i : i - 1]);
+    /* Spark's own default is a NULL of type STRING. */
+    if (c->count % 2)
+        VEC_PUSH(c->scope->mem, &results,
+                 spark_fill(&(spark_template){.scope = c->scope,
+                                              .sql = "CAST(NULL AS $T)",
+                                              .type = spark_type(TYPE_STRING)}));
     TRY(spark_unify(c->scope, c->at, "decode", results.items, results.count));
     spark_values tests = {0};
     for (size_t i = 1; i + 1 < c->count; i += 2) {
@@ -87,7 +100,7 @@ static const spark_function rows[] = {
     {"decode", "***+", "-", NULL, decode},
     {"greatest least", "**+", "-", "$0($*)", extreme},
     {"isnan", "f", "?", "coalesce(isnan($1), false)", .traits = SPARK_NEVER_NULL},
-    {"nanvl", "ff", "f", "CASE WHEN isnan($1) THEN $2 ELSE $1 END", .traits = SPARK_EXACT},
+    {"nanvl", "nn", "-", "CASE WHEN isnan($1) THEN $2 ELSE $1 END", nan_value},
     {"boolean tinyint smallint int bigint float double decimal string binary date timestamp", "*",
      "-", "$1", cast_by_name, .shown = "$1"},
     {"typeof", "*", "s", "$2", type_of, .traits = SPARK_NEVER_NULL},

@@ -188,6 +188,32 @@ static silt_status make_interval(spark_call *c) {
     return to_micros(c, 3);
 }
 
+/* A time, and then the arguments of the make_interval that is added to it or taken from it. */
+static silt_status add_calendar(spark_call *c) {
+    const data_type *count = spark_type(TYPE_LONG);
+    const spark_value *a = c->args;
+    if (!type_is_time(c->type)) return spark_refuse_types(c);
+    TRY(to_micros(c, 7));
+    spark_value sign = spark_integer(c->scope, c->name.ptr[0] == '-' ? -1 : 1);
+    spark_value months = SPARK_FILL(c->scope, count, "(($1 * 12 + $2) * $3)", a[1], a[2], sign);
+    spark_value days = SPARK_FILL(c->scope, count, "(($1 * 7 + $2) * $3)", a[3], a[4], sign);
+    c->args[3] =
+        SPARK_FILL(c->scope, count, "(((CAST($1 AS BIGINT) * 60 + $2) * 60000000 + $3) * $4)", a[5],
+                   a[6], a[7], sign);
+    c->args[1] = months;
+    c->args[2] = days;
+    c->shown = str_format(c->scope->mem, c->name.ptr[0] == '-' ? "$1 - %s" : "$1 + %s",
+                          "make_interval($+)")
+                   .ptr;
+    if (c->type->kind == TYPE_TIMESTAMP)
+        c->sql = "make_timestamptz(epoch_us(@add_days(@add_months($1, $2), $3)) + $4)";
+    if (c->type->kind == TYPE_DATE)
+        c->sql = "CASE WHEN $4 = 0 THEN CAST($1 + to_months($2) AS DATE) + $3 WHEN $1 + $2 + $3 IS "
+                 "NOT NULL AND $4 <> 0 "
+                 "THEN ^{hours, minutes and seconds cannot be added to a DATE} END";
+    return SILT_OK;
+}
+
 #define AS_INT "CAST($0($1) AS INTEGER)"
 #define USUAL_FORMAT "'yyyy-MM-dd HH:mm:ss'"
 #define SECONDS_OF(time) "@floor_div(epoch_us(" time "), 1000000)"
@@ -267,6 +293,9 @@ static const spark_function rows[] = {
     {"make_dt_interval", "|iiin", "D",
      "@day_time(((CAST($1 AS BIGINT) * 24 + $2) * 60 + $3) * 60000000 + $4)", make_interval,
      "0, 0, 0, 0.000000"},
+    {"+make_interval -make_interval", "*|iiiiiin", "1",
+     "($1 + to_months($2) + to_days($3) + to_microseconds($4))", add_calendar,
+     "0, 0, 0, 0, 0, 0, 0.000000"},
     {"make_ym_interval", "|ii", "Y", "@year_month($1 * 12 + $2)", NULL, "0, 0"},
 
     {"from_utc_timestamp", "zs", "z", "make_timestamptz(epoch_us(@in_zone($1, $2)))", check_zones},

@@ -92,6 +92,20 @@ static silt_status of_entries(spark_call *c) {
     return SILT_OK;
 }
 
+static silt_status zip_maps(spark_call *c) {
+    arena *mem = c->scope->mem;
+    const data_type *key = spark_wider_type(mem, c->args[0].type->key, c->args[1].type->key);
+    if (!key) return spark_refuse_types(c);
+    spark_value values[] = {parameter(c, key, "struct_extract($V, 1)"),
+                            parameter(c, c->args[0].type->element, "struct_extract($V, 2)"),
+                            parameter(c, c->args[1].type->element, "struct_extract($V, 3)")};
+    for (size_t i = 0; i < 2; i++)
+        TRY(spark_cast_argument(c, i, spark_map_of(mem, key, c->args[i].type->element)));
+    TRY(spark_lambda(c, 2, values, 3, 3));
+    c->type = spark_map_of(mem, key, c->args[2].type);
+    return SILT_OK;
+}
+
 #define EACH "list_transform($1, lambda $V: &2)"
 #define ENTRIES(function, body)                                                                    \
     "map_from_entries(" function "(map_entries($1), lambda $V: " body "))"
@@ -114,6 +128,12 @@ static const spark_function rows[] = {
      "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN list_transform(list_zip($1, $2), lambda $V: "
      "&3) END",
      zip_with},
+    {"map_zip_with", "mmL", "-",
+     "map_from_entries(list_transform(list_transform(@distinct(map_keys($1) || map_keys($2)), "
+     "lambda #x: "
+     "row(#x, map_extract_value($1, #x), map_extract_value($2, #x))), lambda $V: "
+     "row(struct_extract($V, 1), &3)))",
+     zip_maps},
     {"map_filter", "mL", "1", ENTRIES("list_filter", "&2"), of_entries},
     {"transform_keys", "mL", "-", ENTRIES("list_transform", "row(&2, struct_extract($V, 'value'))"),
      of_entries},

@@ -16,16 +16,25 @@ static void guard_text(spark_call *c, const char *texts, const char *cause) {
                             spark_text(c->scope, str_from(texts)));
 }
 
+/* Gives the pattern's shape, which means nothing until its notation is known to be one of ours. */
+static silt_status survey(const spark_call *c, size_t index, regex_shape *out) {
+    str pattern = c->args[index].literal, part = STR_NULL;
+    *out = regex_shape_of(pattern);
+    if (regex_respell(c->scope->mem, pattern, REGEX_TO_RE2, &part)) return SILT_OK;
+    return spark_refuse(
+        c, str_format(c->scope->mem, "\"%.*s\" in a regular expression", STR_ARG(part)).ptr);
+}
+
 /* Rewrites the pattern at `index` for RE2. */
 static silt_status respell(spark_call *c, size_t index, bool uses_match) {
     str pattern = c->args[index].literal, spelled = STR_NULL;
-    regex_shape shape = regex_shape_of(pattern);
+    regex_shape shape;
+    TRY(survey(c, index, &shape));
     if (uses_match && shape.repeats_nothing)
         return spark_refuse(c, "a repeated group that can match nothing");
-    if (!regex_respell(c->scope->mem, pattern,
-                       uses_match ? REGEX_TO_RE2_DOLLAR_IS_END : REGEX_TO_RE2, &spelled))
-        return spark_refuse(
-            c, str_format(c->scope->mem, "\"%.*s\" in a regular expression", STR_ARG(spelled)).ptr);
+    regex_direction direction = uses_match ? REGEX_TO_RE2_DOLLAR_IS_END : REGEX_TO_RE2;
+    if (!regex_respell(c->scope->mem, pattern, direction, &spelled))
+        return spark_refuse(c, "this pattern");
     c->args[index] = spark_text(c->scope, spelled);
     if (uses_match && shape.has_dollar)
         guard_text(c, "[" JAVA_LINE_BREAKS "]$",
@@ -44,7 +53,8 @@ static silt_status test(spark_call *c) {
 }
 
 static silt_status extract(spark_call *c) {
-    regex_shape shape = regex_shape_of(c->args[1].literal);
+    regex_shape shape;
+    TRY(survey(c, 1, &shape));
     int64_t group = 0;
     if (c->count > 2 && (!spark_literal_integer(&c->args[2], &group) || group < 0 ||
                          group > shape.groups || group > REGEX_MOST_GROUPS))
@@ -55,7 +65,8 @@ static silt_status extract(spark_call *c) {
 }
 
 static silt_status replace(spark_call *c) {
-    regex_shape shape = regex_shape_of(c->args[1].literal);
+    regex_shape shape;
+    TRY(survey(c, 1, &shape));
     str replacement = c->args[2].literal;
     if (!str_is(c->args[3].literal, "1")) return spark_refuse(c, "a position");
     if (shape.may_be_empty && !shape.matches_once && replacement.len > 0)
@@ -67,7 +78,8 @@ static silt_status replace(spark_call *c) {
 }
 
 static silt_status prepare_split(spark_call *c, size_t index) {
-    regex_shape shape = regex_shape_of(c->args[index].literal);
+    regex_shape shape;
+    TRY(survey(c, index, &shape));
     if (shape.may_be_empty || shape.has_anchor)
         return spark_refuse(c, "a pattern that has an anchor or can match nothing");
     return respell(c, index, true);
@@ -77,6 +89,44 @@ static silt_status prepare_split(spark_call *c, size_t index) {
 static spark_value skipper(spark_call *c, size_t index, int64_t matches) {
     return spark_text(c->scope, str_format(c->scope->mem, "\\A(?:(?s:.)*?(?:%.*s)){%d}",
                                            STR_ARG(c->args[index].literal), (int)matches));
+}
+
+/* Java counts a character of four bytes as two. */
+static silt_status find_match(spark_call *c) {
+    TRY(respell(c, 1, true));
+    spark_push_argument(c, spark_text(c->scope, str_format(c->scope->mem, "\\A((?s:.)*?)(?:%.*s)",
+                                                           STR_ARG(c->args[1].literal))));
+    return SILT_OK;
+}
+
+/* The formats of to_number that are S, $, nines with commas, and a fraction, in that order. */
+static silt_status read_number(spark_call *c) {
+    arena *mem = c->scope->mem;
+    str format = c->args[1].literal, whole, fraction, group;
+    strbuf groups = {.mem = mem};
+    bool has_sign = str_has_prefix(format, STR("S")),
+         has_dollar = str_has_prefix(str_skip(format, has_sign), STR("$"));
+    if (!str_cut(str_skip(format, (size_t)has_sign + has_dollar), '.', &whole, &fraction))
+        fraction = STR("");
+    size_t digits = 0;
+    for (bool more = true; more; digits += group.len) {
+        more = str_cut(whole, ',', &group, &whole);
+        if (group.len == 0 || strspn(group.ptr, "9") < group.len ||
+            digits + group.len + fraction.len > DECIMAL_MAX_PRECISION ||
+            strspn(fraction.ptr, "09") < fraction.len)
+            return spark_refuse(c, "this format");
+        /* Either what came before and then a full group, or only this one. */
+        str before = str_copy(mem, strbuf_str(&groups));
+        groups.len = 0;
+        if (before.len) strbuf_format(&groups, "(?:%s),\\d{%zu}|", before.ptr, group.len);
+        strbuf_format(&groups, "\\d{1,%zu}", group.len);
+    }
+    const char *tail = fraction.len ? str_format(mem, "(?:\\.\\d{1,%zu})?", fraction.len).ptr : "";
+    c->args[1] =
+        spark_text(c->scope, str_format(mem, "^%s%s(?:%s)%s$", has_sign ? "[-+]?" : "",
+                                        has_dollar ? "\\$" : "", strbuf_str(&groups).ptr, tail));
+    c->type = spark_decimal(mem, (int)(digits + fraction.len), (int)fraction.len);
+    return SILT_OK;
 }
 
 static silt_status split(spark_call *c) {
@@ -136,6 +186,11 @@ static silt_status parse_url(spark_call *c) {
     return respell(c, 2, true);
 }
 
+#define NUMBER_IF_PLAIN(is_unclear)                                                                \
+    "CASE WHEN regexp_matches($1, $2) THEN CAST(regexp_replace($1, '[$$,]', '', 'g') AS $T) "      \
+    "WHEN " is_unclear " THEN ^{to_number cannot give Spark's value for text that does not "       \
+    "plainly follow its format} END"
+
 static const spark_function rows[] = {
     {"rlike regexp regexp_like", "sk", "?", "regexp_matches($1, $2)", test, .shown = "$U($*)"},
     {"regexp_extract", "sk|K", "s", "regexp_extract($1, $2, CAST($3 AS INTEGER))", extract, "1"},
@@ -144,6 +199,15 @@ static const spark_function rows[] = {
      extract, "1"},
     {"regexp_substr", "sk", "s", "nullif(regexp_extract($1, $2), '')", extract},
     {"regexp_count", "sk", "i", "CAST(len(regexp_extract_all($1, $2)) AS INTEGER)", extract},
+    {"regexp_instr", "sk", "i",
+     "CAST(CASE WHEN regexp_matches($1, $2) THEN length(regexp_replace(regexp_extract($1, $3, 1), "
+     "'[\\x{10000}-\\x{10FFFF}]', '..', 'g')) + 1 "
+     "WHEN $1 IS NOT NULL THEN 0 END AS INTEGER)",
+     find_match, .shown = "$0($*, 0)"},
+    {"to_number", "sk", "-", NUMBER_IF_PLAIN("$1 IS NOT NULL"), read_number},
+    {"try_to_number", "sk", "-",
+     NUMBER_IF_PLAIN("regexp_matches($1, '^[-+$$.,\\d\\s\\pZ\\pC]*\\d[-+$$.,\\d\\s\\pZ\\pC]*$$')"),
+     read_number},
     {"regexp_replace", "skk|K", "s", "regexp_replace($1, $2, $3, 'g')", replace, "1"},
     {"split", "sk|K", "[s", "string_split_regex($1, $2)", split, "-1"},
     {"parse_url", "sk|k", "s", "$1", parse_url},

@@ -81,6 +81,8 @@ static const spark_function rows[] = {
      "WHEN $2 < $3 AND $1 < $2 OR $2 > $3 AND $1 > $2 THEN 0 WHEN $2 < $3 AND $1 >= $3 OR $2 > $3 "
      "AND $1 <= $3 THEN $4 + 1 "
      "ELSE @saturate($4 * ($1 - $2) / ($3 - $2)) + 1 END"},
+    {"expm1", "f", "f", "@expm1($1)", .shown = UPPER_NAME},
+    {"hypot", "ff", "f", "@hypot($*)", .shown = UPPER_NAME},
     {"ln", "f", "f", "@ln($1)"},
     {"log", "f", "f", "@ln($1)", .shown = "LOG(E(), $1)"},
     {"log", "ff", "f", "(@ln($2) / @ln($1))", .shown = UPPER_NAME},

@@ -213,7 +213,9 @@ static str convert(arena *mem, const conversion *c, scalar value) {
     bool is_integer = value.kind >= TYPE_BYTE && value.kind <= TYPE_LONG;
     decimal_digits d;
     if (value.is_null)
-        return c->places < 0 && !c->has_zeros && c->letter != 'X' ? STR("null") : STR_NULL;
+        return c->places < 0 && !c->has_zeros && c->letter && strchr("sdfx", c->letter)
+                   ? STR("null")
+                   : STR_NULL;
     if (c->letter == 's' && c->places < 0 && value.kind <= TYPE_STRING)
         return spark_java_text(mem, &value);
     if ((c->letter | 0x20) == 'x' && is_integer && value.integer >= 0)
@@ -263,6 +265,14 @@ static silt_status format_string(kernel_call *k) {
         return error_set(k->err, SILT_LIMIT, NULL, "format_string's text is too long");
     strbuf_add(&out, before);
     return give_text(k, strbuf_str(&out));
+}
+
+static silt_status exp_less_one(kernel_call *k) {
+    return give_real(k, expm1(real_of(k->mem, &k->args[0])));
+}
+
+static silt_status hypotenuse(kernel_call *k) {
+    return give_real(k, hypot(real_of(k->mem, &k->args[0]), real_of(k->mem, &k->args[1])));
 }
 
 /* Bits. */
@@ -348,6 +358,8 @@ const spark_kernel number_kernels[] = {{"show", "*", KERNEL_TEXT, show},
                                        {"round_real", "nll", KERNEL_REAL, round_real},
                                        {"format_number", "nl", KERNEL_TEXT, format_number},
                                        {"format_string", "s+", KERNEL_TEXT, format_string},
+                                       {"expm1", "n", KERNEL_REAL, exp_less_one},
+                                       {"hypot", "nn", KERNEL_REAL, hypotenuse},
                                        {"shift", "lll", KERNEL_LONG, shift},
                                        {"change_base", "sll", KERNEL_TEXT, change_base},
                                        {"sketch_cell", "l", KERNEL_LONG, sketch_cell},
