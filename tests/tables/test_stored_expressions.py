@@ -279,6 +279,7 @@ def test_names_that_only_other_engines_store_are_known(db):
     """delta-rs stores a constraint in the SQL of DataFusion."""
     holds = "starts_with('ab', 'a') AND ends_with('ab', 'b') AND strpos('ab', 'b') = 2"
     holds += " AND CAST(k AS TEXT) <> '' AND k::INT8 >= 0 AND array_length(array(k)) = 1"
+    holds += " AND array_contains([1, 7 // 2], 3) AND TIMESTAMPTZ '2031-03-04' > DATE '2031-01-01'"
     with_stored("base", "holds", properties={"delta.constraints.c": holds})
     with_stored("base", "fails", properties={"delta.constraints.c": f"NOT ({holds})"})
     assert db.run("INSERT INTO delta.`holds` FROM delta.`base`") > 0

@@ -258,7 +258,9 @@ static silt_status parse_typed(spark_parser *s, spark_node *node) {
                                         [TYPE_TIMESTAMP] = "TIMESTAMP TIMESTAMP_LTZ",
                                         [TYPE_TIMESTAMP_NTZ] = "TIMESTAMP_NTZ"};
     for (type_kind kind = TYPE_BINARY; kind <= TYPE_TIMESTAMP_NTZ; kind++) {
-        if (!parser_accept_any(&s->p, names[kind])) continue;
+        bool is_foreign =
+            kind == TYPE_TIMESTAMP && s->p.is_stored && parser_accept(&s->p, "TIMESTAMPTZ");
+        if (!is_foreign && !parser_accept_any(&s->p, names[kind])) continue;
         node->type = type_new(s->p.mem, kind);
         node->is_hex = kind == TYPE_BINARY;
         return spark_parse_string(s, &node->text);

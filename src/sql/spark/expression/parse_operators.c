@@ -47,16 +47,17 @@ static silt_status parse_signed(spark_parser *s, spark_node **out) {
 static const struct {
     const char *tokens, *name;
     int rank;
-} operators[] = {{"*", "*", 7},    {"/", "/", 7},    {"%", "%", 7},    {"DIV", "div", 7},
-                 {"+", "+", 6},    {"-", "-", 6},    {"||", "||", 6},  {"> > >", ">>>", 5},
-                 {"> >", ">>", 5}, {"< <", "<<", 5}, {"&", "&", 4},    {"^", "^", 3},
-                 {"|", "|", 2},    {"=", "=", 1},    {"==", "=", 1},   {"<=>", "<=>", 1},
-                 {"<>", "!=", 1},  {"!=", "!=", 1},  {"<", "<", 1},    {"<=", "<=", 1},
-                 {">", ">", 1},    {">=", ">=", 1},  {"! >", "<=", 1}, {"! <", ">=", 1}};
+} operators[] = {
+    {"/ /", "div", 7}, {"*", "*", 7},     {"/", "/", 7},   {"%", "%", 7},       {"DIV", "div", 7},
+    {"+", "+", 6},     {"-", "-", 6},     {"||", "||", 6}, {"> > >", ">>>", 5}, {"> >", ">>", 5},
+    {"< <", "<<", 5},  {"&", "&", 4},     {"^", "^", 3},   {"|", "|", 2},       {"=", "=", 1},
+    {"==", "=", 1},    {"<=>", "<=>", 1}, {"<>", "!=", 1}, {"!=", "!=", 1},     {"<", "<", 1},
+    {"<=", "<=", 1},   {">", ">", 1},     {">=", ">=", 1}, {"! >", "<=", 1},    {"! <", ">=", 1}};
 
 static int find_operator(const parser *p) {
     if (sql_token_in(p->token, ", )") || parser_at(p, "| >")) return -1;
-    for (size_t i = 0; i < COUNT_OF(operators); i++)
+    /* The first is another engine's, and may only be in a table's log. */
+    for (size_t i = !p->is_stored; i < COUNT_OF(operators); i++)
         if (parser_at(p, operators[i].tokens)) return (int)i;
     return -1;
 }

@@ -124,6 +124,15 @@ static silt_status parse_atom(spark_parser *s, spark_node **out) {
         TRY(parse_cast(s, node));
     } else if (parser_accept(p, "CASE")) {
         TRY(parse_case(s, node));
+    } else if (p->is_stored && parser_accept(p, "[")) { /* as other engines write an array */
+        node->kind = SPARK_CALL;
+        node->text = STR("array");
+        if (!sql_token_is(p->token, "]")) {
+            TRY(spark_descend(s));
+            TRY(spark_parse_list(s, &node->args));
+            s->depth--;
+        }
+        TRY(parser_expect(p, "]"));
     } else if (accept_exists(p)) {
         node->kind = SPARK_EXISTS;
         TRY(spark_parse_subquery(s, node));
