@@ -211,6 +211,26 @@ def test_a_view_lasts_and_keeps_its_meaning(db, connect):
     db.fails("CREATE VIEW w AS SELECT * FROM passing", "cannot read passing")
 
 
+def test_a_view_that_needs_its_time_zone_fails_in_another(db):
+    db.run("CREATE TABLE t AS SELECT TIMESTAMP '2031-03-04 23:00:00' at, 1 n")
+    db.run("CREATE VIEW plain AS SELECT * FROM t")
+    values = [
+        "hour(at)",
+        "date(at)",
+        "string(at)",
+        "at + INTERVAL 1 DAY",
+        "current_date()",
+        "timestamp(n || '000')",
+        "at > '2031-03-04'",
+    ]
+    for i, value in enumerate(values):
+        db.run(f"CREATE VIEW v{i} AS SELECT {value} x FROM t; SELECT * FROM v{i}")
+    db.run("SET TIME ZONE 'Asia/Tokyo'")
+    assert db.value("SELECT hour(at) FROM plain") == 8
+    for i in range(len(values)):
+        db.fails(f"SELECT * FROM v{i}", "only in the time zone UTC")
+
+
 def test_a_schema_that_is_called_default_keeps_its_name(connect):
     db = connect()
     db.run(

@@ -104,3 +104,35 @@ def test_what_the_page_says_has_another_meaning(db, spark):
     for sql, in_spark, in_default in table_rows("Query"):
         assert shown(spark.value(sql)) == shown(db.value(sql)) == in_spark, sql
         assert shown(db.value(f"/* duckdb */ {sql}")) == in_default, sql
+
+
+def test_spark_keeps_the_time_zone_of_a_view(spark):
+    spark.run("CREATE TEMP VIEW v AS SELECT hour(TIMESTAMP'2031-03-04 10:00:00Z') AS h")
+    spark.run("SET TIME ZONE 'Asia/Tokyo'")
+    assert spark.value("SELECT h FROM v") == 10
+
+
+@pytest.mark.usefixtures("own_schema")
+def test_what_the_page_says_of_settings(db, spark):
+    delta = "spark.databricks.delta"
+    run_script(
+        db,
+        spark,
+        f"""CREATE TABLE t (id INT) USING DELTA;
+        SET {delta}.schema.autoMerge.enabled = true;
+        SET {delta}.commitInfo.userMetadata = a note;
+        SET {delta}.write.txnAppId = loader;
+        SET {delta}.write.txnVersion = 1;
+        INSERT INTO t SELECT 1, 'new' AS more;
+        INSERT INTO t SELECT 2, 'again';
+        SELECT * FROM t;
+        ! VACUUM t RETAIN 0 HOURS DRY RUN;
+        SET {delta}.retentionDurationCheck.enabled = false;
+        SET {delta}.maxCommitAttempts = 5;
+        SET {delta}.stats.skipping = false;
+        VACUUM t RETAIN 0 HOURS DRY RUN;
+        SET spark.sql.variable.substitute = false;
+        SELECT '${{kept}}' AS s;""",
+    )
+    for engine in (db, spark):
+        assert engine.dicts("DESCRIBE HISTORY t LIMIT 1")[0]["userMetadata"] == "a note"

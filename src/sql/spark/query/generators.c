@@ -82,7 +82,8 @@ static silt_status stack(frame *f, const spark_node *call, const spark_values *a
     size_t width = (count + height - 1) / height;
     for (size_t column = 0; column < width; column++) {
         spark_values values = {0};
-        for (size_t i = column; i < count; i += width)
+        VEC_PUSH(mem, &values, arguments->items[column + 1]);
+        for (size_t i = column + width; i < count; i += width)
             VEC_PUSH(mem, &values, arguments->items[i + 1]);
         TRY(generation_add_stack(f, call->span, str_format(mem, "col%zu", column), values.items,
                                  values.count, g));

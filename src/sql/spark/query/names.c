@@ -6,9 +6,9 @@ enum { SUGGESTED_COLUMNS = 8 };
 
 static bool is_qualified_by(const query_column *column, const str *names, size_t count) {
     if (count > column->qualifier.count) return false;
-    const str *last = column->qualifier.items + (column->qualifier.count - count);
+    size_t first = column->qualifier.count - count;
     for (size_t i = 0; i < count; i++)
-        if (!str_eq_nocase(last[i], names[i])) return false;
+        if (!str_eq_nocase(column->qualifier.items[first + i], names[i])) return false;
     return true;
 }
 
@@ -148,7 +148,8 @@ static silt_status find_column(spark_scope *scope, const spark_node *node, spark
                                size_t *used) {
     frame *f = (frame *)scope;
     *out = (spark_value){0};
-    for (frame *around = f; around && !out->sql.ptr; around = around->outer)
+    TRY(find_in_frame(f, node, out, used));
+    for (frame *around = f->outer; around && !out->sql.ptr; around = around->outer)
         TRY(find_in_frame(around, node, out, used));
     if (!out->sql.ptr) TRY(variable_read(f->t, &node->path, out, used));
     if (out->sql.ptr) return SILT_OK;

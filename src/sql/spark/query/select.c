@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "sql/spark/query/state.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 /* What is worked out below the select list: windows, generators, and items that others read. */
@@ -23,6 +24,7 @@ void layers_hoist(frame *f, spark_value *value) {
 }
 
 spark_value layers_output(frame *f, size_t index) {
+    assert(index < f->layers->item_levels.count && f->layers->item_levels.items);
     query_column *item = &f->outputs->items[index];
     size_t level = f->level, *item_level = &f->layers->item_levels.items[index];
     if (!query_is_name(item->value.sql) && item->value.type->kind != TYPE_VOID) {

@@ -54,7 +54,7 @@ static silt_status remove_path(frame *f, str at, const str_list *path, query_col
     const query_column *found;
     size_t used = 0;
     TRY(columns_find(f->t, columns, at, path, &found, &used));
-    if (!found)
+    if (!found || !columns->items)
         return spark_fail(&f->scope, at, SILT_NOT_FOUND, NULL,
                           "there is no column `%.*s` to leave out",
                           STR_ARG(str_join(mem, path->items, path->count, ".")));

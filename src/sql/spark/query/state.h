@@ -57,6 +57,7 @@ typedef struct {
     str_pairs notes; /* see notes.h */
     bool has_notes;
     bool wants_metadata;     /* the text mentions _metadata or input_file_name */
+    bool reads_instants;     /* a column that is read holds a TIMESTAMP */
     bool is_for_view;        /* the SQL will outlast the tables' present columns */
     const uint8_t *mentions; /* of each made-up name in an earlier pass, up to 2; may be NULL */
     size_t mention_count;

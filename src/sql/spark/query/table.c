@@ -100,7 +100,8 @@ static str stored_value(translation *t, const spark_table *table, size_t index) 
     const char *found = table->is_delta ? type : str_cstr(mem, table->sql_types.items[index]);
     str value =
         strcmp(found, type) == 0 ? str_from(name) : str_format(mem, "CAST(%s AS %s)", name, type);
-    if (!t->is_for_view || type_is_nested(field->type) || field->type->kind == TYPE_VOID ||
+    t->reads_instants |= t->mentions && type_contains(field->type, TYPE_TIMESTAMP);
+    if (!t->mentions || type_is_nested(field->type) || field->type->kind == TYPE_VOID ||
         field->type->collation.ptr)
         return value;
     str message = str_format(

@@ -78,17 +78,6 @@ static const struct {
     {"spark.databricks.optimizer.*", NULL, NULL},
     {"spark.databricks.adaptive.*", NULL, NULL},
     {"spark.databricks.photon.*", NULL, NULL},
-    {"spark.default.parallelism", NULL, NULL},
-    {"spark.app.*", NULL, NULL},
-    {"spark.executor.*", NULL, NULL},
-    {"spark.driver.*", NULL, NULL},
-    {"spark.dynamicAllocation.*", NULL, NULL},
-    {"spark.memory.*", NULL, NULL},
-    {"spark.shuffle.*", NULL, NULL},
-    {"spark.scheduler.*", NULL, NULL},
-    {"spark.speculation*", NULL, NULL},
-    {"spark.task.*", NULL, NULL},
-    {"spark.network.*", NULL, NULL},
 };
 
 /* DuckDB's settings that would change what a translation means. */
@@ -141,10 +130,19 @@ static silt_status set_own(spark_run *r, const char *name, str value) {
     return run_now(r, str_format(r->t.mem, "SET %s = %s", name, sql_text(r->t.mem, value)), NULL);
 }
 
+/* Other names are a script's own, or are about Spark's cluster. */
+static bool may_change_results(str key) {
+    static const char *const prefixes[] = {"spark.sql.", "spark.databricks.", "spark.delta.",
+                                           "spark.hadoop.", "fs."};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (str_has_prefix_nocase(key, str_from(prefixes[i]))) return true;
+    return false;
+}
+
 static silt_status set_sparks(spark_run *r, str key, str value) {
     size_t i = 0;
     while (i < COUNT_OF(known) && !matches(key, known[i].key)) i++;
-    if (i == COUNT_OF(known) && value.ptr && str_has_prefix_nocase(key, STR("spark.")))
+    if (i == COUNT_OF(known) && value.ptr && may_change_results(key))
         return error_set(r->t.err, SILT_UNSUPPORTED,
                          "Leave it out if the script does not depend on it.",
                          "the setting %.*s is not supported: it may change a result", STR_ARG(key));
@@ -163,7 +161,7 @@ static silt_status set_and_show(spark_run *r, str key, str value) {
 
 static silt_status is_silts(spark_run *r, str key, bool *out) {
     *out = str_is_nocase(key, "dialect");
-    if (*out || memchr(key.ptr, '.', key.len) || sql_word_in(key, COMMON_WORDS)) return SILT_OK;
+    if (*out || str_find(key, STR(".")) >= 0 || sql_word_in(key, COMMON_WORDS)) return SILT_OK;
     if (sql_word_in(key, CHANGE_RESULTS) || str_is_nocase(key, "ansi_mode"))
         return error_set(
             r->t.err, SILT_UNSUPPORTED, NULL,
@@ -245,6 +243,11 @@ silt_status run_set(spark_run *r) {
     if (!has_value) return show_settings(r, key);
     if (str_has_prefix(key, STR("hivevar:")) || str_has_prefix(key, STR("hiveconf:")))
         key = str_skip(key, (size_t)str_find(key, STR(":")) + 1);
+    str variable;
+    TRY(notes_get(&r->t, NOTE_VARIABLE, key, &variable));
+    if (variable.ptr && !str_is_nocase(key, "dialect"))
+        return query_fail(&r->t, key, SILT_INVALID, "Write SET VARIABLE.", "`%.*s` is a variable",
+                          STR_ARG(key));
     TRY(is_silts(r, key, &is_own));
     return is_own ? set_silts(r, key, str_trim(value)) : set_and_show(r, key, unquoted(value));
 }

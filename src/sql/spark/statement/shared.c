@@ -282,6 +282,13 @@ static silt_status translate_drop(spark_run *r, const sql_table_ref *name) {
     return SILT_OK;
 }
 
+static silt_status check_schema_can_go(spark_run *r, const sql_table_ref *name) {
+    if (!name->part_count || !str_is_nocase(name->parts[name->part_count - 1], "main"))
+        return SILT_OK;
+    return query_fail(&r->t, name->text, SILT_INVALID, NULL,
+                      "the default schema cannot be dropped");
+}
+
 static silt_status translate_parts(const requoted *q, sql_statement *s) {
     switch (s->kind) {
     case SQL_BEGIN:
@@ -291,7 +298,6 @@ static silt_status translate_parts(const requoted *q, sql_statement *s) {
     case SQL_LOAD_BUILT_IN:
     case SQL_DROP_SECRET:
     case SQL_CREATE_SCHEMA:
-    case SQL_DROP_SCHEMA:
     case SQL_ALTER_SCHEMA:
     case SQL_DESCRIBE_SCHEMA_HISTORY:
     case SQL_VACUUM_SCHEMA:
@@ -310,6 +316,7 @@ static silt_status translate_parts(const requoted *q, sql_statement *s) {
     case SQL_SHOW_CREATE_DEFINITION:
     case SQL_GENERATE: return SILT_OK;
     case SQL_DROP_TABLE: return translate_drop(q->r, &s->target);
+    case SQL_DROP_SCHEMA: return check_schema_can_go(q->r, &s->target);
     case SQL_ATTACH: return check_constants(q, &s->attach.options);
     case SQL_CREATE_SECRET: return check_constants(q, &s->secret.options);
     case SQL_SHOW_PARTITIONS: return check_constants(q, &s->arguments);

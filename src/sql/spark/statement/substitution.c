@@ -25,7 +25,7 @@ static silt_status reference_value(spark_run *r, str reference, str *out) {
 
 static silt_status substitute_settings(spark_run *r, str *text) {
     bool is_off = false;
-    if (str_find(*text, STR("${")) < 0) return SILT_OK;
+    if (!text->ptr || str_find(*text, STR("${")) < 0) return SILT_OK;
     TRY(setting_is(r, SETTING_SUBSTITUTE, "false", &is_off));
     if (is_off) return SILT_OK;
     strbuf out = {.mem = r->t.mem};

@@ -12,13 +12,45 @@ static silt_status translate_view(translation *t, const spark_query *query, cons
     return selection_check_names(t, query->span, rows);
 }
 
+#define ZONE "regexp_replace(current_setting('TimeZone'), '^Etc/', '')"
+
+static bool may_depend_on_zone(const translation *t, str sql) {
+    for (sql_token token; (token = sql_next_token(&sql)).kind != TOKEN_END;)
+        if (sql_token_in(
+                token,
+                "TIMESTAMP TIMESTAMPTZ CURRENT_SETTING CURRENT_DATE CURRENT_TIMESTAMP NOW") ||
+            (t->reads_instants &&
+             sql_token_in(token, "DATE INTERVAL TO_MONTHS TO_DAYS TO_MICROSECONDS")))
+            return true;
+    return false;
+}
+
+/* Spark works a view out in the time zone that it was made in. DuckDB has only the session's. */
+static silt_status bind_to_zone(translation *t, selection *rows) {
+    str zone;
+    TRY(query_evaluate(t, &(spark_value){.sql = STR(ZONE)}, &zone));
+    str message =
+        str_format(t->mem,
+                   "a view holds only in the time zone %.*s, in which it was made; SET TIME ZONE "
+                   "'%.*s', or create the view again",
+                   STR_ARG(zone), STR_ARG(zone));
+    relation all = selection_as_relation(t, rows);
+    relation_filter(t, &all,
+                    str_format(t->mem, "CASE WHEN " ZONE " = %s THEN true ELSE error(%s) END",
+                               sql_text(t->mem, zone), sql_text(t->mem, message)));
+    *rows = relation_select_all(t, &all);
+    return SILT_OK;
+}
+
 /* The first pass finds the tables' columns that are read. A table may then lose any other. */
 static silt_status view_rows(translation *t, const spark_query *query, const str_list *names,
                              selection *rows) {
     t->is_for_view = true;
     TRY(translate_view(t, query, names, rows));
-    query_count_names(t, selection_sql(t, rows));
-    return translate_view(t, query, names, rows);
+    str sql = selection_sql(t, rows);
+    query_count_names(t, sql);
+    TRY(translate_view(t, query, names, rows));
+    return may_depend_on_zone(t, sql) ? bind_to_zone(t, rows) : SILT_OK;
 }
 
 /* Whether it would come back from one of DuckDB's views as another. */
