@@ -91,7 +91,7 @@ def test_what_the_page_says_only_silt_runs(db, spark):
 @pytest.mark.usefixtures("own_schema")
 def test_what_the_page_says_is_refused(db, spark, tmp_path):
     for sql, *_ in table_rows("Refused"):
-        filled = sql.replace("{dir}", str(tmp_path / "files"))
+        filled = sql.replace("/some/dir", str(tmp_path / "files"))
         spark.run(filled)
         db.fails(filled, status="UNSUPPORTED")
     spark.run("DROP VIEW global_temp.everywhere")

@@ -25,12 +25,12 @@ static silt_status reference_value(spark_run *r, str reference, str *out) {
 
 static silt_status substitute_settings(spark_run *r, str *text) {
     bool is_off = false;
-    if (!text->ptr || str_find(*text, STR("${")) < 0) return SILT_OK;
+    if (str_find(*text, STR("${")) < 0) return SILT_OK;
     TRY(setting_is(r, SETTING_SUBSTITUTE, "false", &is_off));
     if (is_off) return SILT_OK;
     strbuf out = {.mem = r->t.mem};
     str rest = *text;
-    for (ptrdiff_t at; (at = str_find(rest, STR("${"))) >= 0;) {
+    for (ptrdiff_t at; rest.ptr && (at = str_find(rest, STR("${"))) >= 0;) {
         size_t start = (size_t)at, end = start + 2;
         while (end < rest.len && !strchr("} \t\r\n\f\v", rest.ptr[end])) end++;
         bool is_closed = end < rest.len && rest.ptr[end] == '}' && end > start + 2;
