@@ -136,3 +136,11 @@ def test_what_the_page_says_of_settings(db, spark):
     )
     for engine in (db, spark):
         assert engine.dicts("DESCRIBE HISTORY t LIMIT 1")[0]["userMetadata"] == "a note"
+
+
+@pytest.mark.usefixtures("own_schema")
+def test_what_the_page_says_of_a_view_s_time_zone(db, spark):
+    view = "CREATE VIEW v AS SELECT hour(timestamp_seconds(id)) AS h FROM range(1);"
+    run_script(db, spark, f"{view}\nSET TIME ZONE 'Asia/Tokyo';")
+    assert spark.value("SELECT h FROM v") == 0
+    db.fails("SELECT h FROM v", "only in the time zone UTC")
