@@ -139,7 +139,9 @@ silt_status spark_arithmetic(spark_call *c) {
     const data_type *type = spark_wider_type(c->scope->mem, a, b);
     if (type && type->kind == TYPE_VOID)
         type = spark_type(operation == 'd' ? TYPE_LONG : TYPE_DOUBLE);
-    if (type && type->kind == TYPE_STRING && operation == '/') type = spark_type(TYPE_DOUBLE);
+    if (type && operation == '/' &&
+        (type->kind == TYPE_STRING || (a->kind == TYPE_VOID && type_is_number(type))))
+        type = spark_type(TYPE_DOUBLE);
     if (!type || !type_is_number(type) || (operation == 'd' && type_is_real(type)))
         return spark_refuse_types(c);
     if (type->kind == TYPE_DECIMAL) return decimal_arithmetic(c, operation);
