@@ -381,7 +381,9 @@ FORMS = {
     "hash xxhash64": "{o}|{o}, {o}, {o}",
     "sha2": "{s}, 256|{b}, 0|{s}, 224|{s}, 384|{s}, 512|{s}, 1",
     "count": "*|{*}|DISTINCT {o}|DISTINCT {i}, {?}",
-    "sum try_sum avg mean try_avg": "{n}|{x}|DISTINCT {i}|{number}",
+    "sum avg mean try_avg": "{n}|{x}|DISTINCT {i}|{number}",
+    # Whether Spark's sum of BIGINTs overflows depends on the order of the rows.
+    "try_sum": "{i}|{f}|{x}|DISTINCT {i}|{number}",
     "sum avg": "{z} - {z}",
     "min_by max_by": "{*}, k|k, struct(r0, k)",
     "first first_value last last_value": [

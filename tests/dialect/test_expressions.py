@@ -193,3 +193,19 @@ def test_comparisons_with_constants_skip_files(db, tmp_path, condition):
     db.run(f"INSERT INTO t {row.format(2)}")
 
     assert db.column(f"SELECT name FROM t WHERE {condition}") == ["n2"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("sum(int(s)) FILTER (WHERE s <> 'x')", 7),
+        ("first(int(s), true) FILTER (WHERE s <> 'x')", 7),
+        ("max(pmod(-7, -2147483648))", 2147483641),
+        ("max(next_day(CAST(NULL AS DATE), s))", None),
+        ("try_sum(9223372036854775807)", None),
+        ("max(size(array_intersect(array(length(s)), NULL)))", None),
+        ("max(typeof(NULL / 1.5))", "double"),
+    ],
+)
+def test_what_other_seeds_found_on_spark(db, expression, expected):
+    assert db.value(f"SELECT {expression} FROM VALUES ('x'), ('7') t(s)") == expected

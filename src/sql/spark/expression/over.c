@@ -101,14 +101,26 @@ static silt_status add_window(tail *t, const spark_window *window) {
     return SILT_OK;
 }
 
+/* DuckDB works the arguments out before it filters, and would fail on a row that is left out. */
+static void guard_arguments(spark_call *c, spark_value filter) {
+    if (filter.is_volatile || filter.has_subquery) return;
+    for (size_t i = 0; i < c->given && i < c->count; i++) {
+        spark_value *value = &c->args[i];
+        if (value->has_column && memchr(value->sql.ptr, '(', value->sql.len))
+            *value = SPARK_FILL(c->scope, value->type, "CASE WHEN $1 THEN $2 END", filter, *value);
+    }
+}
+
 static silt_status add_filter(tail *t) {
     spark_call *c = t->call;
     spark_value filter = c->only_where;
     if (c->node && c->node->filter) {
         TRY(spark_translate_condition(c->scope, c->node->filter, &filter));
         strbuf_format(&t->name, " FILTER (WHERE %.*s)", STR_ARG(filter.name));
+        guard_arguments(c, filter);
         if (c->only_where.sql.ptr)
-            filter = SPARK_FILL(c->scope, filter.type, "($1 AND $2)", filter, c->only_where);
+            filter = SPARK_FILL(c->scope, filter.type, "CASE WHEN $1 THEN $2 END", filter,
+                                c->only_where);
     }
     if (!filter.sql.ptr) return SILT_OK;
     spark_inherit(&c->holds, &filter);

@@ -66,7 +66,10 @@ static const struct {
                  "row(#x, #i))))), lambda #x: #x[2]) END"},
     {"firsts", "list_transform(list_filter(list_zip($1, [NULL] || $1, true), lambda #x: #x[2] IS "
                "NULL OR #x[1][1] IS DISTINCT FROM #x[2][1]), lambda #x: row(#x[1][2], #x[1][1]))"},
-    {"except", "(@distinct($2 || $1))[len(@distinct($2)) + 1:]"},
+    /* DuckDB loses the type of a constant NULL that is joined to a list. */
+    {"except", "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN @beyond(coalesce($1, []), "
+               "coalesce($2, [])) END"},
+    {"beyond", "(@distinct($2 || $1))[len(@distinct($2)) + 1:]"},
     {"intersect", "@except($1, @except($1, $2))"},
     {"join", "substring(list_aggr([''] || list_transform($1, lambda #x: $2 || #x), 'string_agg', "
              "''), length($2) + 1)"},

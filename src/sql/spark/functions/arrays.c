@@ -166,7 +166,7 @@ static const spark_function rows[] = {
           "WHEN len($1) = 0 OR len($2) = 0 OR NOT (@has_null($1) OR @has_null($2)) THEN false END"),
      spark_check_order},
     {"array_distinct", "a", "1", "@distinct($1)", spark_check_order},
-    {"array_union", "AA", "1", "@distinct($1 || $2)", spark_check_order},
+    {"array_union", "AA", "1", BOTH("@distinct(list_concat($1, $2))"), spark_check_order},
     {"array_intersect", "AA", "1", "@intersect($1, $2)", spark_check_order},
     {"array_except", "AA", "1", "@except($1, $2)", spark_check_order},
     {"array_remove", "ae", "1", BOTH("list_filter($1, lambda #x: #x IS DISTINCT FROM $2)"),

@@ -250,7 +250,9 @@ static const spark_function rows[] = {
     {"timestampdiff datediff date_diff timediff", "kzz", "l", NULL, count_units,
      .shown = "timestampdiff($*)"},
     {"last_day", "d", "d", "last_day($1)"},
-    {"next_day", "ds", "d", "($1 + CAST((@day_number($2) + 6 - isodow($1)) % 7 + 1 AS INTEGER))"},
+    {"next_day", "ds", "d",
+     "CASE WHEN $1 IS NOT NULL THEN $1 + CAST((@day_number($2) + 6 - isodow($1)) % 7 + 1 AS "
+     "INTEGER) END"},
     {"trunc", "dk", "d", "CAST(date_trunc($2, $1) AS DATE)", truncate_date},
     {"date_trunc", "kz", "z", "@instant(date_trunc($1, @local($2)))", truncate_time},
 

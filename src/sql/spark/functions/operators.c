@@ -117,6 +117,17 @@ static bool is_safe_divisor(const spark_value *value) {
            scalar_parse(spark_type(TYPE_DOUBLE), value->literal, &number) && number.real > 0;
 }
 
+/* Spark adds the divisor to a negative remainder, and lets that sum wrap around. */
+static const char *wrapping_pmod(const spark_call *c, const char *otherwise) {
+    const char *half =
+        c->type->kind == TYPE_LONG ? "CAST(9223372036854775808 AS HUGEINT)" : "2147483648";
+    const char *sum = "CAST($1 % $2 AS HUGEINT) + $2";
+    return str_format(c->scope->mem,
+                      "CASE WHEN %s < -%s THEN CAST((%s + 2 * %s) %% $2 AS $T) ELSE %s END", sum,
+                      half, sum, half, otherwise)
+        .ptr;
+}
+
 static const char *division(const spark_call *c, char operation, bool is_safe) {
     const char *sql = operation == '/'   ? "($1 / $2)"
                       : operation == 'd' ? "($1 // $2)"
@@ -125,6 +136,8 @@ static const char *division(const spark_call *c, char operation, bool is_safe) {
     if (operation == 'p' && type_is_integer(c->type))
         sql = "CAST(CASE WHEN $1 % $2 < 0 AND $2 > 0 THEN $1 % $2 + $2 ELSE $1 % $2 END AS $T)";
     if (is_safe) return sql;
+    if (operation == 'p' && (c->type->kind == TYPE_INTEGER || c->type->kind == TYPE_LONG))
+        sql = wrapping_pmod(c, sql);
     /* DuckDB fails on the remainder of the least integer by -1. */
     bool has_remainder = type_is_integer(c->type) && operation != 'd';
     return str_format(c->scope->mem, "CASE WHEN $2 = 0 AND $1 IS NOT NULL THEN %s%s ELSE %s END",
@@ -204,6 +217,11 @@ static silt_status shift_time(spark_call *c) {
 static silt_status subtract(spark_call *c) {
     if (!type_is_time(c->args[0].type) && !type_is_time(c->args[1].type))
         return spark_arithmetic(c);
+    /* Of an instant and a wall clock, it is the instant that is converted. */
+    type_kind a = c->args[0].type->kind, b = c->args[1].type->kind;
+    if ((a == TYPE_TIMESTAMP && b == TYPE_TIMESTAMP_NTZ) ||
+        (a == TYPE_TIMESTAMP_NTZ && b == TYPE_TIMESTAMP))
+        return SILT_OK;
     TRY(spark_unify(c->scope, c->at, "-", c->args, 2));
     if (c->args[0].type->kind == TYPE_DATE)
         c->type = spark_interval(c->scope->mem, UNIT_OF_DAYS, UNIT_OF_DAYS);

@@ -4,6 +4,7 @@
 static silt_status reach(spark_call *c) {
     bool ignores = c->node->ignore_nulls;
     if (c->count == 3) TRY(spark_cast(c->scope, c->at, c->type, SPARK_CAST_EXPLICIT, &c->args[2]));
+    if (ignores && str_is(c->name, "nth_value")) c->shown = "$0($*) ignore nulls";
     if (ignores) c->sql = "$0($* IGNORE NULLS)$O";
     return SILT_OK;
 }
