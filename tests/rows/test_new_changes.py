@@ -1,6 +1,5 @@
 """new_changes gives each change of a table to each consumer once."""
 
-import os
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ import pytest
 
 import silt
 from harness import delta
+from harness.log_files import DAY, set_time
 
 NEW = "new_changes('src', 'etl')"
 COPY = f"INSERT INTO dst SELECT id, _change_type FROM {NEW}"
@@ -36,8 +36,7 @@ def latest(table="dst"):
 
 def age(table, days):
     for path in Path(table, "_delta_log").iterdir():
-        then = path.stat().st_mtime - days * 86400
-        os.utime(path, (then, then))
+        set_time(path, path.stat().st_mtime - days * DAY)
 
 
 def test_the_first_call_gives_the_rows_and_later_ones_the_changes(db):
