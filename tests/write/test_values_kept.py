@@ -246,6 +246,8 @@ def test_a_querys_column_with_no_values_becomes_text(db):
         ("a.csv", "a,A\n1,2\n", 'read as "A_1"'),
         ("a.csv", "code\n10-11-12\n", '"10-11-12" of column "code"'),
         ("a.json", '{"s": {"at": "2031-03-04T10:00:00+02:00"}}', "no time zone"),
+        ("a.csv", "at\n2031-03-04 10:00:00.123456789\n", "ends at microseconds"),
+        ("a.csv", "at\n2031-03-04T10:00:00.0000001+02:00\n", "ends at microseconds"),
     ],
 )
 def test_a_guess_of_duckdbs_readers_that_may_lose_something_is_said(db, name, content, warning):
@@ -268,3 +270,33 @@ def test_digits_that_duckdbs_readers_would_lose_are_refused(db):
         "CREATE TABLE u AS SELECT id FROM 'a.csv'; CREATE TABLE v AS FROM 'b.csv'"
     )
     assert db.warnings == []
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "MERGE INTO t USING 'a.csv' AS s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *",
+        "WITH s AS (FROM 'a.csv') MERGE INTO t USING s ON t.id = s.id "
+        "WHEN NOT MATCHED THEN INSERT * "
+        "WHEN NOT MATCHED BY SOURCE AND t.id > (SELECT max(id) FROM s) THEN DELETE",
+        "UPDATE t SET v = s.v FROM 'a.csv' AS s WHERE t.id = s.id",
+    ],
+)
+def test_a_row_change_refuses_digits_that_duckdbs_readers_would_lose(db, statement):
+    Path("a.csv").write_text("id,v\n1,0.5\n2,12345678901234567.89\n")
+    db.run("CREATE TABLE t AS SELECT 2 AS id, 0::DECIMAL(38, 2) AS v")
+
+    db.fails(statement, 'column "v".*loses digits')
+
+    assert db.rows("FROM t") == [(2, 0)]
+
+
+def test_digits_in_a_column_that_is_left_out_stop_nothing(db):
+    Path("a.csv").write_text("id,v\n1,0.5\n2,12345678901234567.89\n")
+
+    db.run(
+        """CREATE TABLE t AS SELECT id FROM (FROM 'a.csv') WHERE id = 1;
+        MERGE INTO t USING 'a.csv' AS s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *"""
+    )
+
+    assert db.rows("FROM t ORDER BY id") == [(1,), (2,)]

@@ -21,10 +21,30 @@ typedef struct {
     const field_list *target_columns;
     sql_merge bound;
     statement_spans spans;
+    str used_names;
     merge_source source;
     row_edit edit;
     row_pass matched, not_matched, not_matched_by_source;
 } merge_run;
+
+/* SQL that names the source's columns that the statement uses; absent if it uses them all. */
+static str find_used_names(const merge_run *m) {
+    arena *mem = m->command->mem;
+    strbuf names = {.mem = mem};
+    strbuf_add(&names, m->bound.source);
+    for (size_t i = 0; i < m->spans.expressions.count; i++)
+        strbuf_format(&names, "\n%.*s", STR_ARG(*m->spans.expressions.items[i]));
+    bool takes_by_name = false;
+    for (size_t i = 0; i < m->bound.clauses.count; i++) {
+        sql_merge_columns columns = m->bound.clauses.items[i].columns;
+        if (columns == SQL_COLUMNS_BY_POSITION) return STR_NULL;
+        takes_by_name |= columns == SQL_COLUMNS_BY_NAME;
+    }
+    if (takes_by_name && m->bound.evolve_schema) return STR_NULL;
+    for (size_t i = 0; takes_by_name && i < m->target_columns->count; i++)
+        strbuf_format(&names, "\n%s", sql_name(mem, m->target_columns->items[i].name));
+    return strbuf_str(&names);
+}
 
 static silt_status bind_merge(merge_run *m, const sql_statement *statement, silt_error *err) {
     arena *mem = m->command->mem;
@@ -42,7 +62,8 @@ static silt_status bind_merge(merge_run *m, const sql_statement *statement, silt
         spans_add_assignments(mem, &m->spans, &clause->assignments);
     }
     TRY(spans_bind(m->command, &m->spans, err));
-    return merge_share_ctes(m->command, merge, &m->spans.with, err);
+    m->used_names = find_used_names(m);
+    return merge_share_ctes(m->command, merge, m->used_names, &m->spans.with, err);
 }
 
 /* Renames the columns on the way, since one that is called rowid would hide DuckDB's. */
@@ -85,19 +106,18 @@ static const char *labelled_source(const merge_run *m, const char *rows) {
 
 /* A dry EXPLAIN reads the source too, if that has no effects: its keys choose the target's files.
  */
-static silt_status keep_source(command *c, str query, str *table, int64_t *count, silt_error *err) {
+static silt_status keep_source(command *c, const row_source *bound, str *table, int64_t *count,
+                               silt_error *err) {
     if (!explain_is_dry(c)) {
-        TRY(explain_keep_rows(c, query, table, err));
+        TRY(explain_keep_rows(c, bound->query, table, err));
         return engine_query_int(
             c->engine, str_format(c->mem, "SELECT count(*) FROM %s", table->ptr), count, err);
     }
-    row_source bound;
-    TRY(source_bind(c->engine, query, &bound, err));
     *table = engine_scratch_table(c->engine);
     str fill = str_format(c->mem, "CREATE TEMP TABLE %s AS %.*s%s", table->ptr,
-                          STR_ARG(bound.query), bound.repeatable ? "" : " LIMIT 0");
+                          STR_ARG(bound->query), bound->repeatable ? "" : " LIMIT 0");
     TRY(engine_query_int(c->engine, fill, count, err));
-    if (!bound.repeatable) *count = -1;
+    if (!bound->repeatable) *count = -1;
     return SILT_OK;
 }
 
@@ -114,12 +134,11 @@ static silt_status read_source(merge_run *m, silt_error *err) {
     command *c = m->command;
     str table, query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(m->spans.with),
                                   STR_ARG(m->spans.from));
-    /* In the kept rows, a column that has only NULL is an INTEGER, which a new one must not be. */
-    row_source given = {.query = query};
-    if (m->bound.evolve_schema && !explain_is_dry(c))
-        TRY(source_bind(c->engine, query, &given, err));
-    TRY(keep_source(c, given.query, &table, &m->source.count, err));
+    row_source given;
+    TRY(source_bind_partly(c->engine, query, m->used_names, &given, err));
+    TRY(keep_source(c, &given, &table, &m->source.count, err));
     TRY(describe_source(m, table.ptr, err));
+    /* In the kept rows, a column that has only NULL is an INTEGER, which a new one must not be. */
     for (size_t i = 0; i < given.columns.count; i++)
         m->source.rows.columns.items[i].new_type = given.columns.items[i].new_type;
     m->source.from = labelled_source(m, numbered_rows(c->mem, table, &m->source));

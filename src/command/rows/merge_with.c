@@ -26,7 +26,8 @@ static unsigned queries_that_mention(arena *mem, const sql_merge *merge, str nam
     return queries;
 }
 
-silt_status merge_share_ctes(command *c, const sql_merge *merge, str *clause, silt_error *err) {
+silt_status merge_share_ctes(command *c, const sql_merge *merge, str used, str *clause,
+                             silt_error *err) {
     if (explain_is_dry(c)) return SILT_OK;
     sql_with with = sql_split_with(c->mem, sql_unmarked(c->mem, *clause, NULL));
     sql_cte *ctes = with.ctes.items;
@@ -42,7 +43,9 @@ silt_status merge_share_ctes(command *c, const sql_merge *merge, str *clause, si
         if (__builtin_popcount(users[i]) < 2) continue;
         const char *name = sql_name(c->mem, ctes[i].name);
         str table, query = str_format(c->mem, "%.*s FROM %s", STR_ARG(*clause), name);
-        TRY(explain_keep_rows(c, query, &table, err));
+        row_source bound;
+        TRY(source_bind_partly(c->engine, query, used, &bound, err));
+        TRY(explain_keep_rows(c, bound.query, &table, err));
         ctes[i].definition =
             str_format(c->mem, "%s AS NOT MATERIALIZED (FROM %s)", name, table.ptr);
         *clause = sql_mark_users(c->mem, sql_join_with(c->mem, &with));

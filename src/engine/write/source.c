@@ -1,5 +1,6 @@
 #include "engine/arrow/source.h"
 #include "engine/write/state.h"
+#include "sql/quote.h"
 #include "sql/types.h"
 
 #include <inttypes.h>
@@ -42,7 +43,20 @@ static silt_status bind_query(engine *e, str query, arena *keeper, row_source *o
     return SILT_OK;
 }
 
+/* SQL that names every column of a file that plainly gets into the table. */
+static str stored_names(arena *mem, str query, const bound_query *plan, str used) {
+    strbuf names = {.mem = mem};
+    strbuf_format(&names, "%.*s\n%.*s", STR_ARG(query), STR_ARG(used));
+    for (size_t i = 0; !used.ptr && i < plan->names.count; i++)
+        strbuf_format(&names, " %s", sql_name(mem, plan->names.items[i]));
+    return strbuf_str(&names);
+}
+
 silt_status source_bind(engine *e, str query, row_source *out, silt_error *err) {
+    return source_bind_partly(e, query, STR_NULL, out, err);
+}
+
+silt_status source_bind_partly(engine *e, str query, str used, row_source *out, silt_error *err) {
     arena *mem = engine_statement_memory(e);
     bound_query plan;
     TRY(engine_hold(e, err));
@@ -51,7 +65,8 @@ silt_status source_bind(engine *e, str query, row_source *out, silt_error *err) 
         if (str_find(plan.names.items[i], STR("_")) >= 0)
             TRY(arrow_source_check_name(e, plan.names.items[i], err));
     for (size_t i = 0; i < plan.sniffed.count; i++)
-        TRY(sniffed_check(e, &plan.sniffed.items[i], !names_a_pipe(&plan.texts), err));
+        TRY(sniffed_check(e, &plan.sniffed.items[i], stored_names(mem, query, &plan, used),
+                          !names_a_pipe(&plan.texts), err));
     out->query = str_format(mem, "FROM silt_source(%" PRId64 ")", plan.number);
     return SILT_OK;
 }

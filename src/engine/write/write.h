@@ -27,6 +27,9 @@ typedef struct {
 /* Binds a user's query, which can have effects, and reads no rows. `out->query` stands for the
  * bound plan, and can be used once in this statement. Calls engine_hold. */
 MUST_CHECK silt_status source_bind(engine *e, str query, row_source *out, silt_error *err);
+/* The same where only the columns are used that the SQL `used` names; all, if it is absent. */
+MUST_CHECK silt_status source_bind_partly(engine *e, str query, str used, row_source *out,
+                                          silt_error *err);
 /* The same for a query that it is harmless to bind again: `out->query` is `query`. */
 MUST_CHECK silt_status source_describe(engine *e, str query, row_source *out, silt_error *err);
 /* The columns of a new table for these rows. Refuses by name one that Delta has no type for. */
