@@ -184,6 +184,21 @@ def test_files_are_skipped_as_in_the_default_dialect(db):
     assert kept(merge) == kept(f"/* duckdb */ {merge}") == [1]
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * FROM (SELECT *, {} AS n FROM t) WHERE n = 1",
+        "WITH ranked AS (SELECT *, {} AS n FROM t) SELECT id FROM ranked WHERE n <= 2",
+        "SELECT *, {} AS n FROM t QUALIFY n = 1",
+    ],
+)
+def test_the_first_rows_of_each_key_are_found_without_sorting_the_rest(db, query):
+    db.run("CREATE TABLE t AS SELECT id, id % 2 AS k FROM range(4)")
+    sql = query.format("row_number() OVER (PARTITION BY k ORDER BY id DESC)")
+    assert "WINDOW" not in str(db.rows(f"EXPLAIN {sql}"))
+    assert "WINDOW" in str(db.rows(f"EXPLAIN {sql.replace('row_number', 'cume_dist')}"))
+
+
 def test_the_log_answers_an_aggregate(db, warehouse):
     db.run("CREATE TABLE t PARTITIONED BY (p) AS SELECT id, id % 2 p FROM range(4)")
     for file in warehouse.rglob("part-*.parquet"):

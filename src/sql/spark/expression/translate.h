@@ -19,6 +19,7 @@ typedef struct {
     bool has_column, has_aggregate, has_window, has_subquery, is_volatile;
     bool reads_session; /* such as the clock or the user's name */
     str literal;        /* its text, if it is a string, number or boolean written out */
+    bool is_rank;       /* CAST(x AS INTEGER) of a BIGINT that fits: see query_pass_on */
     str label; /* the translator's own: its `name` if it stands alone, where that differs */
 } spark_value;
 typedef VEC(spark_value) spark_values;

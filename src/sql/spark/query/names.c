@@ -200,6 +200,7 @@ static silt_status hoist_window(frame *f, const spark_node *node, spark_value *o
     spark_value value;
     TRY(spark_translate(&f->scope, node, &value));
     f->passing = NULL;
+    value.is_rank = str_is(node->text, "row_number");
     layers_hoist(f, &value);
     if (level > f->level) f->level = level;
     *out = value;

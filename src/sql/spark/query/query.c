@@ -93,7 +93,7 @@ static silt_status combine(translation *t, const spark_query *query, frame *oute
 static silt_status name_columns(translation *t, const spark_cte *cte, const selection *body,
                                 query_cte *defined, str *sql) {
     relation rows = {0};
-    *sql = selection_inner_sql(t, body, &rows.columns);
+    *sql = selection_subquery_sql(t, body, &rows.columns);
     TRY(relation_rename(t, cte->span, &cte->name, &rows));
     defined->columns = rows.columns;
     return SILT_OK;

@@ -18,9 +18,7 @@ void layers_hoist(frame *f, spark_value *value) {
     if (f->level < layers->floor) f->level = layers->floor;
     if (f->level == layers->items.count)
         VEC_PUSH(f->t->mem, &layers->items, (strbuf){.mem = f->t->mem});
-    query_column column = query_new_column(f->t, value->name, value->type);
-    query_add_item(&layers->items.items[f->level++], value->sql, column.value.sql);
-    *value = column.value;
+    *value = query_pass_on(f->t, &layers->items.items[f->level++], value).value;
 }
 
 spark_value layers_output(frame *f, size_t index) {
@@ -66,7 +64,8 @@ static silt_status translate_item(frame *f, const spark_item *item, query_column
     if (plain) column.origin = plain->origin;
     if (item->names.count) column.value.name = item->names.items[0];
     else if (plain) column.qualifier = plain->qualifier;
-    else if (node->kind == SPARK_COLUMN && node->path.count == 1 && query_is_name(column.value.sql))
+    else if (node->kind == SPARK_COLUMN && node->path.count == 1 &&
+             (query_is_name(column.value.sql) || column.value.is_rank))
         column.value.name = node->path.items[0];
     VEC_PUSH(f->t->mem, out, column);
     return SILT_OK;

@@ -50,6 +50,21 @@ void query_add_item(strbuf *list, str value, str name) {
     strbuf_add(list, name);
 }
 
+/* DuckDB keeps only the first rows of each partition for "row_number() = 1", but not through a cast
+ * in a select list. So a rank goes up as the BIGINT that it is there, and is cast at each use. */
+query_column query_pass_on(translation *t, strbuf *list, const spark_value *value) {
+    const str open = STR("CAST("), close = STR(" AS INTEGER)");
+    query_column column = query_new_column(t, value->name, value->type);
+    str name = column.value.sql, sql = value->sql;
+    if (value->is_rank && str_has_prefix(sql, open) && str_has_suffix(sql, close)) {
+        sql = str_slice(sql, open.len, sql.len - close.len);
+        column.value.sql = str_format(t->mem, "%s%s%s", open.ptr, name.ptr, close.ptr);
+        column.value.is_rank = true;
+    }
+    query_add_item(list, sql, name);
+    return column;
+}
+
 void relation_extend(translation *t, relation *rows, str items) {
     if (!items.len) return;
     rows->from =
@@ -107,22 +122,31 @@ str selection_sql(translation *t, const selection *s) {
     return with_items(t, s, &items);
 }
 
-str selection_inner_sql(translation *t, const selection *s, query_columns *columns) {
+static str with_new_names(translation *t, const selection *s, bool casts_ranks,
+                          query_columns *columns) {
     strbuf items = {.mem = t->mem};
     *columns = (query_columns){0};
     for (size_t i = 0; i < s->items.count; i++) {
-        const query_column *item = &s->items.items[i];
-        query_column column = query_new_column(t, item->value.name, item->value.type);
-        column.origin = item->origin;
-        query_add_item(&items, item->value.sql, column.value.sql);
+        spark_value value = s->items.items[i].value;
+        if (casts_ranks) value.is_rank = false;
+        query_column column = query_pass_on(t, &items, &value);
+        column.origin = s->items.items[i].origin;
         VEC_PUSH(t->mem, columns, column);
     }
     return with_items(t, s, &items);
 }
 
+str selection_inner_sql(translation *t, const selection *s, query_columns *columns) {
+    return with_new_names(t, s, true, columns);
+}
+
+str selection_subquery_sql(translation *t, const selection *s, query_columns *columns) {
+    return with_new_names(t, s, false, columns);
+}
+
 relation selection_as_relation(translation *t, const selection *s) {
     relation rows = {0};
-    str sql = selection_inner_sql(t, s, &rows.columns);
+    str sql = selection_subquery_sql(t, s, &rows.columns);
     rows.from = str_format(t->mem, "(%.*s)", STR_ARG(sql));
     return rows;
 }

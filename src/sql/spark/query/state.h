@@ -108,6 +108,8 @@ void query_count_names(translation *t, str sql);
 spark_value query_column_value(const query_column *column);
 /* Adds a separator unless `list` is empty, and then "value AS name". */
 void query_add_item(strbuf *list, str value, str name);
+/* Adds the value to a select list, and gives the column that it is above that. */
+query_column query_pass_on(translation *t, strbuf *list, const spark_value *value);
 /* Puts "SELECT *, `items`" around the rows. */
 void relation_extend(translation *t, relation *rows, str items);
 void relation_filter(translation *t, relation *rows, str condition);
@@ -118,6 +120,8 @@ selection relation_select_all(translation *t, const relation *rows);
 str selection_sql(translation *t, const selection *s);
 /* With made-up names, which `columns` gets. */
 str selection_inner_sql(translation *t, const selection *s, query_columns *columns);
+/* The same for rows that are read only through `columns`, and never by position. */
+str selection_subquery_sql(translation *t, const selection *s, query_columns *columns);
 relation selection_as_relation(translation *t, const selection *s);
 /* Call before changing the items, which DISTINCT must see as they are. */
 void selection_open(translation *t, selection *s);
