@@ -45,8 +45,10 @@ silt_status writing_source(command *c, str text, row_source *out, silt_error *er
     return source_bind(c->engine, query, out, err);
 }
 
-static write_target target_of(const session_table *table, const table_definition *definition) {
-    write_target target = {.name = table->name, .root = table->location};
+static write_target target_of(const command *c, const session_table *table,
+                              const table_definition *definition) {
+    write_target target = {
+        .name = table->name, .root = table->location, .counts_spaces = c->is_spark};
     target.protocol = definition ? definition->protocol : snapshot_protocol(table->snapshot);
     target.metadata = definition ? definition->metadata : snapshot_metadata(table->snapshot);
     target.schema = definition ? definition->schema : snapshot_schema(table->snapshot);
@@ -55,7 +57,7 @@ static write_target target_of(const session_table *table, const table_definition
 
 silt_status writing_merge_more(command *c, const session_table *table, const row_source *source,
                                table_definition **definition, silt_error *err) {
-    write_target target = target_of(table, *definition);
+    write_target target = target_of(c, table, *definition);
     /* A column that the table has already needs no Delta type of its own: it is cast. */
     row_source typed = {0};
     for (size_t i = 0; i < source->columns.count; i++) {
@@ -90,7 +92,7 @@ silt_status writing_cluster_by(writing *w, str configuration, silt_error *err) {
 
 silt_status writing_begin(command *c, session_table *table, const table_definition *definition,
                           writing *out, silt_error *err) {
-    *out = (writing){.command = c, .table = table, .target = target_of(table, definition)};
+    *out = (writing){.command = c, .table = table, .target = target_of(c, table, definition)};
     if (definition) {
         TRY(protocol_check_writable(definition->protocol, definition->metadata, err));
         out->change.metadata = definition->metadata;

@@ -57,7 +57,8 @@ static writer *narrow_writer(const writing *w, const row_patch *patch) {
                            .root = w->target.root,
                            .protocol = w->target.protocol,
                            .metadata = metadata,
-                           .schema = &patch->schema};
+                           .schema = &patch->schema,
+                           .counts_spaces = w->target.counts_spaces};
     return writer_new(c->engine, c->files, &target);
 }
 

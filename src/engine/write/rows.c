@@ -223,7 +223,8 @@ static void fit_layer(conforming *k) {
     for (size_t i = 0; i < k->fields->count; i++) {
         const schema_field *field = &k->fields->items[i];
         if (!field_has(field, FIELD_GENERATED))
-            k->values[i] = value_fitted(k->mem, field, k->names[i], k->mapping->refusal);
+            k->values[i] =
+                value_fitted(k->mem, &k->writer->target, field, k->names[i], k->mapping->refusal);
     }
     add_layer(k, "_silt_rows");
 }
@@ -256,7 +257,8 @@ static silt_status generated_value(conforming *k, size_t index, silt_error *err)
                                  value_shown(mem, value), value_shown(mem, name));
         guard_refuse(&guards, differs.ptr, message.ptr);
     }
-    k->values[index] = guarded(&guards, value_fitted(mem, field, value, k->mapping->refusal));
+    value = value_fitted(mem, &k->writer->target, field, value, k->mapping->refusal);
+    k->values[index] = guarded(&guards, value);
     return SILT_OK;
 }
 

@@ -65,8 +65,8 @@ MUST_CHECK silt_status value_cast(arena *mem, const schema_field *field,
                                   const source_column *source, const char *value,
                                   const char *refusal, const char **out, silt_error *err);
 /* With NOT NULL and lengths enforced at every depth, and CHAR(n) padded. */
-const char *value_fitted(arena *mem, const schema_field *field, const char *value,
-                         const char *refusal);
+const char *value_fitted(arena *mem, const write_target *table, const schema_field *field,
+                         const char *value, const char *refusal);
 /* As a data file holds it: variants encoded, no void fields. */
 const char *value_stored(arena *mem, const data_type *type, const char *value);
 /* A column or struct field of the rows in scope. */

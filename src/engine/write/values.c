@@ -138,6 +138,7 @@ silt_status field_default_sql(arena *mem, const schema_field *field, str *out, s
 typedef struct {
     arena *mem;
     bool storing; /* value_stored, and not value_fitted */
+    bool counts_spaces;
     const char *refusal;
 } rebuild;
 
@@ -201,12 +202,15 @@ static const char *rebuild_map(const rebuild *r, const part *p) {
         .ptr;
 }
 
-/* As in Spark, spaces past the length are dropped, and only other characters are too many. */
-static const char *fit_length(arena *mem, const part *p, guard_list *guards) {
+/* In standard SQL, spaces past the length are dropped, and only other characters are too many. */
+static const char *fit_length(const rebuild *r, const part *p, guard_list *guards) {
+    arena *mem = r->mem;
+    const char *counted =
+        r->counts_spaces ? p->value : str_format(mem, "rtrim(%s, ' ')", p->value).ptr;
     int32_t most = p->type->max_length;
     str problem = str_format(mem, "\" is too long for column \"%.*s\" of type %s(%" PRId32 ")",
                              STR_ARG(p->path), p->type->is_char ? "CHAR" : "VARCHAR", most);
-    guard_refuse(guards, str_format(mem, "length(rtrim(%s, ' ')) > %" PRId32, p->value, most).ptr,
+    guard_refuse(guards, str_format(mem, "length(%s) > %" PRId32, counted, most).ptr,
                  str_format(mem, "'the value \"' || %s || %s", value_shown(mem, p->value),
                             sql_text(mem, problem))
                      .ptr);
@@ -250,7 +254,7 @@ static const char *rebuild_part(const rebuild *r, part p) {
     if (p.type->kind == TYPE_STRUCT) value = rebuild_struct(r, &p);
     else if (p.type->kind == TYPE_ARRAY) value = rebuild_array(r, &p);
     else if (p.type->kind == TYPE_MAP) value = rebuild_map(r, &p);
-    else if (!r->storing && p.type->max_length > 0) value = fit_length(mem, &p, &guards);
+    else if (!r->storing && p.type->max_length > 0) value = fit_length(r, &p, &guards);
     else if (!r->storing && p.type->interval.first) fit_interval(mem, &p, &guards);
     else if (p.type->interval.first) value = interval_count(mem, &p);
     else if (r->storing && p.type->kind == TYPE_VARIANT) {
@@ -262,14 +266,15 @@ static const char *rebuild_part(const rebuild *r, part p) {
     return guarded(&guards, value);
 }
 
-const char *value_fitted(arena *mem, const schema_field *field, const char *value,
-                         const char *refusal) {
+const char *value_fitted(arena *mem, const write_target *table, const schema_field *field,
+                         const char *value, const char *refusal) {
     part whole = {field->type, value, field->name, field->nullable, 0};
     /* The log cannot tell an empty partition value from NULL, so the checks must not either. */
     if (field->is_partition &&
         (field->type->kind == TYPE_STRING || field->type->kind == TYPE_BINARY))
         whole.value = str_format(mem, "nullif(%s, '')", value).ptr;
-    return rebuild_part(&(rebuild){.mem = mem, .refusal = refusal}, whole);
+    rebuild fitting = {.mem = mem, .counts_spaces = table->counts_spaces, .refusal = refusal};
+    return rebuild_part(&fitting, whole);
 }
 
 const char *value_stored(arena *mem, const data_type *type, const char *value) {

@@ -52,6 +52,7 @@ typedef struct {
     const table_metadata *metadata;
     const table_schema *schema;
     column_list clustering; /* these always get statistics */
+    bool counts_spaces;     /* spaces past a column's length are refused too, as by Spark's Delta */
 } write_target;
 
 writer *writer_new(engine *e, store *files, const write_target *target);
