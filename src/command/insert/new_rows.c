@@ -48,7 +48,7 @@ silt_status writing_source(command *c, str text, row_source *out, silt_error *er
 static write_target target_of(const command *c, const session_table *table,
                               const table_definition *definition) {
     write_target target = {
-        .name = table->name, .root = table->location, .counts_spaces = c->is_spark};
+        .name = table->name, .root = table->location, .checks_as_spark = c->is_spark};
     target.protocol = definition ? definition->protocol : snapshot_protocol(table->snapshot);
     target.metadata = definition ? definition->metadata : snapshot_metadata(table->snapshot);
     target.schema = definition ? definition->schema : snapshot_schema(table->snapshot);

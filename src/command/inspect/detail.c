@@ -64,6 +64,16 @@ static str_pairs all_properties(arena *mem, const snapshot *snap) {
     return properties_with_protocol(mem, snapshot_metadata(snap), snapshot_protocol(snap));
 }
 
+/* What Spark gives as the value of a property that is not set. */
+static str missing_in_spark(arena *mem, str table, str key) {
+    ptrdiff_t dot = str_find(table, STR("."));
+    bool is_whole = str_find(table, STR("/")) >= 0 ||
+                    str_find(str_slice(table, (size_t)(dot + 1), table.len), STR(".")) >= 0;
+    return str_format(mem, "Table %s%s%.*s does not have property: %.*s",
+                      is_whole ? "" : "spark_catalog.", is_whole || dot >= 0 ? "" : "default.",
+                      STR_ARG(table), STR_ARG(key));
+}
+
 silt_status command_show_properties(command *c, const sql_statement *s, silt_error *err) {
     static const report_column columns[] = {{"key", "VARCHAR"}, {"value", "VARCHAR"}};
     session_table table;
@@ -72,14 +82,16 @@ silt_status command_show_properties(command *c, const sql_statement *s, silt_err
     report *r = report_new(c->engine, columns, COUNT_OF(columns));
     bool found = !s->property.ptr;
     for (size_t i = 0; i < properties.count; i++) {
-        if (s->property.ptr && !str_eq_nocase(properties.items[i].key, s->property)) continue;
-        report_text(r, properties.items[i].key);
+        str key = properties.items[i].key;
+        if (s->property.ptr && !(c->is_spark ? str_eq : str_eq_nocase)(key, s->property)) continue;
+        report_text(r, key);
         report_text(r, properties.items[i].value);
         found = true;
     }
     if (!found) {
         report_text(r, s->property);
-        report_null(r);
+        if (c->is_spark) report_text(r, missing_in_spark(c->mem, table.name, s->property));
+        else report_null(r);
     }
     c->answer = report_sql(r);
     return SILT_OK;

@@ -229,6 +229,7 @@ static silt_status merge_source_rows(merge_run *m, silt_error *err) {
     m->matched.from = row_target_from(&target, join);
     m->matched.has_target = m->matched.has_source = true;
     TRY(row_pass_run(&target, &m->matched, err));
+    if (c->is_spark) TRY(merge_check_pairs_as_spark(m->edit.writing, &m->bound, &m->matched, err));
     TRY(declare_join(m, &target, join, &keys, err));
 
     if (m->not_matched.clauses.count == 0) return SILT_OK;

@@ -24,6 +24,9 @@ MUST_CHECK silt_status merge_evolve(command *c, const session_table *table, str 
 MUST_CHECK silt_status merge_add_clauses(const row_edit *edit, str label, const sql_merge *merge,
                                          const merge_source *source, sql_merge_case when,
                                          row_pass *pass, silt_error *err);
+/* Fails where Spark would for a target row in several of the `matched` pairs. */
+MUST_CHECK silt_status merge_check_pairs_as_spark(const writing *w, const sql_merge *merge,
+                                                  const row_pass *matched, silt_error *err);
 /* Spark's operation parameters, from the statement as it was written. */
 void merge_describe(arena *mem, const sql_merge *merge, txn_change *change);
 

@@ -1,4 +1,4 @@
-/* A MERGE's clauses: spelling out their columns, the schema that they need, and their record. */
+/* A MERGE's clauses: their columns, the schema and the matches that they need, and their record. */
 #include "command/rows/merge.h"
 #include "command/rows/row_values.h"
 #include "sql/quote.h"
@@ -163,4 +163,31 @@ void merge_describe(arena *mem, const sql_merge *merge, txn_change *change) {
     for (sql_merge_case when = 0; when < COUNT_OF(keys); when++)
         str_pairs_set(mem, &change->parameters, str_from(keys[when]),
                       describe_clauses(mem, merge, when));
+}
+
+static bool spark_takes_several_matches(const sql_merge *merge, const row_pass *matched) {
+    if (matched->clauses.count == 1) {
+        const row_clause *only = &matched->clauses.items[0];
+        return only->action == SQL_MERGE_DELETE && !only->condition.ptr;
+    }
+    for (size_t i = 0; i < merge->clauses.count; i++)
+        if (merge->clauses.items[i].when != SQL_NOT_MATCHED) return false;
+    return true;
+}
+
+silt_status merge_check_pairs_as_spark(const writing *w, const sql_merge *merge,
+                                       const row_pass *matched, silt_error *err) {
+    if (!matched->table.ptr || spark_takes_several_matches(merge, matched)) return SILT_OK;
+    str repeated = str_format(w->command->mem,
+                              "SELECT count(*) FROM (SELECT 1 FROM %s GROUP BY " SCAN_FILE
+                              ", " SCAN_ROW " HAVING count(*) > 1)",
+                              matched->table.ptr);
+    int64_t rows = 0;
+    TRY(engine_query_int(w->command->engine, repeated, &rows, err));
+    if (rows == 0) return SILT_OK;
+    return error_set(err, SILT_INVALID,
+                     "Keep one source row for each key, or move the clause's condition into ON.",
+                     "multiple source rows matched the same row of table \"%.*s\", which the "
+                     "Spark dialect refuses whatever the clauses' conditions are",
+                     STR_ARG(w->target.name));
 }

@@ -58,7 +58,7 @@ static writer *narrow_writer(const writing *w, const row_patch *patch) {
                            .protocol = w->target.protocol,
                            .metadata = metadata,
                            .schema = &patch->schema,
-                           .counts_spaces = w->target.counts_spaces};
+                           .checks_as_spark = w->target.checks_as_spark};
     return writer_new(c->engine, c->files, &target);
 }
 

@@ -138,7 +138,7 @@ silt_status field_default_sql(arena *mem, const schema_field *field, str *out, s
 typedef struct {
     arena *mem;
     bool storing; /* value_stored, and not value_fitted */
-    bool counts_spaces;
+    bool checks_as_spark;
     const char *refusal;
 } rebuild;
 
@@ -206,7 +206,7 @@ static const char *rebuild_map(const rebuild *r, const part *p) {
 static const char *fit_length(const rebuild *r, const part *p, guard_list *guards) {
     arena *mem = r->mem;
     const char *counted =
-        r->counts_spaces ? p->value : str_format(mem, "rtrim(%s, ' ')", p->value).ptr;
+        r->checks_as_spark ? p->value : str_format(mem, "rtrim(%s, ' ')", p->value).ptr;
     int32_t most = p->type->max_length;
     str problem = str_format(mem, "\" is too long for column \"%.*s\" of type %s(%" PRId32 ")",
                              STR_ARG(p->path), p->type->is_char ? "CHAR" : "VARCHAR", most);
@@ -242,10 +242,17 @@ static void fit_interval(arena *mem, const part *p, guard_list *guards) {
                  message.ptr);
 }
 
+static bool has_required_field(const data_type *type) {
+    for (size_t i = 0; i < type->fields.count; i++)
+        if (!type->fields.items[i].nullable || has_required_field(type->fields.items[i].type))
+            return true;
+    return false;
+}
+
 static const char *rebuild_part(const rebuild *r, part p) {
     arena *mem = r->mem;
     guard_list guards = {{.mem = mem}, r->refusal};
-    if (!r->storing && !p.nullable) {
+    if (!r->storing && (!p.nullable || (r->checks_as_spark && has_required_field(p.type)))) {
         str message = str_format(mem, "NOT NULL constraint failed: column \"%.*s\" cannot be NULL",
                                  STR_ARG(p.path));
         guard_refuse(&guards, str_format(mem, "%s IS NULL", p.value).ptr, sql_text(mem, message));
@@ -273,7 +280,7 @@ const char *value_fitted(arena *mem, const write_target *table, const schema_fie
     if (field->is_partition &&
         (field->type->kind == TYPE_STRING || field->type->kind == TYPE_BINARY))
         whole.value = str_format(mem, "nullif(%s, '')", value).ptr;
-    rebuild fitting = {.mem = mem, .counts_spaces = table->counts_spaces, .refusal = refusal};
+    rebuild fitting = {.mem = mem, .checks_as_spark = table->checks_as_spark, .refusal = refusal};
     return rebuild_part(&fitting, whole);
 }
 

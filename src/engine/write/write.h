@@ -52,7 +52,8 @@ typedef struct {
     const table_metadata *metadata;
     const table_schema *schema;
     column_list clustering; /* these always get statistics */
-    bool counts_spaces;     /* spaces past a column's length are refused too, as by Spark's Delta */
+    /* Also refuses spaces past a column's length, and a NULL struct that has a NOT NULL field. */
+    bool checks_as_spark;
 } write_target;
 
 writer *writer_new(engine *e, store *files, const write_target *target);
