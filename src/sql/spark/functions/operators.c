@@ -340,8 +340,10 @@ static silt_status compare(spark_call *c) {
     return SILT_OK;
 }
 
-/* Each bound is brought to one type with the value by itself. */
+/* Each bound is brought to one type with the value by itself, and none is padded. */
 static silt_status between(spark_call *c) {
+    for (size_t i = 0; i < c->count; i++)
+        if (c->args[i].type->is_char) c->args[i].type = spark_type(TYPE_STRING);
     if (type_equal(c->args[1].type, c->args[2].type)) return compare(c);
     spark_value held = c->args[0], tests[2];
     if (held.is_volatile) return compare(c);
