@@ -193,10 +193,12 @@ static silt_status make_condition(spark_scope *scope, str at, spark_value *value
 
 silt_status spark_translate_condition(spark_scope *scope, const spark_node *node,
                                       spark_value *out) {
-    bool was_in_condition = scope->in_condition;
+    bool was_in_condition = scope->in_condition, was_under_not = scope->under_not;
     scope->in_condition = true;
+    scope->under_not = false;
     silt_status status = spark_translate_part(scope, node, out);
     scope->in_condition = was_in_condition;
+    scope->under_not = was_under_not;
     TRY(status);
     return make_condition(scope, node->span, out);
 }
@@ -285,14 +287,16 @@ static bool names_variable(void *context, const spark_node *node) {
  */
 static silt_status translate_in_context(spark_scope *scope, const spark_node *node,
                                         spark_value *out) {
-    bool was_in_condition = scope->in_condition,
+    bool was_in_condition = scope->in_condition, was_under_not = scope->under_not,
          is_logic = node->kind == SPARK_OPERATOR && sql_word_in(node->text, "and or not");
     const spark_node *test = is_logic && str_is(node->text, "not") ? node->args.items[0] : node;
     bool is_in = test->kind == SPARK_IN_QUERY &&
                  (test->args.items[0]->kind != SPARK_LITERAL || test->args.items[0]->text.ptr);
     scope->in_condition = is_logic && (was_in_condition || is_in);
+    scope->under_not |= test != node;
     silt_status status = translate_node(scope, node, out);
     scope->in_condition = was_in_condition;
+    scope->under_not = was_under_not;
     if (status == SILT_OK && is_in && !was_in_condition)
         out->sql = SPARK_FILL(scope, out->type, "coalesce($1, false)", *out).sql;
     return status;

@@ -52,6 +52,7 @@ struct spark_scope {
     const spark_variable *variables; /* of the lambdas around */
     size_t written;
     bool in_condition; /* only AND, OR and NOT stand between here and where NULL counts as false */
+    bool under_not;    /* and one of them is NOT */
 };
 
 MUST_CHECK silt_status spark_translate(spark_scope *scope, const spark_node *node,

@@ -102,3 +102,4 @@ MUST_CHECK silt_status spark_refuse_types(const spark_call *c);
 /* Steps that several families use. */
 spark_step spark_check_order; /* the arguments can be compared */
 spark_step spark_arithmetic;  /* operators.c */
+spark_step spark_join_tests;  /* logic.c */

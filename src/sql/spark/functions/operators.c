@@ -368,23 +368,6 @@ static silt_status like(spark_call *c) {
     return SILT_OK;
 }
 
-static silt_status join_tests(spark_call *c) {
-    strbuf sql = {.mem = c->scope->mem}, name = {.mem = c->scope->mem};
-    spark_value whole = {.type = c->type};
-    str word = spark_upper(c->scope->mem, c->name);
-    for (size_t i = 1; i < c->count; i++) strbuf_char(&name, '(');
-    for (size_t i = 0; i < c->count; i++) {
-        const char *between = i ? str_format(sql.mem, " %s ", word.ptr).ptr : "";
-        strbuf_format(&sql, "%s%.*s", between, STR_ARG(c->args[i].sql));
-        strbuf_format(&name, "%s%.*s%s", between, STR_ARG(c->names[i]), i ? ")" : "");
-        spark_inherit(&whole, &c->args[i]);
-    }
-    whole.sql = str_format(sql.mem, "(%s)", strbuf_str(&sql).ptr);
-    c->names[0] = strbuf_str(&name);
-    spark_become(c, whole);
-    return SILT_OK;
-}
-
 /* Its name is as in not-ilike-all. */
 static silt_status like_several(spark_call *c) {
     spark_value subject = c->args[0], held = spark_hold(subject), all;
@@ -426,7 +409,7 @@ static silt_status of_integers(spark_call *c) {
 }
 
 static const spark_function rows[] = {
-    {"and or", "?+", "?", NULL, join_tests, .shown = "$1"},
+    {"and or", "?+", "?", NULL, spark_join_tests, .shown = "$1"},
     {"not", "?", "?", "(NOT $1)", .shown = "(NOT $1)"},
     {"= < <= > >=", "**", "?", INFIX, compare, .shown = INFIX},
     {"!=", "**", "?", "($1 <> $2)", compare, .shown = "(NOT ($1 = $2))"},
