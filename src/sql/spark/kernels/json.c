@@ -181,6 +181,13 @@ static silt_status give_each(kernel_call *k, yyjson_val *array, str path) {
     return give_text(k, str_skip(strbuf_str(&text), count == 1));
 }
 
+static silt_status give_value(kernel_call *k, yyjson_val *value) {
+    if (yyjson_is_str(value)) return give_text(k, json_str(value));
+    strbuf text = {.mem = k->mem};
+    spark_json_write(&text, value);
+    return give_text(k, strbuf_str(&text));
+}
+
 /* JSON, a path, and whether this is column:path, for which bare names match in any case. */
 static silt_status json_get(kernel_call *k) {
     str before, each;
@@ -191,11 +198,19 @@ static silt_status json_get(kernel_call *k) {
     TRY(spark_json_read(k->mem, k->args[0].bytes, false, &found, k->err));
     found = follow(found, before, k->args[2].integer);
     if (!found || (k->args[2].integer && yyjson_is_null(found))) return give_null(k);
-    if (each.ptr) return give_each(k, found, each);
-    if (yyjson_is_str(found)) return give_text(k, json_str(found));
-    strbuf text = {.mem = k->mem};
-    spark_json_write(&text, found);
-    return give_text(k, strbuf_str(&text));
+    return each.ptr ? give_each(k, found, each) : give_value(k, found);
+}
+
+/* For json_tuple, in which the last member of that name counts, unless it is null. */
+static silt_status json_member(kernel_call *k) {
+    yyjson_val *root = NULL, *found = NULL;
+    TRY(spark_json_read(k->mem, k->args[0].bytes, false, &root, k->err));
+    yyjson_obj_iter members = yyjson_obj_iter_with(root);
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));) {
+        yyjson_val *member = yyjson_obj_iter_get_val(key);
+        if (str_eq(json_str(key), k->args[1].bytes) && !yyjson_is_null(member)) found = member;
+    }
+    return found ? give_value(k, found) : give_null(k);
 }
 
 static silt_status json_length(kernel_call *k) {
@@ -229,8 +244,7 @@ static silt_status json_scalar(kernel_call *k) {
     return give_text(k, strbuf_str(&quoted));
 }
 
-const spark_kernel json_kernels[] = {{"json_get", "ssl", KERNEL_TEXT, json_get},
-                                     {"json_length", "s", KERNEL_LONG, json_length},
-                                     {"json_keys", "s", KERNEL_TEXT, json_keys},
-                                     {"json_scalar", "*", KERNEL_TEXT, json_scalar},
-                                     {0}};
+const spark_kernel json_kernels[] = {
+    {"json_get", "ssl", KERNEL_TEXT, json_get},     {"json_member", "ss", KERNEL_TEXT, json_member},
+    {"json_length", "s", KERNEL_LONG, json_length}, {"json_keys", "s", KERNEL_TEXT, json_keys},
+    {"json_scalar", "*", KERNEL_TEXT, json_scalar}, {0}};

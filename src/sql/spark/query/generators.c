@@ -1,5 +1,6 @@
 /* explode and its kin. Lists that DuckDB unnests side by side give their columns. */
 #include "sql/quote.h"
+#include "sql/spark/expression/template.h"
 #include "sql/spark/query/state.h"
 
 bool node_is_generator(const spark_node *node) {
@@ -96,17 +97,15 @@ static silt_status stack(frame *f, const spark_node *call, const spark_values *a
 static silt_status json_tuple(frame *f, const spark_node *call, spark_values *arguments,
                               generation *g) {
     translation *t = f->t;
-    add_argument(t, g, &arguments->items[0]);
+    for (size_t i = 0; i < arguments->count; i++) {
+        if (arguments->items[i].type->kind != TYPE_STRING)
+            return spark_fail(&f->scope, call->span, SILT_INVALID, "Use CAST.",
+                              "json_tuple takes only strings");
+        add_argument(t, g, &arguments->items[i]);
+    }
     for (size_t i = 1; i < arguments->count; i++) {
-        str key = arguments->items[i].literal;
-        if (!key.len || strpbrk(str_cstr(t->mem, key), "'?*"))
-            return spark_fail(&f->scope, call->span, SILT_UNSUPPORTED, "Use from_json.",
-                              "json_tuple takes only keys that are written out, without ' ? or *");
-        str path = str_format(t->mem, "$['%.*s']", STR_ARG(key));
-        spark_value value, pair[] = {arguments->items[0], arguments->items[i]};
-        pair[1].literal = path;
-        pair[1].sql = str_from(sql_text(t->mem, path));
-        TRY(spark_apply(&f->scope, call->span, "get_json_object", pair, 2, &value));
+        spark_value value = SPARK_FILL(&f->scope, spark_type(TYPE_STRING), "@json_member($1, $2)",
+                                       arguments->items[0], arguments->items[i]);
         query_column column = query_new_column(t, str_format(t->mem, "c%zu", i - 1), value.type);
         query_add_item(&g->unnests, value.sql, column.value.sql);
         VEC_PUSH(t->mem, &g->columns, column);

@@ -154,9 +154,8 @@ static silt_status set_sparks(spark_run *r, str key, str value) {
     return notes_set(&r->t, NOTE_SETTING, key, value);
 }
 
-static silt_status set_and_show(spark_run *r, str key, str value) {
+static void show_setting(spark_run *r, str key, str value) {
     run_answer(r, "\"key\", \"value\"", 2, (const str[]){key, value}, 2);
-    return set_sparks(r, key, value);
 }
 
 static silt_status is_silts(spark_run *r, str key, bool *out) {
@@ -241,6 +240,7 @@ silt_status run_set(spark_run *r) {
         return parser_fail(p, "a setting's name, = and a value");
     }
     if (!has_value) return show_settings(r, key);
+    str as_given = key;
     if (str_has_prefix(key, STR("hivevar:")) || str_has_prefix(key, STR("hiveconf:")))
         key = str_skip(key, (size_t)str_find(key, STR(":")) + 1);
     str variable;
@@ -249,7 +249,9 @@ silt_status run_set(spark_run *r) {
         return query_fail(&r->t, key, SILT_INVALID, "Write SET VARIABLE.", "`%.*s` is a variable",
                           STR_ARG(key));
     TRY(is_silts(r, key, &is_own));
-    return is_own ? set_silts(r, key, str_trim(value)) : set_and_show(r, key, unquoted(value));
+    if (is_own) return set_silts(r, key, str_trim(value));
+    show_setting(r, as_given, unquoted(value));
+    return set_sparks(r, key, unquoted(value));
 }
 
 silt_status run_reset(spark_run *r) {
@@ -271,5 +273,6 @@ silt_status run_set_time_zone(spark_run *r) {
         return spark_refuse(p, "a time zone as an INTERVAL", "Write it as '+02:00'.");
     if (!parser_accept(p, "LOCAL")) TRY(spark_parse_string(&r->s, &zone));
     TRY(run_expect_end(r));
-    return (zone.ptr ? set_and_show : set_sparks)(r, STR(TIME_ZONE), zone);
+    if (zone.ptr) show_setting(r, STR(TIME_ZONE), zone);
+    return set_sparks(r, STR(TIME_ZONE), zone);
 }
