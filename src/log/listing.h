@@ -9,8 +9,8 @@
 #define SIDECAR_FOLDER "_sidecars"
 #define STAGED_FOLDER "_staged_commits"
 
-/* Clean-up may remove files between our listing them and reading them; the work then starts again.
- */
+/* A file may go between our listing it and reading it; the work then starts again. Clean-up removes
+ * old ones, and MinIO takes a new one back if its writer dies before the answer. */
 enum { LISTING_ATTEMPTS = 50 };
 
 typedef struct {

@@ -12,6 +12,7 @@
 enum {
     SUMMARY_INTERVAL = 50,
     CLEAN_INTERVAL = 1000,
+    TRIES_FROM_ONE_START = 3,
     FEW_ENTRIES = 200, /* past so many new ones, a summary is the shorter way */
     FRESH_MS = 5000,   /* far below what clean-up leaves alone in an object store */
 };
@@ -154,14 +155,17 @@ static silt_status load(atomic_log *log, arena *mem, silt_error *err) {
     int64_t tried;
     TRY(atomic_read_hint(place, mem, &tried, err));
     silt_status status = tried >= 0 ? load_from(log, tried, mem, err) : SILT_NOT_FOUND;
-    /* A clean-up may overtake a load, but it leaves a newer summary when it does. */
-    for (int attempt = 0; status == SILT_NOT_FOUND || status == SILT_CORRUPT; attempt++) {
+    /* A clean-up may overtake a load, but it leaves a newer summary when it does. A file that is
+     * listed and then taken back leaves no sign, so the same start gets a few tries too. */
+    for (int attempt = 0, unchanged = 0; status == SILT_NOT_FOUND || status == SILT_CORRUPT;
+         attempt++) {
         atomic_listing listing;
         silt_error failure = attempt > 0 || tried >= 0 ? *err : (silt_error){0};
         TRY(atomic_list(place, 0, mem, &listing, err));
         const atomic_files *all = &listing.summaries;
         int64_t newest = all->count ? all->items[all->count - 1].version : -1;
-        if (attempt == LISTING_ATTEMPTS || (attempt > 0 && newest == tried)) {
+        unchanged = attempt > 0 && newest == tried ? unchanged + 1 : 0;
+        if (attempt == LISTING_ATTEMPTS || unchanged == TRIES_FROM_ONE_START) {
             *err = failure;
             return SILT_CORRUPT;
         }
