@@ -291,6 +291,43 @@ def test_a_row_change_refuses_digits_that_duckdbs_readers_would_lose(db, stateme
     assert db.rows("FROM t") == [(2, 0)]
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "CREATE TABLE u AS FROM 'a.csv' AS s(p, q)",
+        "CREATE VIEW w AS SELECT v AS z FROM 'a.csv'; CREATE TABLE u AS FROM w",
+        "CREATE TABLE u AS SELECT #2 AS z FROM 'a.csv'",
+        "CREATE TABLE u AS SELECT s FROM 'a.csv' AS s",
+        "CREATE TABLE u AS WITH c(p, q) AS (FROM 'a.csv') SELECT max(q) AS z FROM c",
+        "CREATE TABLE u AS SELECT 0 AS p, 0 AS q UNION ALL FROM 'a.csv'",
+        "CREATE TABLE u AS SELECT id FROM (FROM 'a.csv' EXCEPT SELECT 0, 0)",
+        "MERGE INTO t USING 'a.csv' AS s(p, q) ON id = p WHEN MATCHED THEN UPDATE SET z = q",
+        "MERGE INTO t USING 'a.csv' AS s ON t.id = s.id WHEN MATCHED THEN UPDATE SET z = s::TEXT",
+    ],
+)
+def test_lost_digits_are_refused_whatever_the_column_is_called(db, statement):
+    Path("a.csv").write_text("id,v\n1,0.5\n2,12345678901234567.89\n")
+    db.run("CREATE TABLE t AS SELECT 2 AS id, 'old' AS z")
+
+    db.fails(statement, 'column "v".*loses digits')
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "WITH c AS (FROM 'a.csv') SELECT id AS v FROM c",
+        "SELECT id FROM (FROM 'a.csv' UNION ALL FROM 'a.csv' WHERE false)",
+        "SELECT id FROM (FROM 'a.csv' ORDER BY id LIMIT 5) JOIN range(3) r(id) USING (id)",
+    ],
+)
+def test_a_column_is_left_out_through_any_subquery(db, query):
+    Path("a.csv").write_text("id,v\n1,0.5\n2,12345678901234567.89\n")
+
+    db.run(f"CREATE TABLE t AS {query}")
+
+    assert db.rows("FROM t ORDER BY 1") == [(1,), (2,)]
+
+
 def test_digits_in_a_column_that_is_left_out_stop_nothing(db):
     Path("a.csv").write_text("id,v\n1,0.5\n2,12345678901234567.89\n")
 

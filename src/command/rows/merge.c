@@ -31,9 +31,14 @@ typedef struct {
 static str find_used_names(const merge_run *m) {
     arena *mem = m->command->mem;
     strbuf names = {.mem = mem};
-    strbuf_add(&names, m->bound.source);
-    for (size_t i = 0; i < m->spans.expressions.count; i++)
-        strbuf_format(&names, "\n%.*s", STR_ARG(*m->spans.expressions.items[i]));
+    str label = m->bound.source_label;
+    /* The source and the CTEs may use a CTE that is kept first. */
+    strbuf_format(&names, "%.*s\n%.*s", STR_ARG(m->spans.with), STR_ARG(m->bound.source));
+    for (size_t i = 0; i < m->spans.expressions.count; i++) {
+        str expression = *m->spans.expressions.items[i];
+        if (label.ptr && sql_mentions_alone(mem, expression, label)) return STR_NULL;
+        strbuf_format(&names, "\n%.*s", STR_ARG(expression));
+    }
     bool takes_by_name = false;
     for (size_t i = 0; i < m->bound.clauses.count; i++) {
         sql_merge_columns columns = m->bound.clauses.items[i].columns;

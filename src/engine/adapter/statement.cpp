@@ -1,8 +1,10 @@
 #include "engine/adapter/guard.hpp"
 #include "engine/adapter/seal.hpp"
+#include "engine/adapter/used_columns.hpp"
 
 extern "C" {
 #include "engine/adapter/statement.h"
+#include "sql/expression_text.h"
 }
 
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
@@ -134,8 +136,9 @@ str_list ToList(arena *mem, const vector<string> &texts) {
     return list;
 }
 
-void NoteSniffed(LogicalOperator &op, arena *mem, bound_query &out) {
-    for (auto &child : op.children) NoteSniffed(*child, mem, out);
+void NoteSniffed(LogicalOperator &op, const column_binding_set_t &used, arena *mem,
+                 bound_query &out) {
+    for (auto &child : op.children) NoteSniffed(*child, used, mem, out);
     if (op.type != LogicalOperatorType::LOGICAL_GET) return;
     auto &get = op.Cast<LogicalGet>();
     sniffed_file file{};
@@ -156,10 +159,13 @@ void NoteSniffed(LogicalOperator &op, arena *mem, bound_query &out) {
     auto &given = get.named_parameters;
     bool typed = given.count("columns") || given.count("types") || given.count("dtypes") ||
                  given.count("column_types");
-    for (auto &column : get.GetColumnIds()) {
-        idx_t index = column.GetPrimaryIndex();
-        if (typed || index >= get.names.size()) continue;
-        names.push_back(get.names[index]);
+    auto &columns = get.GetColumnIds();
+    file.is_used = NEW_ARRAY(mem, bool, columns.size());
+    for (idx_t i = 0; i < columns.size(); i++) {
+        idx_t index = columns[i].GetPrimaryIndex();
+        if (typed || index >= files.names.size()) continue;
+        file.is_used[names.size()] = used.count({get.table_index, i}) > 0;
+        names.push_back(files.names[index]); /* the plan has an alias in its place */
         types.push_back(get.returned_types[index].ToString());
     }
     file.names = ToList(mem, names);
@@ -170,7 +176,18 @@ void NoteSniffed(LogicalOperator &op, arena *mem, bound_query &out) {
     all.items[all.count++] = file;
 }
 
-void Bind(ClientContext &context, unique_ptr<SQLStatement> query, arena *mem, bound_query &out) {
+column_binding_set_t FindUsed(const Planner &planner, str wanted, arena *mem) {
+    column_binding_set_t used;
+    auto columns = planner.plan->GetColumnBindings();
+    for (idx_t i = 0; i < planner.names.size(); i++)
+        if (!wanted.ptr || sql_mentions(mem, wanted, ToStr(planner.names[i])))
+            used.insert(columns[i]);
+    AddUsedColumns(*planner.plan, used);
+    return used;
+}
+
+void Bind(ClientContext &context, unique_ptr<SQLStatement> query, str wanted, arena *mem,
+          bound_query &out) {
     Planner planner(context);
     /* Plans that are joined must share no table index, and a binder goes on from a plan's last. */
     auto far_index = static_cast<idx_t>(ShelfOf(context).numbers_used + 1) << 24;
@@ -189,7 +206,7 @@ void Bind(ClientContext &context, unique_ptr<SQLStatement> query, arena *mem, bo
             ExpressionBinder::ExchangeType(type, LogicalTypeId::SQLNULL, LogicalType::VARCHAR)
                 .ToString());
     }
-    NoteSniffed(*planner.plan, mem, out);
+    NoteSniffed(*planner.plan, FindUsed(planner, wanted, mem), mem, out);
     out.new_types = ToList(mem, new_types);
     NoteTexts(*planner.plan, texts);
     out.names = ToList(mem, planner.names);
@@ -277,8 +294,8 @@ silt_status statement_fetch(engine *e, duckdb_result *result, duckdb_data_chunk 
     });
 }
 
-silt_status statement_bind(engine *e, duckdb_connection on, str sql, arena *mem, bound_query *out,
-                           silt_error *err) {
+silt_status statement_bind(engine *e, duckdb_connection on, str sql, str wanted, arena *mem,
+                           bound_query *out, silt_error *err) {
     *out = bound_query{};
     return Guard(e, err, [&] {
         ClientContext &context = ContextOf(on);
@@ -288,7 +305,7 @@ silt_status statement_bind(engine *e, duckdb_connection on, str sql, arena *mem,
         for (idx_t i = 0; i + 1 < statements.size(); i++)
             Run(e, on, std::move(statements[i]), false);
         context.RunFunctionInTransaction(
-            [&] { Bind(context, std::move(statements.back()), mem, *out); });
+            [&] { Bind(context, std::move(statements.back()), wanted, mem, *out); });
     });
 }
 

@@ -25,7 +25,8 @@ typedef struct {
     bool is_json;
     int64_t skipped_lines;
     char comment;          /* starts the lines that are passed over; 0 if none */
-    str_list names, types; /* of the columns that are used */
+    str_list names, types; /* of the columns that are read */
+    bool *is_used;         /* for each: a wanted column, or the choice of rows, may depend on it */
 } sniffed_file;
 
 typedef struct {
@@ -39,9 +40,10 @@ typedef struct {
 } bound_query;
 
 /* Binds a query, and runs what must come before it, as for a PIVOT. Until `mem` is freed, the plan
- * waits for one `silt_source(number)` in the same transaction. */
-MUST_CHECK silt_status statement_bind(engine *e, duckdb_connection on, str sql, arena *mem,
-                                      bound_query *out, silt_error *err);
+ * waits for one `silt_source(number)` in the same transaction. The caller will use the columns that
+ * the SQL `wanted` names; all, if it is absent. */
+MUST_CHECK silt_status statement_bind(engine *e, duckdb_connection on, str sql, str wanted,
+                                      arena *mem, bound_query *out, silt_error *err);
 /* Until `mem` is freed, `silt_argument(*number)` is a constant: the first value of `result`. */
 MUST_CHECK silt_status statement_keep_value(engine *e, duckdb_connection on, duckdb_result *result,
                                             arena *mem, int64_t *number, silt_error *err);

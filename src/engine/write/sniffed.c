@@ -2,7 +2,6 @@
  * changes values without a word. Before such rows are stored, the guesses are held against the rows
  * that they were made from. */
 #include "engine/write/state.h"
-#include "sql/expression_text.h"
 #include "sql/quote.h"
 #include "sql/types.h"
 #include "store/plain/plain.h"
@@ -39,17 +38,19 @@ static const risk RISKS[] = {
 enum { MOST_SUSPECTS = 200, SHOWN_BYTES = 80 };
 
 typedef struct {
-    str column, name; /* which differ for a field */
+    str name;
+    bool is_used;
     const risk *risk;
 } suspect;
 typedef VEC(suspect) suspects;
 
-static void find_suspects(arena *mem, str column, str name, const data_type *type, suspects *out) {
+static void find_suspects(arena *mem, str name, bool is_used, const data_type *type,
+                          suspects *out) {
     while (type->kind == TYPE_ARRAY) type = type->element;
     for (size_t i = 0; i < type->fields.count; i++)
-        find_suspects(mem, column, type->fields.items[i].name, type->fields.items[i].type, out);
+        find_suspects(mem, type->fields.items[i].name, is_used, type->fields.items[i].type, out);
     for (size_t i = 0; i < COUNT_OF(RISKS) && out->count < MOST_SUSPECTS; i++)
-        if (RISKS[i].kind == type->kind) VEC_PUSH(mem, out, (suspect){column, name, &RISKS[i]});
+        if (RISKS[i].kind == type->kind) VEC_PUSH(mem, out, (suspect){name, is_used, &RISKS[i]});
 }
 
 /* One row, with the first value of each suspect that is changed, as the file spells it. */
@@ -74,13 +75,13 @@ static str changes_sql(arena *mem, const sniffed_file *file, const suspects *all
     return strbuf_str(&sql);
 }
 
-static silt_status check_values(engine *e, const sniffed_file *file, str stored, silt_error *err) {
+static silt_status check_values(engine *e, const sniffed_file *file, silt_error *err) {
     arena *mem = e->statement;
     suspects all = {0};
     for (size_t i = 0; i < file->names.count; i++) {
         data_type *type = NULL;
         if (sql_parse_type(mem, file->types.items[i], SQL_DUCKDB, &type, err) == SILT_OK)
-            find_suspects(mem, file->names.items[i], file->names.items[i], type, &all);
+            find_suspects(mem, file->names.items[i], file->is_used[i], type, &all);
     }
     if (all.count == 0) return SILT_OK;
     /* The file may not be readable without the user's options. The second connection keeps that
@@ -98,8 +99,7 @@ static silt_status check_values(engine *e, const sniffed_file *file, str stored,
         error_format(err, ADVICE, "the value \"%.*s\" of column \"%.*s\" in \"%s\" is read as %s",
                      STR_ARG(str_clip(value, SHOWN_BYTES)), STR_ARG(all.items[i].name),
                      file->path.ptr, all.items[i].risk->effect);
-        if (all.items[i].risk->is_refused && sql_mentions(mem, stored, all.items[i].column))
-            return SILT_CONSTRAINT;
+        if (all.items[i].risk->is_refused && all.items[i].is_used) return SILT_CONSTRAINT;
         monitor_warn(e->watch, "%s. " ADVICE, err->message);
     }
     return SILT_OK;
@@ -121,7 +121,7 @@ static void warn_of_renaming(engine *e, const sniffed_file *file) {
     }
 }
 
-silt_status sniffed_check(engine *e, const sniffed_file *file, str stored, bool can_read_again,
+silt_status sniffed_check(engine *e, const sniffed_file *file, bool can_read_again,
                           silt_error *err) {
     const char *path = file->path.ptr;
     if (file->skipped_lines > 0)
@@ -140,5 +140,5 @@ silt_status sniffed_check(engine *e, const sniffed_file *file, str stored, bool 
             "the lines of \"%s\" differ in their number of values, so each is read as one. " ADVICE,
             path);
     warn_of_renaming(e, file);
-    return can_read_again ? check_values(e, file, stored, err) : SILT_OK;
+    return can_read_again ? check_values(e, file, err) : SILT_OK;
 }

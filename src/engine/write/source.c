@@ -1,6 +1,5 @@
 #include "engine/arrow/source.h"
 #include "engine/write/state.h"
-#include "sql/quote.h"
 #include "sql/types.h"
 
 #include <inttypes.h>
@@ -17,14 +16,14 @@ static bool names_a_pipe(const str_list *texts) {
 }
 
 /* The plan lives in `keeper`. */
-static silt_status bind_query(engine *e, str query, arena *keeper, row_source *out,
+static silt_status bind_query(engine *e, str query, str used, arena *keeper, row_source *out,
                               bound_query *plan, silt_error *err) {
     arena *mem = engine_statement_memory(e);
     bound_query bound;
     TRY(duck_check_text(e, query, err));
-    silt_status status = statement_bind(e, duck_current(e), query, keeper, &bound, err);
+    silt_status status = statement_bind(e, duck_current(e), query, used, keeper, &bound, err);
     if (scan_offer_origin(e, status, err))
-        status = statement_bind(e, duck_current(e), query, keeper, &bound, err);
+        status = statement_bind(e, duck_current(e), query, used, keeper, &bound, err);
     TRY(status);
     *plan = bound;
     *out = (row_source){.query = query,
@@ -43,15 +42,6 @@ static silt_status bind_query(engine *e, str query, arena *keeper, row_source *o
     return SILT_OK;
 }
 
-/* SQL that names every column of a file that plainly gets into the table. */
-static str stored_names(arena *mem, str query, const bound_query *plan, str used) {
-    strbuf names = {.mem = mem};
-    strbuf_format(&names, "%.*s\n%.*s", STR_ARG(query), STR_ARG(used));
-    for (size_t i = 0; !used.ptr && i < plan->names.count; i++)
-        strbuf_format(&names, " %s", sql_name(mem, plan->names.items[i]));
-    return strbuf_str(&names);
-}
-
 silt_status source_bind(engine *e, str query, row_source *out, silt_error *err) {
     return source_bind_partly(e, query, STR_NULL, out, err);
 }
@@ -60,13 +50,12 @@ silt_status source_bind_partly(engine *e, str query, str used, row_source *out, 
     arena *mem = engine_statement_memory(e);
     bound_query plan;
     TRY(engine_hold(e, err));
-    TRY(bind_query(e, query, mem, out, &plan, err));
+    TRY(bind_query(e, query, used, mem, out, &plan, err));
     for (size_t i = 0; plan.reads_arrow && i < plan.names.count; i++)
         if (str_find(plan.names.items[i], STR("_")) >= 0)
             TRY(arrow_source_check_name(e, plan.names.items[i], err));
     for (size_t i = 0; i < plan.sniffed.count; i++)
-        TRY(sniffed_check(e, &plan.sniffed.items[i], stored_names(mem, query, &plan, used),
-                          !names_a_pipe(&plan.texts), err));
+        TRY(sniffed_check(e, &plan.sniffed.items[i], !names_a_pipe(&plan.texts), err));
     out->query = str_format(mem, "FROM silt_source(%" PRId64 ")", plan.number);
     return SILT_OK;
 }
@@ -74,7 +63,7 @@ silt_status source_bind_partly(engine *e, str query, str used, row_source *out, 
 silt_status source_describe(engine *e, str query, row_source *out, silt_error *err) {
     arena *scratch = arena_new();
     bound_query unused;
-    silt_status status = bind_query(e, query, scratch, out, &unused, err);
+    silt_status status = bind_query(e, query, STR_NULL, scratch, out, &unused, err);
     arena_free(scratch);
     return status;
 }

@@ -41,9 +41,9 @@ void hooks_use_curve(engine *e, const curve *c);
 bool curve_locate(const curve *c, duckdb_data_chunk keys, int64_t *out);
 
 /* sniffed.c: warns of lines and values that DuckDB's guesses lose, and refuses lost digits in a
- * column that the SQL `stored` names. */
-MUST_CHECK silt_status sniffed_check(engine *e, const sniffed_file *file, str stored,
-                                     bool can_read_again, silt_error *err);
+ * column that is used. */
+MUST_CHECK silt_status sniffed_check(engine *e, const sniffed_file *file, bool can_read_again,
+                                     silt_error *err);
 
 /* values.c: SQL for single values. `value` is cheap to evaluate, and may be repeated. */
 
