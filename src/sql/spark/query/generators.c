@@ -1,5 +1,4 @@
 /* explode and its kin. Lists that DuckDB unnests side by side give their columns. */
-#include "sql/quote.h"
 #include "sql/spark/expression/template.h"
 #include "sql/spark/query/state.h"
 
