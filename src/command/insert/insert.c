@@ -94,7 +94,9 @@ static silt_status read_source(command *c, const sql_statement *statement,
     str text = insert->query;
     if (statement->with.ptr)
         text = str_format(c->mem, "%.*s FROM (%.*s)", STR_ARG(statement->with), STR_ARG(text));
-    return writing_source(c, text, out, err);
+    source_use use = {.columns = mapping->columns, .by_name = mapping->by_name};
+    if (!how->merge_schema) use.table = schema; /* else the source's types may change the table's */
+    return writing_source_for(c, text, use, out, err);
 }
 
 silt_status command_insert(command *c, const sql_statement *statement, silt_error *err) {

@@ -39,10 +39,16 @@ source_column source_column_of(arena *mem, str sql_type) {
     return column;
 }
 
-silt_status writing_source(command *c, str text, row_source *out, silt_error *err) {
+silt_status writing_source_for(command *c, str text, source_use use, row_source *out,
+                               silt_error *err) {
     str query;
     TRY(command_bind(c, text, &query, err));
-    return source_bind(c->engine, query, out, err);
+    use.is_dry = explain_is_dry(c);
+    return source_bind(c->engine, query, use, out, err);
+}
+
+silt_status writing_source(command *c, str text, row_source *out, silt_error *err) {
+    return writing_source_for(c, text, (source_use){0}, out, err);
 }
 
 static write_target target_of(const command *c, const session_table *table,

@@ -34,6 +34,9 @@ str columns_as_nulls(arena *mem, const table_schema *schema);
 source_column source_column_of(arena *mem, str sql_type);
 /* Binds a user's query, once, and learns its columns. `out->query` can be run only once. */
 MUST_CHECK silt_status writing_source(command *c, str text, row_source *out, silt_error *err);
+/* The same where it is known what becomes of the rows. */
+MUST_CHECK silt_status writing_source_for(command *c, str text, source_use use, row_source *out,
+                                          silt_error *err);
 
 /* Schema evolution: the table's definition with the new columns and fields of `source`, matched by
  * name, and with its wider types if the table allows that. NULL if nothing changes. */

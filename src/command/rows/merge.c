@@ -140,7 +140,7 @@ static silt_status read_source(merge_run *m, silt_error *err) {
     str table, query = str_format(c->mem, "%.*s SELECT * FROM %.*s", STR_ARG(m->spans.with),
                                   STR_ARG(m->spans.from));
     row_source given;
-    TRY(source_bind_partly(c->engine, query, m->used_names, &given, err));
+    TRY(source_bind(c->engine, query, (source_use){.wanted = m->used_names}, &given, err));
     TRY(keep_source(c, &given, &table, &m->source.count, err));
     TRY(describe_source(m, table.ptr, err));
     /* In the kept rows, a column that has only NULL is an INTEGER, which a new one must not be. */

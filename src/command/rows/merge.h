@@ -33,7 +33,7 @@ void merge_describe(arena *mem, const sql_merge *merge, txn_change *change);
 /* merge_with.c */
 
 /* May put scratch tables in the place of CTEs in `*clause`, the statement's bound WITH. `used`
- * is as for source_bind_partly. */
+ * is as `wanted` in source_use. */
 MUST_CHECK silt_status merge_share_ctes(command *c, const sql_merge *merge, str used, str *clause,
                                         silt_error *err);
 

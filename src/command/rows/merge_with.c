@@ -44,7 +44,7 @@ silt_status merge_share_ctes(command *c, const sql_merge *merge, str used, str *
         const char *name = sql_name(c->mem, ctes[i].name);
         str table, query = str_format(c->mem, "%.*s FROM %s", STR_ARG(*clause), name);
         row_source bound;
-        TRY(source_bind_partly(c->engine, query, used, &bound, err));
+        TRY(source_bind(c->engine, query, (source_use){.wanted = used}, &bound, err));
         TRY(explain_keep_rows(c, bound.query, &table, err));
         ctes[i].definition =
             str_format(c->mem, "%s AS NOT MATERIALIZED (FROM %s)", name, table.ptr);

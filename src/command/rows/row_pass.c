@@ -59,7 +59,7 @@ static silt_status fill_table(const row_target *target, row_pass *pass, silt_err
     write_choice(&sql, pass, w->target.schema->fields.count);
     strbuf_format(&sql, " AS _silt_choice FROM %.*s)", STR_ARG(pass->from));
     row_source bound;
-    TRY(source_bind(c->engine, strbuf_str(&sql), &bound, err));
+    TRY(source_bind(c->engine, strbuf_str(&sql), (source_use){0}, &bound, err));
     pass->repeatable = bound.repeatable;
     /* Planning a query is what chooses its files. */
     if (share_is(target->edit->share, SHARE_SURVEY))

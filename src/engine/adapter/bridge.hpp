@@ -30,6 +30,12 @@ inline str ToStr(const string &text) {
     return str{text.data(), text.size()};
 }
 
+inline str_list ToList(arena *mem, const vector<string> &texts) {
+    str_list list{NEW_ARRAY(mem, str, texts.size()), 0, texts.size()};
+    for (const string &text : texts) list.items[list.count++] = str_copy(mem, ToStr(text));
+    return list;
+}
+
 /* Runs `call(silt_error *)`, and throws if it fails. The query then fails with that very error. */
 template <class CALL> void Check(engine *e, CALL call) {
     silt_error err;

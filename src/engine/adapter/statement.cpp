@@ -1,16 +1,13 @@
 #include "engine/adapter/guard.hpp"
+#include "engine/adapter/guesses.hpp"
 #include "engine/adapter/seal.hpp"
-#include "engine/adapter/used_columns.hpp"
 
 extern "C" {
 #include "engine/adapter/statement.h"
-#include "sql/expression_text.h"
 }
 
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
-#include <duckdb/common/multi_file/multi_file_states.hpp>
 #include <duckdb/execution/executor.hpp>
-#include <duckdb/function/table/read_csv.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/parser/statement/logical_plan_statement.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
@@ -130,63 +127,7 @@ void NoteLookUp(CatalogEntry &entry, bound_query &out) {
         out.is_volatile |= overload.GetStability() == FunctionStability::VOLATILE;
 }
 
-str_list ToList(arena *mem, const vector<string> &texts) {
-    str_list list{NEW_ARRAY(mem, str, texts.size()), 0, texts.size()};
-    for (const string &text : texts) list.items[list.count++] = str_copy(mem, ToStr(text));
-    return list;
-}
-
-void NoteSniffed(LogicalOperator &op, const column_binding_set_t &used, arena *mem,
-                 bound_query &out) {
-    for (auto &child : op.children) NoteSniffed(*child, used, mem, out);
-    if (op.type != LogicalOperatorType::LOGICAL_GET) return;
-    auto &get = op.Cast<LogicalGet>();
-    sniffed_file file{};
-    file.is_json = get.function.name == "read_json" || get.function.name == "read_json_auto" ||
-                   get.function.name == "read_ndjson" || get.function.name == "read_ndjson_auto";
-    if (!file.is_json && get.function.name != "read_csv" && get.function.name != "read_csv_auto")
-        return;
-    auto &files = get.bind_data->Cast<MultiFileBindData>();
-    file.path = str_copy(mem, ToStr(files.file_list->GetFirstFile().path));
-    if (!file.is_json) {
-        auto &dialect = files.bind_data->Cast<ReadCSVData>().options.dialect_options;
-        auto &comment = dialect.state_machine_options.comment;
-        if (!dialect.skip_rows.IsSetByUser())
-            file.skipped_lines = static_cast<int64_t>(dialect.skip_rows.GetValue());
-        if (!comment.IsSetByUser()) file.comment = comment.GetValue();
-    }
-    vector<string> names, types;
-    auto &given = get.named_parameters;
-    bool typed = given.count("columns") || given.count("types") || given.count("dtypes") ||
-                 given.count("column_types");
-    auto &columns = get.GetColumnIds();
-    file.is_used = NEW_ARRAY(mem, bool, columns.size());
-    for (idx_t i = 0; i < columns.size(); i++) {
-        idx_t index = columns[i].GetPrimaryIndex();
-        if (typed || index >= files.names.size()) continue;
-        file.is_used[names.size()] = used.count({get.table_index, i}) > 0;
-        names.push_back(files.names[index]); /* the plan has an alias in its place */
-        types.push_back(get.returned_types[index].ToString());
-    }
-    file.names = ToList(mem, names);
-    file.types = ToList(mem, types);
-    auto &all = out.sniffed;
-    all.items = static_cast<sniffed_file *>(
-        vec_reserve(mem, all.items, all.count, &all.capacity, sizeof file));
-    all.items[all.count++] = file;
-}
-
-column_binding_set_t FindUsed(const Planner &planner, str wanted, arena *mem) {
-    column_binding_set_t used;
-    auto columns = planner.plan->GetColumnBindings();
-    for (idx_t i = 0; i < planner.names.size(); i++)
-        if (!wanted.ptr || sql_mentions(mem, wanted, ToStr(planner.names[i])))
-            used.insert(columns[i]);
-    AddUsedColumns(*planner.plan, used);
-    return used;
-}
-
-void Bind(ClientContext &context, unique_ptr<SQLStatement> query, str wanted, arena *mem,
+void Bind(ClientContext &context, unique_ptr<SQLStatement> query, const query_use &use, arena *mem,
           bound_query &out) {
     Planner planner(context);
     /* Plans that are joined must share no table index, and a binder goes on from a plan's last. */
@@ -198,6 +139,7 @@ void Bind(ClientContext &context, unique_ptr<SQLStatement> query, str wanted, ar
     planner.CreatePlan(std::move(query));
     if (!planner.plan || planner.properties.parameter_count)
         throw BinderException("the query has a parameter that was given no value");
+    SettleGuesses(planner, use, mem, out);
 
     vector<string> types, new_types, texts;
     for (auto &type : planner.types) {
@@ -206,7 +148,6 @@ void Bind(ClientContext &context, unique_ptr<SQLStatement> query, str wanted, ar
             ExpressionBinder::ExchangeType(type, LogicalTypeId::SQLNULL, LogicalType::VARCHAR)
                 .ToString());
     }
-    NoteSniffed(*planner.plan, FindUsed(planner, wanted, mem), mem, out);
     out.new_types = ToList(mem, new_types);
     NoteTexts(*planner.plan, texts);
     out.names = ToList(mem, planner.names);
@@ -294,8 +235,8 @@ silt_status statement_fetch(engine *e, duckdb_result *result, duckdb_data_chunk 
     });
 }
 
-silt_status statement_bind(engine *e, duckdb_connection on, str sql, str wanted, arena *mem,
-                           bound_query *out, silt_error *err) {
+silt_status statement_bind(engine *e, duckdb_connection on, str sql, const query_use *use,
+                           arena *mem, bound_query *out, silt_error *err) {
     *out = bound_query{};
     return Guard(e, err, [&] {
         ClientContext &context = ContextOf(on);
@@ -305,7 +246,7 @@ silt_status statement_bind(engine *e, duckdb_connection on, str sql, str wanted,
         for (idx_t i = 0; i + 1 < statements.size(); i++)
             Run(e, on, std::move(statements[i]), false);
         context.RunFunctionInTransaction(
-            [&] { Bind(context, std::move(statements.back()), wanted, mem, *out); });
+            [&] { Bind(context, std::move(statements.back()), *use, mem, *out); });
     });
 }
 

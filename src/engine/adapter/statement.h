@@ -19,31 +19,42 @@ MUST_CHECK silt_status statement_run(engine *e, duckdb_connection on, str sql, b
 MUST_CHECK silt_status statement_fetch(engine *e, duckdb_result *result, duckdb_data_chunk *out,
                                        silt_error *err);
 
-/* What DuckDB's reader guessed about a CSV or JSON file, where the user did not say. */
+/* One call of DuckDB's CSV or JSON reader, and what it guessed where the user did not say. */
 typedef struct {
-    str path; /* of the first file */
+    str_list paths;    /* without those that a filter rules out */
+    str_pairs options; /* the user's, with their values as SQL */
     bool is_json;
+    int64_t row_limit; /* -1 if all the rows are read */
     int64_t skipped_lines;
     char comment;          /* starts the lines that are passed over; 0 if none */
-    str_list names, types; /* of the columns that are read */
+    str_list names, types; /* of the columns that are read, with a guessed type; TIME as text */
     bool *is_used;         /* for each: a wanted column, or the choice of rows, may depend on it */
-} sniffed_file;
+} sniffed_files;
+
+/* What the caller will do with a query's columns. */
+typedef struct {
+    str wanted; /* SQL that names those that it uses; all, if it is absent */
+    /* May be NULL. Asked of each column that comes straight from a CSV file, with a guessed type:
+     * whether it is to be the file's text instead. */
+    bool (*takes_text)(const void *context, size_t place, size_t count, str name, str guess);
+    const void *context;
+} query_use;
 
 typedef struct {
     str_list names, types; /* of its columns, as DESCRIBE prints them */
     str_list texts;        /* among the arguments of its table functions, where paths are */
     str_list new_types;    /* the same with VARCHAR where there is only NULL, and not INTEGER */
-    VEC(sniffed_file) sniffed;
+    VEC(sniffed_files) sniffed;
     bool is_volatile; /* it calls a volatile function, if only while it is bound */
     bool reads_arrow;
     int64_t number;
 } bound_query;
 
 /* Binds a query, and runs what must come before it, as for a PIVOT. Until `mem` is freed, the plan
- * waits for one `silt_source(number)` in the same transaction. The caller will use the columns that
- * the SQL `wanted` names; all, if it is absent. */
-MUST_CHECK silt_status statement_bind(engine *e, duckdb_connection on, str sql, str wanted,
-                                      arena *mem, bound_query *out, silt_error *err);
+ * waits for one `silt_source(number)` in the same transaction. */
+MUST_CHECK silt_status statement_bind(engine *e, duckdb_connection on, str sql,
+                                      const query_use *use, arena *mem, bound_query *out,
+                                      silt_error *err);
 /* Until `mem` is freed, `silt_argument(*number)` is a constant: the first value of `result`. */
 MUST_CHECK silt_status statement_keep_value(engine *e, duckdb_connection on, duckdb_result *result,
                                             arena *mem, int64_t *number, silt_error *err);

@@ -16,14 +16,14 @@ static bool names_a_pipe(const str_list *texts) {
 }
 
 /* The plan lives in `keeper`. */
-static silt_status bind_query(engine *e, str query, str used, arena *keeper, row_source *out,
-                              bound_query *plan, silt_error *err) {
+static silt_status bind_query(engine *e, str query, const query_use *use, arena *keeper,
+                              row_source *out, bound_query *plan, silt_error *err) {
     arena *mem = engine_statement_memory(e);
     bound_query bound;
     TRY(duck_check_text(e, query, err));
-    silt_status status = statement_bind(e, duck_current(e), query, used, keeper, &bound, err);
+    silt_status status = statement_bind(e, duck_current(e), query, use, keeper, &bound, err);
     if (scan_offer_origin(e, status, err))
-        status = statement_bind(e, duck_current(e), query, used, keeper, &bound, err);
+        status = statement_bind(e, duck_current(e), query, use, keeper, &bound, err);
     TRY(status);
     *plan = bound;
     *out = (row_source){.query = query,
@@ -42,20 +42,44 @@ static silt_status bind_query(engine *e, str query, str used, arena *keeper, row
     return SILT_OK;
 }
 
-silt_status source_bind(engine *e, str query, row_source *out, silt_error *err) {
-    return source_bind_partly(e, query, STR_NULL, out, err);
+typedef struct {
+    arena *mem;
+    const source_use *use;
+    str_list *columns; /* by position; filled in once their number is known */
+} destination;
+
+/* A cast from a CSV file's text keeps the spelling, and the digits past a DOUBLE's. It also leaves
+ * no guess to check. */
+static bool takes_text(const void *context, size_t place, size_t count, str name, str guess) {
+    const destination *to = context;
+    if (!to->use->by_name) {
+        if (to->columns->count == 0)
+            *to->columns = columns_by_position(to->mem, to->use->table, count);
+        if (place >= to->columns->count) return false;
+        name = to->columns->items[place];
+    }
+    const schema_field *field = fields_find(&to->use->table->fields, name);
+    if (!field || field->type->interval.first) return false;
+    type_kind kind = field->type->kind;
+    if (str_is(guess, "BIGINT") && kind >= TYPE_BYTE && kind <= TYPE_LONG) return true;
+    return kind == TYPE_STRING || (kind == TYPE_DECIMAL && str_is(guess, "DOUBLE"));
 }
 
-silt_status source_bind_partly(engine *e, str query, str used, row_source *out, silt_error *err) {
+silt_status source_bind(engine *e, str query, source_use use, row_source *out, silt_error *err) {
     arena *mem = engine_statement_memory(e);
     bound_query plan;
     TRY(engine_hold(e, err));
-    TRY(bind_query(e, query, used, mem, out, &plan, err));
+    destination to = {mem, &use, &use.columns};
+    query_use purpose = {use.wanted, use.table ? takes_text : NULL, &to};
+    TRY(bind_query(e, query, &purpose, mem, out, &plan, err));
     for (size_t i = 0; plan.reads_arrow && i < plan.names.count; i++)
         if (str_find(plan.names.items[i], STR("_")) >= 0)
             TRY(arrow_source_check_name(e, plan.names.items[i], err));
-    for (size_t i = 0; i < plan.sniffed.count; i++)
-        TRY(sniffed_check(e, &plan.sniffed.items[i], !names_a_pipe(&plan.texts), err));
+    for (size_t i = 0; i < plan.sniffed.count; i++) {
+        const sniffed_files *files = &plan.sniffed.items[i];
+        sniffed_warn_of_layout(e, files);
+        if (!use.is_dry && !names_a_pipe(&files->paths)) TRY(sniffed_check_values(e, files, err));
+    }
     out->query = str_format(mem, "FROM silt_source(%" PRId64 ")", plan.number);
     return SILT_OK;
 }
@@ -63,7 +87,7 @@ silt_status source_bind_partly(engine *e, str query, str used, row_source *out, 
 silt_status source_describe(engine *e, str query, row_source *out, silt_error *err) {
     arena *scratch = arena_new();
     bound_query unused;
-    silt_status status = bind_query(e, query, STR_NULL, scratch, out, &unused, err);
+    silt_status status = bind_query(e, query, &(query_use){0}, scratch, out, &unused, err);
     arena_free(scratch);
     return status;
 }

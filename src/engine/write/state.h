@@ -40,10 +40,11 @@ void hooks_use_curve(engine *e, const curve *c);
 /* curve.c. False if `c` is NULL, or `keys` are not one for each of its columns. */
 bool curve_locate(const curve *c, duckdb_data_chunk keys, int64_t *out);
 
-/* sniffed.c: warns of lines and values that DuckDB's guesses lose, and refuses lost digits in a
- * column that is used. */
-MUST_CHECK silt_status sniffed_check(engine *e, const sniffed_file *file, bool can_read_again,
-                                     silt_error *err);
+#define SNIFFED_ADVICE "Use COPY INTO, or give read_csv or read_json the layout and types."
+/* sniffed_layout.c */
+void sniffed_warn_of_layout(engine *e, const sniffed_files *files);
+/* sniffed_values.c: refuses, or warns of, a value that its guessed type would change. */
+MUST_CHECK silt_status sniffed_check_values(engine *e, const sniffed_files *files, silt_error *err);
 
 /* values.c: SQL for single values. `value` is cheap to evaluate, and may be repeated. */
 

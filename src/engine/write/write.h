@@ -24,12 +24,21 @@ typedef struct {
     bool repeatable; /* it has no volatile function, and reads no pipe or stream */
 } row_source;
 
-/* Binds a user's query, which can have effects, and reads no rows. `out->query` stands for the
- * bound plan, and can be used once in this statement. Calls engine_hold. */
-MUST_CHECK silt_status source_bind(engine *e, str query, row_source *out, silt_error *err);
-/* The same where only the columns are used that the SQL `used` names; all, if it is absent. */
-MUST_CHECK silt_status source_bind_partly(engine *e, str query, str used, row_source *out,
-                                          silt_error *err);
+/* What becomes of a source's rows. Zero stands for all of its columns, as they are. */
+typedef struct {
+    str wanted; /* SQL that names the columns that are used, if not all are */
+    /* The table whose types they are cast to, if that is settled; then as in row_mapping. */
+    const table_schema *table;
+    str_list columns;
+    bool by_name;
+    bool is_dry; /* no row will be read */
+} source_use;
+
+/* Binds a user's query, which can have effects. It reads no rows, except to check the types that
+ * DuckDB has guessed for CSV and JSON files. `out->query` stands for the bound plan, and can be
+ * used once in this statement. Calls engine_hold. */
+MUST_CHECK silt_status source_bind(engine *e, str query, source_use use, row_source *out,
+                                   silt_error *err);
 /* The same for a query that it is harmless to bind again: `out->query` is `query`. */
 MUST_CHECK silt_status source_describe(engine *e, str query, row_source *out, silt_error *err);
 /* The columns of a new table for these rows. Refuses by name one that Delta has no type for. */
