@@ -31,6 +31,7 @@ setup-test:
 setup-servers: setup-test
 	@scripts/install-packages servers
 	@scripts/install-requirements servers
+	@scripts/install-peer extension
 	@scripts/fetch-servers
 	@scripts/fetch-wheel-tools
 

@@ -1,10 +1,12 @@
 """An atomic schema's tables stay Delta tables: others read them, and write them once it is off."""
 
+import subprocess
+
 import deltalake
 import pyarrow as pa
 import pytest
 
-from harness import delta
+from harness import DEPS, ROOT, delta, require
 from harness.delta import deltars_rows
 
 ROW = pa.table({"id": pa.array([9], pa.int32()), "total": pa.array([90], pa.int32())})
@@ -47,6 +49,27 @@ def test_deltars_reads_and_cannot_write(shop, warehouse):
     with pytest.raises(Exception, match="siltAtomicSchema"):
         deltalake.write_deltalake(folder, ROW, mode="append")
     assert delta.versions(folder) == [0, 1, 2]
+
+
+def run_in_duckdb(folder, sql):
+    """With DuckDB's own delta extension, which needs another DuckDB than the tests'."""
+    python = DEPS / "peers/extension/bin/python"
+    require(python.exists(), "DuckDB's delta extension; run 'make setup-servers'")
+    script = (
+        "import sys, bench.duck; print(bench.duck.connect('delta').sql(sys.argv[1]).fetchall())"
+    )
+    command = [python, "-c", script, f"ATTACH '{folder}' AS t (TYPE delta); {sql}"]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+
+@pytest.mark.slow
+def test_duckdbs_extension_reads_and_cannot_write(shop, warehouse):
+    folder = warehouse / "shop/orders"
+    shop.run("BEGIN; INSERT INTO orders VALUES (2, 20); DELETE FROM lines; COMMIT")
+
+    assert "siltAtomicSchema" in run_in_duckdb(folder, "INSERT INTO t VALUES (3, 30)").stderr
+    assert run_in_duckdb(folder, "FROM t ORDER BY id").stdout == "[(1, 10), (2, 20)]\n"
+    assert delta.versions(folder) == [0, 1]
 
 
 def test_copies_are_ordinary_outside_and_fenced_inside(shop, warehouse):
