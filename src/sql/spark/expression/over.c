@@ -5,6 +5,7 @@
 typedef struct {
     spark_call *call;
     strbuf sql, name;
+    const data_type *sorted_by; /* the type of the last key of ORDER BY */
 } tail;
 
 static void add_words(tail *t, const char *words) {
@@ -21,12 +22,13 @@ static silt_status add_key(tail *t, const spark_node *node, bool is_sorted) {
                           "a window cannot be divided or ordered by %.200s",
                           type_name(c->scope->mem, key.type).ptr);
     spark_inherit(&c->holds, &key);
+    if (is_sorted) t->sorted_by = key.type;
     strbuf_add(&t->name, key.name);
     strbuf_add(&t->sql, is_sorted ? spark_order_key(c->scope, key).sql : key.sql);
     return SILT_OK;
 }
 
-static silt_status add_bound(tail *t, spark_frame_bound bound) {
+static silt_status add_bound(tail *t, spark_frame_bound bound, bool is_range) {
     spark_scope *scope = t->call->scope;
     if (bound.side == SPARK_CURRENT_ROW) {
         add_words(t, "CURRENT ROW");
@@ -39,8 +41,10 @@ static silt_status add_bound(tail *t, spark_frame_bound bound) {
         return spark_fail(
             scope, bound.offset->span, SILT_UNSUPPORTED, NULL,
             "a frame's bound must be a constant number or interval, and not negative");
-    strbuf_add(&t->sql, offset.sql);
     strbuf_add(&t->name, offset.name);
+    if (bound.offset && is_range && t->sorted_by && type_is_number(t->sorted_by))
+        TRY(spark_cast(scope, bound.offset->span, t->sorted_by, SPARK_CAST_EXPLICIT, &offset));
+    strbuf_add(&t->sql, offset.sql);
     add_words(t, bound.side == SPARK_PRECEDING ? " PRECEDING" : " FOLLOWING");
     return SILT_OK;
 }
@@ -48,10 +52,11 @@ static silt_status add_bound(tail *t, spark_frame_bound bound) {
 static silt_status add_frame(tail *t, const spark_window *window) {
     const spark_call *c = t->call;
     if (window->frame != SPARK_NO_FRAME) {
-        add_words(t, window->frame == SPARK_ROWS ? "ROWS BETWEEN " : "RANGE BETWEEN ");
-        TRY(add_bound(t, window->start));
+        bool is_range = window->frame == SPARK_RANGE;
+        add_words(t, is_range ? "RANGE BETWEEN " : "ROWS BETWEEN ");
+        TRY(add_bound(t, window->start, is_range));
         add_words(t, " AND ");
-        return add_bound(t, window->end);
+        return add_bound(t, window->end, is_range);
     }
     if (sql_word_in(c->name, "lag lead")) {
         str count = c->names[1];

@@ -73,6 +73,7 @@ static silt_status parse_number(parser *p, spark_node *node) {
                                              make_number(p->mem, TYPE_LONG, digits, node))) ||
                make_decimal(p->mem, digits, node);
     if (!fits) return parser_fail(p, "a number that fits its type, without too many digits");
+    node->is_position = node->type->kind == TYPE_INTEGER;
     parser_advance(p);
     return SILT_OK;
 }

@@ -370,3 +370,27 @@ spark_value spark_order_key(spark_scope *scope, spark_value value) {
     }
     return spark_release(scope, value, spark_repack(scope, type, fields, held));
 }
+
+bool spark_has_floats(const data_type *type) {
+    return type_contains(type, TYPE_DOUBLE) || type_contains(type, TYPE_FLOAT);
+}
+
+spark_value spark_group_key(spark_scope *scope, spark_value value) {
+    const data_type *type = value.type;
+    if (!spark_has_floats(type)) return value;
+    spark_value key, held = spark_hold(value);
+    if (type->kind == TYPE_ARRAY) {
+        key = SPARK_FILL(scope, type, "list_transform($1, lambda #x: &2)", value,
+                         spark_group_key(scope, spark_element(type->element)));
+    } else if (type->kind == TYPE_STRUCT) {
+        spark_value *fields = NEW_ARRAY(scope->mem, spark_value, type->fields.count);
+        for (size_t i = 0; i < type->fields.count; i++)
+            fields[i] = spark_group_key(scope, spark_field_at(scope, held, i));
+        key = spark_release(scope, value, spark_repack(scope, type, fields, held));
+    } else {
+        key = SPARK_FILL(scope, type, "($1 + CAST(0 AS $T))", value);
+    }
+    key.name = value.name;
+    key.never_null = value.never_null;
+    return key;
+}

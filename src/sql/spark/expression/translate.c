@@ -168,8 +168,8 @@ static silt_status translate_cast(spark_scope *scope, const spark_node *node, sp
     const data_type *type = spark_without_lengths(scope->mem, node->type);
     TRY(spark_translate_part(scope, node->args.items[0], out));
     const spark_node *inner = node->args.items[0];
-    bool keeps_label =
-        inner->kind == SPARK_CAST || inner->kind == SPARK_OPERATOR || str_eq(out->label, out->name);
+    bool keeps_label = inner->kind == SPARK_OPERATOR ||
+                       (inner->kind != SPARK_CAST && str_eq(out->label, out->name));
     str label = keeps_label ? out->label : STR_NULL;
     TRY(spark_cast(scope, node->span, type, node->is_try ? SPARK_CAST_TRY : SPARK_CAST_EXPLICIT,
                    out));

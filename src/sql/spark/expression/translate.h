@@ -65,6 +65,10 @@ bool spark_is_aggregate(const spark_node *node);
 /* What to sort by in its place. Spark puts a NULL inside an array or struct first, and DuckDB last.
  */
 spark_value spark_order_key(spark_scope *scope, spark_value value);
+bool spark_has_floats(const data_type *type); /* FLOAT or DOUBLE, at any depth */
+/* What to group by in its place. Spark's groups show 0.0 for -0.0, and DuckDB's the first they
+ * meet. */
+spark_value spark_group_key(spark_scope *scope, spark_value value);
 /* " DESC NULLS LAST" and the like. */
 const char *spark_sort_direction(spark_sort_key key);
 

@@ -19,6 +19,11 @@ spark_node *spark_node_new(arena *mem, spark_node_kind kind, str span) {
     return node;
 }
 
+bool spark_node_is_name(const spark_node *node, const char *name) {
+    return node->kind == SPARK_COLUMN && node->path.count == 1 &&
+           str_is_nocase(node->path.items[0], name);
+}
+
 spark_node *spark_begin(spark_parser *s, spark_node_kind kind, const char *text) {
     spark_node *node = spark_node_new(s->p.mem, kind, s->p.token.text);
     node->text = str_from(text);

@@ -57,6 +57,7 @@ struct spark_node {
     spark_query *query;
     sql_paths except;
     bool is_try, has_subject;
+    bool is_position; /* an INT in digits, which as a key is an item's place in the select list */
     bool is_hex,
         is_duckdb_text; /* how a literal's `text` spells it, if not as Spark's cast reads it */
     int height;         /* of the tree from here down */
@@ -96,6 +97,8 @@ MUST_CHECK silt_status spark_parse_path(spark_parser *s, str_list *out);
 /* Strings in a row, which are joined, or a parameter that is text. */
 MUST_CHECK silt_status spark_parse_string(spark_parser *s, str *out);
 
+/* Whether it is this name alone, such as DEFAULT, in any letter case and brackets. */
+bool spark_node_is_name(const spark_node *node, const char *name);
 spark_node *spark_node_new(arena *mem, spark_node_kind kind, str span);
 /* The first node at or below `node` that passes `test`, or NULL. It looks into a call's FILTER and
  * window, but not into subqueries. */

@@ -88,6 +88,11 @@ static silt_status make_named_struct(spark_call *c) {
     return pack(c, names, values, count);
 }
 
+/* A subscript is cut to the map's type of key, where element_at would widen that. */
+static silt_status cast_key(spark_call *c) {
+    return spark_cast_argument(c, 1, c->args[0].type->key);
+}
+
 static silt_status take_field(spark_call *c) {
     TRY(spark_field(c->scope, c->at, c->args[1].literal, &c->args[0]));
     spark_become(c, c->args[0]);
@@ -101,7 +106,7 @@ static const spark_function rows[] = {
      "CASE WHEN len(list_filter($1, lambda #x: #x IS NULL)) = 0 THEN map_from_entries($1) END",
      from_entries},
     {"map_concat", "M+", "1", "map_from_entries($|)", concatenate},
-    {"[]", "my", "e", "map_extract_value($1, $2)", .shown = "$1[$2]"},
+    {"[]", "m*", "e", "map_extract_value($1, $2)", cast_key, .shown = "$1[$2]"},
     {"element_at try_element_at", "my", "e", "map_extract_value($1, $2)"},
     {"map_contains_key", "my", "?", "map_contains($1, $2)"},
     {"size cardinality", "m", "i", "CAST(cardinality($1) AS INTEGER)"},

@@ -6,7 +6,7 @@
 typedef struct {
     const spark_node *node; /* NULL for a column that a star gave */
     spark_value value;
-    str name; /* in the SQL */
+    str sql, name; /* what is grouped by, and its name in the SQL */
 } group_key;
 
 struct query_grouping {
@@ -39,9 +39,10 @@ static str add_key(query_grouping *g, const spark_node *node, const spark_value 
     translation *t = g->rows.t;
     const char *known = map_get(&g->key_names, value->sql);
     if (known) return str_from(known);
-    str name = query_is_name(value->sql) ? value->sql : query_new_name(t);
+    str sql = spark_group_key(&g->rows.scope, *value).sql;
+    str name = query_is_name(sql) ? sql : query_new_name(t);
     map_put(&g->key_names, value->sql, (void *)str_cstr(t->mem, name));
-    VEC_PUSH(t->mem, &g->keys, (group_key){node, *value, name});
+    VEC_PUSH(t->mem, &g->keys, (group_key){node, *value, sql, name});
     return name;
 }
 
@@ -67,8 +68,7 @@ static silt_status translate_key(query_grouping *g, const spark_select *select,
                                  const spark_node *node, bool may_refer, str *name) {
     const spark_items *items = &select->items;
     int64_t position = 0;
-    if (may_refer && node->kind == SPARK_LITERAL && node->type->kind == TYPE_INTEGER &&
-        str_to_int64(node->span, &position)) {
+    if (may_refer && node->is_position && str_to_int64(node->text, &position)) {
         bool has_star = false;
         for (size_t i = 0; i < items->count; i++)
             has_star |= items->items[i].value->kind == SPARK_STAR;
@@ -140,7 +140,7 @@ silt_status grouping_add_keys(query_grouping *g, const spark_select *select) {
     const spark_group *groups = select->groups.items;
     if (select->groups.count == 1 && groups->kind == SPARK_GROUP_PLAIN) {
         const spark_node *only = groups->sets.items[0].items[0];
-        if (str_is_nocase(only->span, "ALL") && !frame_plain_column(&g->rows, only))
+        if (spark_node_is_name(only, "ALL") && !frame_plain_column(&g->rows, only))
             return add_all_keys(g, select);
     }
     const spark_nodes *listed = &select->listed_keys;
@@ -252,7 +252,14 @@ silt_status grouping_replace(frame *f, const spark_node *node, spark_value *out)
         return translate_grouping(f, node, out);
     /* A constant is the same in each group, unless some sets leave it out. */
     if (node->kind == SPARK_COLUMN || (node->kind == SPARK_LITERAL && !g->has_sets)) return SILT_OK;
-    return match_key(f, node, out);
+    TRY(match_key(f, node, out));
+    if (out->sql.ptr || node->kind != SPARK_OPERATOR || node->args.count != 2 ||
+        !sql_word_in(node->text, "+ * & | ^ = <=> AND OR"))
+        return SILT_OK;
+    /* To Spark, b + a is the key a + b. */
+    spark_node swapped = *node, *operands[] = {node->args.items[1], node->args.items[0]};
+    swapped.args.items = operands;
+    return match_key(f, &swapped, out);
 }
 
 str grouping_sql(const query_grouping *g, str rows) {
@@ -261,7 +268,7 @@ str grouping_sql(const query_grouping *g, str rows) {
     strbuf_text(&sql, "(SELECT ");
     for (size_t i = 0; i < g->keys.count; i++) {
         const group_key *key = &g->keys.items[i];
-        if (!str_eq(key->name, key->value.sql)) query_add_item(&made, key->value.sql, key->name);
+        if (!str_eq(key->name, key->sql)) query_add_item(&made, key->sql, key->name);
         strbuf_format(&sql, "%.*s, ", STR_ARG(key->name));
     }
     strbuf_add(&sql, g->aggregates.len ? strbuf_str(&g->aggregates) : STR("count(*)"));

@@ -22,17 +22,19 @@ bool spark_at_alias(const parser *p) {
     return !sql_token_is(p->token, "FROM") && sql_token_in(next, ", FROM");
 }
 
+spark_nodes spark_arguments(arena *mem, const spark_node *node) {
+    spark_nodes values = {0};
+    for (size_t i = 0; i < node->args.count; i++) {
+        spark_node *value = node->args.items[i];
+        VEC_PUSH(mem, &values, value->kind == SPARK_ALIAS ? value->args.items[0] : value);
+    }
+    return values;
+}
+
 spark_nodes spark_row_members(arena *mem, spark_node *node) {
     spark_nodes members = {0};
-    bool is_call = node->kind == SPARK_CALL || node->kind == SPARK_OPERATOR,
-         is_named = is_call && str_is(node->text, "named_struct");
-    if (!is_named && !(is_call && sql_word_in(node->text, "() STRUCT")))
-        VEC_PUSH(mem, &members, node);
-    else
-        for (size_t i = is_named; i < node->args.count; i += 1U + is_named) {
-            spark_node *member = node->args.items[i];
-            VEC_PUSH(mem, &members, member->kind == SPARK_ALIAS ? member->args.items[0] : member);
-        }
+    if (node->kind != SPARK_OPERATOR || !str_is(node->text, "()")) VEC_PUSH(mem, &members, node);
+    else members = spark_arguments(mem, node);
     return members;
 }
 

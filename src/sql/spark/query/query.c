@@ -52,14 +52,32 @@ static silt_status widen(translation *t, const spark_operand *operand, const que
     return SILT_OK;
 }
 
+static bool groups_rows(const spark_query *query, size_t operand) {
+    return operand < query->operands.count &&
+           strcmp(query->operands.items[operand].operation, "UNION ALL") != 0;
+}
+
+static void show_as_groups(translation *t, strbuf *sql, relation *rows) {
+    bool has_floats = false;
+    for (size_t i = 0; i < rows->columns.count; i++)
+        has_floats |= spark_has_floats(rows->columns.items[i].value.type);
+    if (!has_floats) return;
+    frame f;
+    frame_start(&f, t, NULL, NULL);
+    rows->from = str_format(t->mem, "(%s)", strbuf_str(sql).ptr);
+    selection all = relation_select_all(t, rows);
+    for (size_t i = 0; i < all.items.count; i++)
+        all.items.items[i].value = spark_group_key(&f.scope, all.items.items[i].value);
+    *rows = selection_as_relation(t, &all);
+    *sql = (strbuf){.mem = t->mem};
+    strbuf_add(sql, rows->from);
+}
+
 static silt_status combine(translation *t, const spark_query *query, frame *outer, relation *out) {
     selection next;
     TRY(query_translate(t, query->operands.items[0].query, outer, &next));
     *out = selection_as_relation(t, &next);
-    /* ORDER BY may use the first side's qualifiers. */
-    for (size_t i = 0; i < next.items.count; i++)
-        out->columns.items[i].qualifier = next.items.items[i].qualifier;
-    if (query->operands.count == 1) return SILT_OK;
+    query_columns first = next.items;
     strbuf sql = {.mem = t->mem};
     strbuf_add(&sql, out->from);
     for (size_t i = 1, recasts = 0; i < query->operands.count; i++) {
@@ -83,8 +101,12 @@ static silt_status combine(translation *t, const spark_query *query, frame *oute
         TRY(cast_items(t, operand->query->span, &wider, &next));
         strbuf_format(&sql, " %s (%s)", operand->operation,
                       selection_inner_sql(t, &next, &unused).ptr);
+        if (groups_rows(query, i) && !groups_rows(query, i + 1)) show_as_groups(t, &sql, out);
     }
-    out->from = str_format(t->mem, "(%s)", strbuf_str(&sql).ptr);
+    if (query->operands.count > 1) out->from = str_format(t->mem, "(%s)", strbuf_str(&sql).ptr);
+    /* ORDER BY may use the first side's qualifiers. */
+    for (size_t i = 0; i < first.count; i++)
+        out->columns.items[i].qualifier = first.items[i].qualifier;
     return SILT_OK;
 }
 

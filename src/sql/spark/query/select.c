@@ -123,8 +123,7 @@ static silt_status add_sort_key(frame *f, strbuf *order, spark_value value, spar
 
 static silt_status translate_sort_key(frame *f, const spark_node *node, spark_value *out) {
     int64_t position;
-    if (node->kind == SPARK_LITERAL && node->type->kind == TYPE_INTEGER &&
-        str_to_int64(node->span, &position)) {
+    if (node->is_position && str_to_int64(node->text, &position)) {
         if (position < 1 || (uint64_t)position > f->outputs->count)
             return spark_fail(&f->scope, node->span, SILT_INVALID, NULL,
                               "ORDER BY %.*s is not the position of an item in the select list",
@@ -148,7 +147,7 @@ static silt_status add_order(frame *f, const spark_query *query, bool distinct, 
         TRY(spark_translate(&f->scope, query->distribute.items[i], &value));
     for (size_t i = 0; i < query->order.count; i++) {
         spark_sort_key key = query->order.items[i];
-        if (query->order.count == 1 && str_is_nocase(key.value->span, "ALL") &&
+        if (query->order.count == 1 && spark_node_is_name(key.value, "ALL") &&
             spark_translate(&f->scope, key.value, &value) == SILT_NOT_FOUND) {
             for (size_t k = 0; k < count; k++) {
                 value = layers_output(f, k);
@@ -211,8 +210,11 @@ silt_status select_translate(translation *t, const spark_query *query, const spa
         selection all = relation_select_all(t, rows);
         add_outputs(&f, &all.items);
     }
-    for (size_t i = 0; out->distinct && i < out->items.count; i++)
-        TRY(query_check_key(t, query->span, "DISTINCT", out->items.items[i].value.type));
+    for (size_t i = 0; out->distinct && i < out->items.count; i++) {
+        spark_value *item = &out->items.items[i].value;
+        TRY(query_check_key(t, query->span, "DISTINCT", item->type));
+        *item = spark_group_key(&f.scope, *item);
+    }
     if (select && select->qualify) TRY(frame_condition(&f, select->qualify, "QUALIFY", &qualify));
     if (qualify.ptr && !layers.items.count)
         return query_fail(t, select->qualify->span, SILT_INVALID, "Use WHERE or HAVING.",

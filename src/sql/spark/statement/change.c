@@ -130,7 +130,12 @@ static silt_status translate_assignments(change *c, const assignments *all,
         str path;
         spark_value value = {.sql = STR("DEFAULT")};
         TRY(find_assigned(c, a, &path, &type));
-        if (!node_is_default(a->node)) {
+        bool is_default = spark_node_is_name(a->node, "DEFAULT");
+        const query_column *namesake = NULL;
+        size_t used;
+        if (is_default)
+            TRY(columns_find(&c->r->t, columns, a->node->span, &a->node->path, &namesake, &used));
+        if (!is_default || namesake) {
             frame f;
             frame_start(&f, &c->r->t, columns, NULL);
             TRY(frame_value(&f, a->node, "an assignment", &value));

@@ -158,7 +158,8 @@ static const spark_source *plain_values(const insertion *n) {
     for (size_t row = 0; row < from->rows.count; row++) {
         const spark_nodes *cells = &from->rows.items[row];
         if (cells->count != from->rows.items[0].count || !cells->count) return NULL;
-        for (size_t i = 0; i < cells->count; i++) has_default |= node_is_default(cells->items[i]);
+        for (size_t i = 0; i < cells->count; i++)
+            has_default |= spark_node_is_name(cells->items[i], "DEFAULT");
     }
     return has_default || from->rows.count <= FEW_ROWS ? from : NULL;
 }
@@ -172,7 +173,7 @@ static silt_status translate_values(insertion *n, const spark_source *from, str 
     spark_value *cells = NEW_ARRAY(mem, spark_value, count);
     for (size_t i = 0; i < count; i++) {
         const spark_node *node = from->rows.items[i / width].items[i % width];
-        if (node_is_default(node)) cells[i].sql = STR("DEFAULT");
+        if (spark_node_is_name(node, "DEFAULT")) cells[i].sql = STR("DEFAULT");
         else TRY(query_constant(&n->r->t, node, &cells[i]));
     }
     TRY(values_unify(&n->nothing, from->span, cells, width, from->rows.count));

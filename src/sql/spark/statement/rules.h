@@ -43,7 +43,6 @@ MUST_CHECK silt_status target_open(spark_run *r, const sql_table_ref *name, str 
 /* Casts a value as Spark does for a column or field of type `to`. */
 MUST_CHECK silt_status target_store(frame *f, const spark_target *target, str at,
                                     const data_type *to, bool by_name, spark_value *value);
-bool node_is_default(const spark_node *node);
 
 spark_rule run_insert;                        /* insert.c */
 spark_rule run_update, run_delete, run_merge; /* change.c */

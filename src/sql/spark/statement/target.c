@@ -37,10 +37,6 @@ silt_status target_open(spark_run *r, const sql_table_ref *name, str alias, spar
     return setting_is(r, SETTING_AUTO_MERGE, "true", &out->evolves);
 }
 
-bool node_is_default(const spark_node *node) {
-    return node->kind == SPARK_COLUMN && str_is_nocase(node->span, "DEFAULT");
-}
-
 typedef struct {
     arena *mem;
     const spark_target *target;

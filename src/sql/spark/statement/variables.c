@@ -111,7 +111,8 @@ static silt_status parse_pairs(spark_run *r, new_values *all) {
         TRY(parser_expect(&r->s.p, "="));
         TRY(spark_parse_expression(&r->s, &node));
         new_value *last = &all->items[all->count - 1];
-        TRY(initial_value(r, node_is_default(node) ? last->declared.initial : node, &last->value));
+        TRY(initial_value(r, spark_node_is_name(node, "DEFAULT") ? last->declared.initial : node,
+                          &last->value));
     } while (parser_accept(&r->s.p, ","));
     return SILT_OK;
 }
