@@ -324,9 +324,19 @@ static silt_status convert_atomic(const cast *c, const data_type *to, spark_valu
     return SILT_OK;
 }
 
+/* Of types that are equal, which does not look at the letter case of fields' names. */
+static bool is_spelled_alike(const data_type *a, const data_type *b) {
+    for (size_t i = 0; i < a->fields.count; i++) {
+        const schema_field *x = &a->fields.items[i], *y = &b->fields.items[i];
+        if (!str_eq(x->name, y->name) || !is_spelled_alike(x->type, y->type)) return false;
+    }
+    return (!a->key || is_spelled_alike(a->key, b->key)) &&
+           (!a->element || is_spelled_alike(a->element, b->element));
+}
+
 static bool is_same(const data_type *a, const data_type *b) {
     if (a == b) return true;
-    return type_equal(a, b) && a->interval.first == b->interval.first &&
+    return type_equal(a, b) && is_spelled_alike(a, b) && a->interval.first == b->interval.first &&
            a->interval.last == b->interval.last;
 }
 
@@ -348,29 +358,6 @@ static silt_status convert(const cast *c, const data_type *to, spark_value *valu
     if (c->kind == SPARK_CAST_STORE) return refuse(c, from, to);
     if (from->kind == TYPE_VARIANT) return convert_variant(c, to, value);
     return to->kind == TYPE_STRING ? show_nested(c, to, value) : refuse(c, from, to);
-}
-
-static bool has_lengths(const data_type *type) {
-    if (!type) return false;
-    for (size_t i = 0; i < type->fields.count; i++)
-        if (has_lengths(type->fields.items[i].type)) return true;
-    return type->max_length > 0 || has_lengths(type->key) || has_lengths(type->element);
-}
-
-static void drop_lengths(data_type *type) {
-    if (!type) return;
-    type->max_length = 0;
-    type->is_char = false;
-    for (size_t i = 0; i < type->fields.count; i++) drop_lengths(type->fields.items[i].type);
-    drop_lengths(type->key);
-    drop_lengths(type->element);
-}
-
-const data_type *spark_without_lengths(arena *mem, const data_type *type) {
-    if (!has_lengths(type)) return type;
-    data_type *copy = type_copy(mem, type);
-    drop_lengths(copy);
-    return copy;
 }
 
 silt_status spark_cast(spark_scope *scope, str at, const data_type *to, spark_cast_kind kind,

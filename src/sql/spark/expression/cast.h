@@ -12,5 +12,3 @@ const char *spark_variant_text(arena *mem, type_kind kind);
 
 /* The key or the value of #x, which is an entry of a map. */
 spark_value spark_entry_part(spark_scope *scope, const data_type *map, bool is_key);
-/* With STRING for each CHAR(n) and VARCHAR(n), which only columns have. */
-const data_type *spark_without_lengths(arena *mem, const data_type *type);

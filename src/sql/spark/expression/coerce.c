@@ -181,3 +181,26 @@ silt_status spark_unify(spark_scope *scope, str at, const char *what, spark_valu
         TRY(spark_cast(scope, at, common, SPARK_CAST_EXPLICIT, &values[i]));
     return SILT_OK;
 }
+
+static bool has_lengths(const data_type *type) {
+    if (!type) return false;
+    for (size_t i = 0; i < type->fields.count; i++)
+        if (has_lengths(type->fields.items[i].type)) return true;
+    return type->max_length > 0 || has_lengths(type->key) || has_lengths(type->element);
+}
+
+static void drop_lengths(data_type *type) {
+    if (!type) return;
+    type->max_length = 0;
+    type->is_char = false;
+    for (size_t i = 0; i < type->fields.count; i++) drop_lengths(type->fields.items[i].type);
+    drop_lengths(type->key);
+    drop_lengths(type->element);
+}
+
+const data_type *spark_without_lengths(arena *mem, const data_type *type) {
+    if (!has_lengths(type)) return type;
+    data_type *copy = type_copy(mem, type);
+    drop_lengths(copy);
+    return copy;
+}

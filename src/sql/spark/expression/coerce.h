@@ -20,6 +20,8 @@ const data_type *spark_decimal(arena *mem, int precision, int scale);
 const data_type *spark_interval(arena *mem, interval_unit first, interval_unit last);
 const data_type *spark_array_of(arena *mem, const data_type *element);
 const data_type *spark_map_of(arena *mem, const data_type *key, const data_type *value);
+/* With STRING for each CHAR(n) and VARCHAR(n), which only columns have. */
+const data_type *spark_without_lengths(arena *mem, const data_type *type);
 void spark_add_field(arena *mem, data_type *structure, str name, const data_type *type);
 /* The digits before the point that Spark allows an integer or a decimal. */
 int spark_whole_digits(const data_type *type);

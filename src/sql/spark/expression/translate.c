@@ -111,6 +111,8 @@ silt_status spark_field(spark_scope *scope, str at, str name, spark_value *value
     size_t index = (size_t)(field - structure->fields.items);
     if (structure == type) {
         *value = spark_field_at(scope, *value, index);
+        /* Spark pads what is compared with a CHAR column, but not with such a field. */
+        if (value->type->is_char) value->type = spark_type(TYPE_STRING);
     } else {
         spark_value each = spark_field_at(scope, spark_element(structure), index);
         each.has_column = false;
@@ -283,22 +285,39 @@ static bool names_variable(void *context, const spark_node *node) {
     return node->kind == SPARK_COLUMN && find_variable(context, node->path.items[0]);
 }
 
+/* Whether a test below `node` is negated, if `node` itself is as `is_negated` says. */
+static bool negates_below(const spark_node *node, bool is_negated) {
+    if (node->kind != SPARK_OPERATOR) return false;
+    if (sql_word_in(node->text, "and or not")) return is_negated != str_is(node->text, "not");
+    for (size_t i = 0; sql_word_in(node->text, "= !=") && i < node->args.count; i++) {
+        const spark_node *side = node->args.items[i];
+        if (side->kind == SPARK_LITERAL && side->type->kind == TYPE_BOOLEAN)
+            return is_negated != (str_is(node->text, "=") == str_is_nocase(side->text, "false"));
+    }
+    return false;
+}
+
 /* As a value, Spark's IN of a subquery is false where the standard's is NULL, and so is its NOT IN.
- */
+ * It first moves each NOT down to the tests. */
 static silt_status translate_in_context(spark_scope *scope, const spark_node *node,
                                         spark_value *out) {
     bool was_in_condition = scope->in_condition, was_under_not = scope->under_not,
+         was_negated = scope->is_negated,
          is_logic = node->kind == SPARK_OPERATOR && sql_word_in(node->text, "and or not");
     const spark_node *test = is_logic && str_is(node->text, "not") ? node->args.items[0] : node;
     bool is_in = test->kind == SPARK_IN_QUERY &&
                  (test->args.items[0]->kind != SPARK_LITERAL || test->args.items[0]->text.ptr);
     scope->in_condition = is_logic && (was_in_condition || is_in);
     scope->under_not |= test != node;
+    scope->is_negated = negates_below(node, was_negated);
     silt_status status = translate_node(scope, node, out);
+    scope->is_negated = was_negated;
     scope->in_condition = was_in_condition;
     scope->under_not = was_under_not;
     if (status == SILT_OK && is_in && !was_in_condition)
-        out->sql = SPARK_FILL(scope, out->type, "coalesce($1, false)", *out).sql;
+        out->sql = SPARK_FILL(scope, out->type,
+                              was_negated ? "coalesce($1, true)" : "coalesce($1, false)", *out)
+                       .sql;
     return status;
 }
 

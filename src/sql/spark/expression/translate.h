@@ -53,6 +53,7 @@ struct spark_scope {
     size_t written;
     bool in_condition; /* only AND, OR and NOT stand between here and where NULL counts as false */
     bool under_not;    /* and one of them is NOT */
+    bool is_negated; /* the test here counts the other way round in the value that it is part of */
 };
 
 MUST_CHECK silt_status spark_translate(spark_scope *scope, const spark_node *node,

@@ -54,9 +54,8 @@ static silt_status zip(spark_call *c) {
     spark_value *fields = NEW_ARRAY(mem, spark_value, c->count);
     for (size_t i = 0; i < c->count; i++) {
         const spark_node *node = c->nodes[i];
-        str name = node && (node->kind == SPARK_COLUMN || node->kind == SPARK_STAR)
-                       ? c->names[i]
-                       : str_format(mem, "%zu", i);
+        str name = node && node->kind == SPARK_STAR ? c->names[i] : str_format(mem, "%zu", i);
+        if (node && node->kind == SPARK_COLUMN) name = node->path.items[node->path.count - 1];
         if (node && (node->kind == SPARK_FIELD || node->kind == SPARK_ALIAS)) name = node->text;
         if (fields_find(&element->fields, name)) return spark_refuse(c, "two arrays of one name");
         spark_add_field(mem, element, name, c->args[i].type->element);

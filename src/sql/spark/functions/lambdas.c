@@ -120,8 +120,9 @@ static const spark_function rows[] = {
     /* An element's place is how many the lambda puts before it. */
     {"array_sort", "aL", "1",
      "list_transform(list_sort(list_transform($1, lambda $V, #i: row(list_sum(list_transform($1, "
-     "lambda $W: "
-     "CASE sign(&2) WHEN -1 THEN 1 WHEN 0 THEN 0 WHEN 1 THEN 0 ELSE CAST(@fail('the lambda of "
+     "lambda $W, #j: "
+     "CASE (CASE WHEN #j = #i THEN 0 ELSE sign(&2) END) WHEN -1 THEN 1 WHEN 0 THEN 0 WHEN 1 THEN 0 "
+     "ELSE CAST(@fail('the lambda of "
      "array_sort gave NULL') AS INTEGER) END)), #i, $V))), lambda #x: #x[3])",
      sort_by},
     {"zip_with", "aaL", "-",

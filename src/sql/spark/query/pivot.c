@@ -71,17 +71,40 @@ static silt_status translate_aggregates(frame *groups, const spark_items *items,
     return SILT_OK;
 }
 
-/* A cell that has no rows is NULL if all the aggregates give numbers or booleans. Otherwise Spark
- * gives what its aggregate makes of no rows. */
-static silt_status empty_cells(frame *f, const spark_step *step, const spark_values *aggregates,
-                               str rows, str *out) {
-    bool are_null = true;
+/* Unless all the aggregates give numbers or booleans, Spark pivots in another way. A cell that has
+ * no rows is then not NULL but what its aggregate makes of none, and first and last skip NULLs. */
+static bool are_numbers(const spark_values *aggregates) {
     for (size_t i = 0; i < aggregates->count; i++) {
         const data_type *type = aggregates->items[i].type;
-        are_null &=
-            type->kind >= TYPE_BOOLEAN && type->kind <= TYPE_DECIMAL && !type->interval.first;
+        if (type->kind < TYPE_BOOLEAN || type->kind > TYPE_DECIMAL || type->interval.first)
+            return false;
     }
-    if (are_null) return SILT_OK;
+    return true;
+}
+
+static spark_node *skipping_nulls(arena *mem, const spark_node *node) {
+    spark_node *copy = NEW(mem, spark_node);
+    *copy = *node;
+    copy->args = (spark_nodes){0};
+    bool skips =
+        spark_is_aggregate(node) && sql_word_in(node->text, "first first_value last last_value");
+    copy->ignore_nulls |= skips;
+    for (size_t i = 0; i < node->args.count && !(skips && i); i++)
+        VEC_PUSH(mem, &copy->args, skipping_nulls(mem, node->args.items[i]));
+    return copy;
+}
+
+static silt_status skip_nulls(frame *groups, const spark_items *items, spark_values *aggregates) {
+    for (size_t i = 0; i < items->count; i++) {
+        spark_value value;
+        TRY(frame_value(groups, skipping_nulls(groups->t->mem, items->items[i].value), "PIVOT",
+                        &value));
+        aggregates->items[i].sql = value.sql;
+    }
+    return SILT_OK;
+}
+
+static silt_status empty_cells(frame *f, const spark_step *step, str rows, str *out) {
     frame none = *f;
     none.grouping = grouping_new(f->t, f);
     spark_values values = {0};
@@ -126,7 +149,10 @@ silt_status pivot_translate(frame *f, const spark_step *step, relation *rows) {
     spark_values aggregates = {0};
     str *if_empty = NEW_ARRAY(t->mem, str, step->aggregates.count);
     TRY(translate_aggregates(&groups, &step->aggregates, &aggregates));
-    TRY(empty_cells(f, step, &aggregates, rows->from, if_empty));
+    if (!are_numbers(&aggregates)) {
+        TRY(skip_nulls(&groups, &step->aggregates, &aggregates));
+        TRY(empty_cells(f, step, rows->from, if_empty));
+    }
     for (size_t i = 0; i < step->cases.count; i++) {
         str condition, name;
         TRY(translate_case(f, &step->cases.items[i], &key.value, &condition, &name));

@@ -121,23 +121,28 @@ static silt_status name_columns(translation *t, const spark_cte *cte, const sele
     return SILT_OK;
 }
 
+static bool is_plain(const spark_query *query) {
+    return !query->order.count && !query->limit && !query->offset && !query->ctes.count;
+}
+
 /* Each row carries its level, so that a recursion without end fails as it does in Spark. Leaves
  * `*sql` absent if the query does not read itself. */
 static silt_status define_recursion(translation *t, const spark_cte *cte, frame *outer,
                                     query_cte *defined, str *sql) {
     const spark_query *query = cte->query;
+    while (query->operands.count == 1 && is_plain(query)) query = query->operands.items[0].query;
+    if (query->operands.count < 2 || !is_plain(query) ||
+        groups_rows(query, query->operands.count - 1))
+        return SILT_OK;
+    spark_query start = *query;
+    const spark_query *repeated = start.operands.items[--start.operands.count].query;
     selection first, next;
     str anchor;
-    TRY(query_translate(t, query->operands.items[0].query, outer, &first));
+    TRY(query_translate(t, &start, outer, &first));
     TRY(name_columns(t, cte, &first, defined, &anchor));
-    t->ctes = defined;
-    TRY(query_translate(t, query->operands.items[1].query, outer, &next));
-    t->ctes = defined->earlier;
+    defined->is_barred = false;
+    TRY(query_translate(t, repeated, outer, &next));
     if (!defined->is_read) return SILT_OK;
-    if (strcmp(query->operands.items[1].operation, "UNION ALL") != 0 || query->order.count ||
-        query->limit || query->offset || query->ctes.count)
-        return query_fail(t, cte->span, SILT_UNSUPPORTED, NULL,
-                          "a recursive query must be a UNION ALL of two queries, and no more");
     TRY(check_width(t, cte->span, first.items.count, next.items.count));
     TRY(cast_items(t, cte->span, &defined->columns, &next));
     query_columns unused;
@@ -167,13 +172,17 @@ silt_status query_define_ctes(translation *t, const spark_ctes *ctes, frame *out
             return query_fail(t, cte->span, SILT_INVALID, NULL, "WITH defines `%.*s` twice",
                               STR_ARG(defined->name));
         map_put(&names, key, defined);
-        if (cte->may_recur && cte->query->operands.count == 2)
+        if (cte->may_recur) {
+            defined->is_barred = true;
+            t->ctes = defined;
             TRY(define_recursion(t, cte, outer, defined, &body));
+        }
         if (!body.ptr) {
             selection rows;
             TRY(query_translate(t, cte->query, outer, &rows));
             TRY(name_columns(t, cte, &rows, defined, &body));
         }
+        defined->is_barred = false;
         t->ctes = defined;
         if (i == 0) strbuf_text(&sql, cte->may_recur ? "WITH RECURSIVE " : "WITH ");
         strbuf_format(&sql, "%s%s AS (%s) ", i ? ", " : "", defined->sql_name, body.ptr);

@@ -43,6 +43,7 @@ typedef struct query_cte {
     const char *sql_name;
     query_columns columns;
     bool is_read;
+    bool is_barred; /* under RECURSIVE, in the parts of itself that may not read it */
 } query_cte;
 
 typedef struct {

@@ -153,21 +153,25 @@ static silt_status read_described(translation *t, str at, str from, relation *ou
 
 /* --- Names --- */
 
-static bool read_cte(translation *t, const spark_source *source, relation *out) {
-    query_cte *cte = source->path.count == 1 && !source->moment ? t->ctes : NULL;
-    while (cte && !str_eq_nocase(cte->name, source->path.items[0])) cte = cte->earlier;
-    if (!cte) return false;
+static silt_status read_cte(translation *t, const spark_source *source, query_cte *cte,
+                            relation *out) {
+    if (cte->is_barred)
+        return query_fail(t, source->span, SILT_UNSUPPORTED,
+                          "Write a plain UNION ALL, whose last query alone reads itself.",
+                          "this form of a recursive query is not supported");
     cte->is_read = true;
     selection all = relation_select_all(
         t, &(relation){.from = str_from(cte->sql_name), .columns = cte->columns});
     *out = selection_as_relation(t, &all);
     for (size_t i = 0; i < out->columns.count; i++) out->columns.items[i].qualifier = source->path;
-    return true;
+    return SILT_OK;
 }
 
 static silt_status read_named(translation *t, const spark_source *source, relation *out) {
     const str_list *path = &source->path;
-    if (read_cte(t, source, out)) return SILT_OK;
+    query_cte *cte = path->count == 1 && !source->moment ? t->ctes : NULL;
+    while (cte && !str_eq_nocase(cte->name, path->items[0])) cte = cte->earlier;
+    if (cte) return read_cte(t, source, cte, out);
     if (is_path(source->span, path) && sql_word_in(path->items[0], FILE_FORMATS) && !source->moment)
         return files_translate(t, source->span, path->items[0], path->items[1], out);
     sql_table_ref name;

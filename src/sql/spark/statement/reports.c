@@ -1,5 +1,6 @@
 /* SHOW and DESCRIBE, in Spark's layout. */
 #include "sql/quote.h"
+#include "sql/spark/expression/coerce.h"
 #include "sql/spark/statement/rules.h"
 
 /* --- DESCRIBE --- */
@@ -12,7 +13,7 @@ static void add_row(arena *mem, str_list *cells, str name, str type, str comment
 
 static void add_field(arena *mem, str_list *cells, const schema_field *field) {
     str type = STR("unknown");
-    if (field->type) type = field->type->max_length ? STR("string") : type_name(mem, field->type);
+    if (field->type) type = type_name(mem, spark_without_lengths(mem, field->type));
     add_row(mem, cells, field->name, type, field_get_text(mem, field, FIELD_COMMENT));
 }
 
