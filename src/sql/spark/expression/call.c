@@ -68,27 +68,36 @@ static const data_type *implicit_type(arena *mem, const spark_value *value, char
     return is_near ? to : NULL;
 }
 
-static bool row_fits(const spark_call *c, const spark_function *row, bool with_casts) {
+/* A row for bytes comes before one for which they would be taken for text, and the reverse. */
+typedef enum { NO_CASTS, BYTES_STAY, ANY_CASTS } leeway;
+
+static bool may_cast(arena *mem, const spark_value *value, char letter, leeway casts) {
+    const data_type *to = casts == NO_CASTS ? NULL : implicit_type(mem, value, letter);
+    return to &&
+           (casts == ANY_CASTS || (value->type->kind != TYPE_BINARY && to->kind != TYPE_BINARY));
+}
+
+static bool row_fits(const spark_call *c, const spark_function *row, leeway casts) {
     const char *letters = row->arguments;
     size_t most = letter_count(letters),
            least = strchr(letters, '|') ? strcspn(letters, "|") : most;
     if (c->count < least || (c->count > most && !strchr(letters, '+'))) return false;
-    with_casts &= !(row->traits & SPARK_EXACT);
+    if (row->traits & SPARK_EXACT) casts = NO_CASTS;
     for (size_t i = 0; i < c->count; i++) {
         char letter = letter_at(letters, i);
         if (!fits_as_it_is(&c->args[i], letter) &&
-            !(with_casts && implicit_type(c->scope->mem, &c->args[i], letter)))
+            !may_cast(c->scope->mem, &c->args[i], letter, casts))
             return false;
     }
     return true;
 }
 
 /* With no call, the first row of that name. */
-static const spark_function *find_row(str name, const spark_call *c, bool with_casts) {
+static const spark_function *find_row(str name, const spark_call *c, leeway casts) {
     for (size_t family = 0; family < COUNT_OF(families); family++) {
         const spark_function *rows = families[family]->rows;
         for (size_t i = 0; i < families[family]->count; i++)
-            if (sql_word_in(name, rows[i].names) && (!c || row_fits(c, &rows[i], with_casts)))
+            if (sql_word_in(name, rows[i].names) && (!c || row_fits(c, &rows[i], casts)))
                 return &rows[i];
     }
     return NULL;
@@ -96,7 +105,7 @@ static const spark_function *find_row(str name, const spark_call *c, bool with_c
 
 bool spark_is_aggregate(const spark_node *node) {
     if (node->kind != SPARK_CALL || node->window) return false;
-    const spark_function *row = find_row(node->text, NULL, false);
+    const spark_function *row = find_row(node->text, NULL, NO_CASTS);
     return row && (row->traits & SPARK_AGGREGATE);
 }
 
@@ -317,8 +326,9 @@ static silt_status check_rows(const spark_call *c) {
 }
 
 static silt_status apply(spark_call *c, spark_value *out) {
-    c->function = find_row(c->name, c, false);
-    if (!c->function) c->function = find_row(c->name, c, true);
+    c->function = NULL;
+    for (leeway casts = NO_CASTS; !c->function && casts <= ANY_CASTS; casts++)
+        c->function = find_row(c->name, c, casts);
     if (!c->function) return spark_refuse_types(c);
     const spark_function *row = c->function;
     TRY(check_clauses(c));
@@ -360,7 +370,7 @@ static silt_status apply(spark_call *c, spark_value *out) {
 }
 
 static silt_status check_name(spark_scope *scope, str at, str name) {
-    if (find_row(name, NULL, false)) return SILT_OK;
+    if (find_row(name, NULL, NO_CASTS)) return SILT_OK;
     return spark_fail(
         scope, at, SILT_UNSUPPORTED, "The manual lists the functions of Spark's that silt has.",
         "the function %.*s is not supported in Spark's SQL", STR_ARG(str_clip(name, 100)));

@@ -188,6 +188,8 @@ static const spark_function rows[] = {
     {"collect_set", "o", "[1", PRESENT("list(DISTINCT $1)"), COUNTS},
     {"listagg string_agg", "s|s", "s", "string_agg($D$1, coalesce($2, '')$3)$O", list_strings,
      "NULL", .traits = SPARK_AGGREGATE | SPARK_WITHIN_GROUP},
+    {"listagg string_agg", "b|b", "b", "unhex(string_agg($Dhex($1), coalesce(hex($2), '')$3)$O)",
+     list_strings, "NULL", .traits = SPARK_AGGREGATE | SPARK_WITHIN_GROUP},
     {"stddev std stddev_samp", "f", "f", "stddev_samp($D$1)$O", AGGREGATE},
     {"variance var_samp", "f", "f", "var_samp($D$1)$O", AGGREGATE},
     {"stddev_pop var_pop", "f", "f", SAME, AGGREGATE},

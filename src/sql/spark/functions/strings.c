@@ -87,6 +87,14 @@ static silt_status mask(spark_call *c) {
     return SILT_OK;
 }
 
+#define PAD_BYTES(at_start)                                                                        \
+    "CASE WHEN $2 < 0 AND $1 IS NOT NULL AND $3 IS NOT NULL THEN ^{bytes cannot be padded to a "   \
+    "negative length} "                                                                            \
+    "ELSE unhex(@pad(hex($1), 2 * $2, hex($3), " at_start ")) END"
+
+static const char NTH_ARGUMENT[] = "CASE WHEN $1 < 1 OR $1 > len([$+]) THEN ^{the index of elt is "
+                                   "out of bounds} ELSE [$+][$1] END";
+
 static const spark_function rows[] = {
     {"length len char_length character_length", "s", "i", "CAST(length($1) AS INTEGER)"},
     {"length len char_length character_length", "b", "i", "CAST(octet_length($1) AS INTEGER)"},
@@ -102,8 +110,9 @@ static const spark_function rows[] = {
     {"btrim", "s", "s", "trim($1, ' ')"},
     {"btrim", "ss", "s", "trim($1, $2)"},
     {"substring substr", "si|i", "s", "@substring($*)", substring, "2147483647"},
-    {"substring substr", "bi|i", "b", "@subbytes($*)", NULL, "2147483647", .traits = SPARK_EXACT},
+    {"substring substr", "bi|i", "b", "@subbytes($*)", NULL, "2147483647"},
     {"left right", "si", "s", "CASE WHEN $2 > 0 THEN $0($*) WHEN $2 <= 0 THEN left($1, 0) END"},
+    {"left", "bi", "b", "@subbytes($1, 1, $2)"},
     {"substring_index", "ssi", "s", "@substring_index($*)"},
     {"split_part", "ssi", "s",
      "CASE WHEN $1 IS NULL OR $2 IS NULL THEN NULL WHEN $3 = 0 THEN ^{split_part counts from 1, "
@@ -114,8 +123,14 @@ static const spark_function rows[] = {
      "(@substring($1, 1, $3 - 1) || $2 || @substring($1, $3 + CASE WHEN $4 < 0 THEN length($2) "
      "ELSE $4 END, 2147483647))",
      NULL, "-1"},
+    {"overlay", "bbi|i", "b",
+     "(@subbytes($1, 1, $3 - 1) || $2 || @subbytes($1, $3 + CASE WHEN $4 < 0 THEN "
+     "CAST(octet_length($2) AS INTEGER) ELSE $4 END, 2147483647))",
+     NULL, "-1"},
     {"lpad", "si|s", "s", "@pad($*, 1)", NULL, "' '"},
     {"rpad", "si|s", "s", "@pad($*, 0)", NULL, "' '"},
+    {"lpad", "bi|b", "b", PAD_BYTES("1"), NULL, "X'00'"},
+    {"rpad", "bi|b", "b", PAD_BYTES("0"), NULL, "X'00'"},
     {"repeat", "si", "s", "repeat($*)"},
     {"space", "i", "s", "repeat(' ', $1)"},
     {"reverse", "s", "s", "@reverse($1)"},
@@ -123,12 +138,12 @@ static const spark_function rows[] = {
     {"translate", "sss", "s", "translate($*)"},
     {"mask", "s|ssss", "s", NULL, mask, "'X', 'x', 'n', NULL"},
     {"concat", "", "s", "''"},
-    {"concat ||", "b+", "b", "($|)", .shown = "concat($*)", .traits = SPARK_EXACT},
-    {"concat ||", "s+", "s", "($|)", join_literals, .shown = "concat($*)"},
+    /* DuckDB's || loses its type beside a constant NULL. */
+    {"concat ||", "b+", "b", "CAST($| AS $T)", .shown = "concat($*)", .traits = SPARK_EXACT},
+    {"concat ||", "s+", "s", "CAST($| AS $T)", join_literals, .shown = "concat($*)"},
     {"concat_ws", "s*+", "s", "concat_ws($*)", join_strings},
-    {"elt", "is+", "s",
-     "CASE WHEN $1 < 1 OR $1 > len([$+]) THEN ^{the index of elt is out of bounds} ELSE [$+][$1] "
-     "END"},
+    {"elt", "is+", "s", NTH_ARGUMENT},
+    {"elt", "ib+", "b", NTH_ARGUMENT},
     {"contains", "ss", "?", "contains($*)"},
     {"startswith", "ss", "?", "starts_with($*)"},
     {"endswith", "ss", "?", "ends_with($*)"},
