@@ -324,26 +324,10 @@ static silt_status convert_atomic(const cast *c, const data_type *to, spark_valu
     return SILT_OK;
 }
 
-/* Of types that are equal, which does not look at the letter case of fields' names. */
-static bool is_spelled_alike(const data_type *a, const data_type *b) {
-    for (size_t i = 0; i < a->fields.count; i++) {
-        const schema_field *x = &a->fields.items[i], *y = &b->fields.items[i];
-        if (!str_eq(x->name, y->name) || !is_spelled_alike(x->type, y->type)) return false;
-    }
-    return (!a->key || is_spelled_alike(a->key, b->key)) &&
-           (!a->element || is_spelled_alike(a->element, b->element));
-}
-
-static bool is_same(const data_type *a, const data_type *b) {
-    if (a == b) return true;
-    return type_equal(a, b) && is_spelled_alike(a, b) && a->interval.first == b->interval.first &&
-           a->interval.last == b->interval.last;
-}
-
 static silt_status convert(const cast *c, const data_type *to, spark_value *value) {
     const data_type *from = value->type;
     TRY(spark_check_size(c->scope));
-    if (is_same(from, to) || (from->kind == TYPE_STRING && to->kind == TYPE_STRING)) {
+    if (type_is_same(from, to) || (from->kind == TYPE_STRING && to->kind == TYPE_STRING)) {
         value->type = to;
         return SILT_OK;
     }
@@ -368,6 +352,6 @@ silt_status spark_cast(spark_scope *scope, str at, const data_type *to, spark_ca
     value->has_column = before.has_column;
     value->never_null = before.never_null && kind != SPARK_CAST_TRY && type_is_number(to) &&
                         type_is_integer(before.type);
-    if (is_same(before.type, to)) value->never_null = before.never_null;
+    if (type_is_same(before.type, to)) value->never_null = before.never_null;
     return SILT_OK;
 }

@@ -182,6 +182,21 @@ silt_status spark_unify(spark_scope *scope, str at, const char *what, spark_valu
     return SILT_OK;
 }
 
+/* Of types that are equal. */
+static bool is_spelled_alike(const data_type *a, const data_type *b) {
+    for (size_t i = 0; i < a->fields.count; i++) {
+        const schema_field *x = &a->fields.items[i], *y = &b->fields.items[i];
+        if (!str_eq(x->name, y->name) || !is_spelled_alike(x->type, y->type)) return false;
+    }
+    return a->interval.first == b->interval.first && a->interval.last == b->interval.last &&
+           (!a->key || is_spelled_alike(a->key, b->key)) &&
+           (!a->element || is_spelled_alike(a->element, b->element));
+}
+
+bool type_is_same(const data_type *a, const data_type *b) {
+    return a == b || (type_equal(a, b) && is_spelled_alike(a, b));
+}
+
 static bool has_lengths(const data_type *type) {
     if (!type) return false;
     for (size_t i = 0; i < type->fields.count; i++)

@@ -11,6 +11,8 @@ bool type_is_time(const data_type *type); /* a date or a timestamp */
 bool type_is_interval(const data_type *type);
 bool type_has_interval(const data_type *type); /* at any depth */
 bool type_is_atomic(const data_type *type);    /* neither nested nor a variant */
+/* As type_equal, but the units of intervals and the letter case of fields count too. */
+bool type_is_same(const data_type *a, const data_type *b);
 bool type_can_be_ordered(const data_type *type);
 /* It has a collation, or is a type that silt lacks, at any depth. */
 bool type_is_foreign(const data_type *type);

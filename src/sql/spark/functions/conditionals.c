@@ -95,7 +95,7 @@ static const spark_function rows[] = {
     {"nvl ifnull", "==", "1", "coalesce($*)"},
     {"nvl2", "*==", "2", "CASE WHEN $1 IS NOT NULL THEN $2 ELSE $3 END"},
     {"nullif", "**", "1", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", null_if},
-    {"zeroifnull nullifzero", "n", "-", NULL, zero_if_null},
+    {"zeroifnull nullifzero", "*", "-", NULL, zero_if_null},
     {"if", "?==", "2", "CASE WHEN $1 THEN $2 ELSE $3 END", .shown = "(IF($*))"},
     {"decode", "***+", "-", NULL, decode},
     {"greatest least", "**+", "-", "$0($*)", extreme},

@@ -1,6 +1,7 @@
 /* The FROM clause: joins, VALUES and subqueries. */
 #include "base/bounds.h"
 #include "sql/quote.h"
+#include "sql/spark/expression/coerce.h"
 #include "sql/spark/query/state.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@ silt_status values_unify(frame *f, str at, spark_value *cells, size_t width, siz
         const data_type *type = NULL;
         for (size_t i = column; i < width * height; i += width) {
             const data_type *next = cells[i].type;
-            if (!next || (type && type_equal(type, next))) continue;
+            if (!next || (type && type_is_same(type, next))) continue;
             const data_type *wider = type ? spark_wider_type(f->t->mem, type, next) : next;
             /* Here Spark makes nothing else of a string. */
             if (!wider || (type && wider->kind != TYPE_STRING &&
@@ -20,10 +21,12 @@ silt_status values_unify(frame *f, str at, spark_value *cells, size_t width, siz
                 return spark_fail(&f->scope, at, SILT_INVALID, "Cast them to one type.",
                                   "column %zu of VALUES has both %s and %s", column + 1,
                                   type_name(f->t->mem, type).ptr, type_name(f->t->mem, next).ptr);
-            type = wider;
+            /* And it keeps a FLOAT beside an integer, as it does outside ANSI mode. */
+            if (type && type->kind == TYPE_FLOAT && type_is_integer(next)) continue;
+            type = type && type_is_integer(type) && next->kind == TYPE_FLOAT ? next : wider;
         }
         for (size_t i = column; i < width * height; i += width)
-            if (cells[i].type && !type_equal(cells[i].type, type))
+            if (cells[i].type && !type_is_same(cells[i].type, type))
                 TRY(spark_cast(&f->scope, at, type, SPARK_CAST_EXPLICIT, &cells[i]));
     }
     return SILT_OK;

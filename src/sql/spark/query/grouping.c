@@ -218,27 +218,33 @@ static bool is_renamed_output(void *context, const spark_node *node) {
            output && (!input || !str_eq(input->value.sql, output->value.sql));
 }
 
-static silt_status match_key(frame *f, const spark_node *node, spark_value *out) {
+/* Under grouping sets, a key that is spelled otherwise must be found too: worked out from other
+ * keys, it would be NULL in other rows. */
+static bool looks_like(const query_grouping *g, const spark_node *key, const spark_node *node) {
+    return key && key->height == node->height &&
+           (g->has_sets || (key->kind == node->kind && str_eq_nocase(key->text, node->text)));
+}
+
+/* Sets `out` only if `node` is a key. */
+static void match_key(frame *f, const spark_node *node, spark_value *out) {
     query_grouping *g = f->grouping;
+    bool may_match = false;
+    spark_value value = {0};
     for (size_t i = 0; i < g->keys.count; i++) {
         const group_key *key = &g->keys.items[i];
-        if (!key->node || key->node->kind != node->kind || key->node->height != node->height ||
-            !str_eq_nocase(key->node->text, node->text))
-            continue;
-        if (node_has_aggregate(node) ||
-            (f->outputs_first && spark_node_find(node, is_renamed_output, f)))
-            return SILT_OK;
+        if (!looks_like(g, key->node, node)) continue;
+        may_match = true;
         /* The SQL of a subquery has new names each time. */
-        spark_value value = key->value;
-        if (f->scope.variables || !str_eq(key->node->span, node->span)) {
-            frame rows = g->rows;
-            rows.scope.variables = f->scope.variables;
-            if (spark_translate(&rows.scope, node, &value) != SILT_OK) return SILT_OK;
-        }
-        if (grouping_find_key(g, &value)) *out = value;
-        if (out->sql.ptr) return SILT_OK;
+        if (key->value.has_subquery && !f->scope.variables && str_eq(key->node->span, node->span))
+            value = key->value;
     }
-    return SILT_OK;
+    if (!may_match || node_has_aggregate(node) ||
+        (f->outputs_first && spark_node_find(node, is_renamed_output, f)))
+        return;
+    frame rows = g->rows;
+    rows.scope.variables = f->scope.variables;
+    if (!value.sql.ptr && spark_translate(&rows.scope, node, &value) != SILT_OK) return;
+    if (grouping_find_key(g, &value)) *out = value;
 }
 
 silt_status grouping_replace(frame *f, const spark_node *node, spark_value *out) {
@@ -251,15 +257,17 @@ silt_status grouping_replace(frame *f, const spark_node *node, spark_value *out)
     if (node->kind == SPARK_CALL && sql_word_in(node->text, "GROUPING GROUPING_ID"))
         return translate_grouping(f, node, out);
     /* A constant is the same in each group, unless some sets leave it out. */
-    if (node->kind == SPARK_COLUMN || (node->kind == SPARK_LITERAL && !g->has_sets)) return SILT_OK;
-    TRY(match_key(f, node, out));
+    if (node->kind == SPARK_LITERAL && !g->has_sets) return SILT_OK;
+    if (node->kind != SPARK_COLUMN || (g->has_sets && node->path.count > 1))
+        match_key(f, node, out);
     if (out->sql.ptr || node->kind != SPARK_OPERATOR || node->args.count != 2 ||
         !sql_word_in(node->text, "+ * & | ^ = <=> AND OR"))
         return SILT_OK;
     /* To Spark, b + a is the key a + b. */
     spark_node swapped = *node, *operands[] = {node->args.items[1], node->args.items[0]};
     swapped.args.items = operands;
-    return match_key(f, &swapped, out);
+    match_key(f, &swapped, out);
+    return SILT_OK;
 }
 
 str grouping_sql(const query_grouping *g, str rows) {

@@ -1,6 +1,7 @@
 /* Whole queries: WITH, and UNION and its kin. */
 #include "base/bounds.h"
 #include "sql/quote.h"
+#include "sql/spark/expression/coerce.h"
 #include "sql/spark/query/state.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@ static silt_status cast_items(translation *t, str at, const query_columns *to, s
     frame f;
     frame_start(&f, t, NULL, NULL);
     for (size_t i = 0; i < to->count; i++) {
-        if (type_equal(s->items.items[i].value.type, to->items[i].value.type)) continue;
+        if (type_is_same(s->items.items[i].value.type, to->items[i].value.type)) continue;
         selection_open(t, s);
         spark_value *value = &s->items.items[i].value;
         str name = value->name;
@@ -46,7 +47,7 @@ static silt_status widen(translation *t, const spark_operand *operand, const que
             TRY(query_check_key(t, at, operand->operation, a));
             TRY(query_check_key(t, at, operand->operation, b));
         }
-        *changes_left |= !type_equal(a, column.value.type);
+        *changes_left |= !type_is_same(a, column.value.type);
         VEC_PUSH(t->mem, wider, column);
     }
     return SILT_OK;
