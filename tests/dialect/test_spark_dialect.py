@@ -184,6 +184,23 @@ def test_files_are_skipped_as_in_the_default_dialect(db):
     assert kept(merge) == kept(f"/* duckdb */ {merge}") == [1]
 
 
+@pytest.mark.parametrize("kind", ["FLOAT", "DOUBLE"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "SELECT DISTINCT x FROM t",
+        "SELECT x FROM t GROUP BY x",
+        "SELECT x FROM t UNION SELECT x FROM t",
+    ],
+)
+def test_files_are_skipped_below_groups_of_floats(db, kind, rows):
+    db.run(f"CREATE TABLE t (x {kind}); INSERT INTO t VALUES (-0.0D); INSERT INTO t VALUES (2)")
+    query = f"SELECT string(x) FROM ({rows}) WHERE "
+
+    assert set(re.findall(r"kept (\d) of 2", db.rows(f"EXPLAIN {query} x = 0")[-1][1])) == {"1"}
+    assert db.column(f"{query} x = 0") == db.column(f"{query} string(x) = '0.0'") == ["0.0"]
+
+
 @pytest.mark.parametrize(
     "query",
     [

@@ -99,6 +99,11 @@ struct Translator {
             field->index = call.bind_info->Cast<StructExtractBindData>().index;
             return field;
         }
+        /* The Spark dialect adds 0 to a float that it groups by. That changes no comparison. */
+        Value added;
+        if (name == "+" && first.return_type.IsFloating() && Fold(*call.children[1], added) &&
+            added.type() == first.return_type && !added.IsNull() && added.GetValue<double>() == 0)
+            return Of(first);
         Value list;
         if (!searches.count(name) || first.return_type.id() != LogicalTypeId::LIST ||
             !Fold(first, list) || list.IsNull())
