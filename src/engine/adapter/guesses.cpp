@@ -28,6 +28,17 @@ bool ReadsJson(const LogicalGet &get) {
            get.function.name == "read_ndjson" || get.function.name == "read_ndjson_auto";
 }
 
+bool IsReader(const LogicalOperator &op) {
+    return op.type == LogicalOperatorType::LOGICAL_GET &&
+           (ReadsCsv(op.Cast<LogicalGet>()) || ReadsJson(op.Cast<LogicalGet>()));
+}
+
+bool HasReader(const LogicalOperator &op) {
+    for (auto &child : op.children)
+        if (HasReader(*child)) return true;
+    return IsReader(op);
+}
+
 const CSVReaderOptions &CsvOptions(const LogicalGet &get) {
     return get.bind_data->Cast<MultiFileBindData>().bind_data->Cast<ReadCSVData>().options;
 }
@@ -172,9 +183,8 @@ void ListGuesses(ClientContext &context, LogicalOperator &op, int64_t rows,
     rows = RowsNeeded(op, rows);
     for (auto &child : op.children) {
         ListGuesses(context, *child, rows, used, mem, out);
-        if (child->type != LogicalOperatorType::LOGICAL_GET) continue;
+        if (!IsReader(*child)) continue;
         auto &get = child->Cast<LogicalGet>();
-        if (!ReadsCsv(get) && !ReadsJson(get)) continue;
         sniffed_files files = Describe(get, used, mem);
         files.paths = ToList(mem, FilesRead(context, get, op));
         files.row_limit = rows;
@@ -188,6 +198,7 @@ void ListGuesses(ClientContext &context, LogicalOperator &op, int64_t rows,
 } // namespace
 
 void SettleGuesses(Planner &planner, const query_use &use, arena *mem, bound_query &out) {
+    if (!HasReader(*planner.plan)) return;
     if (use.takes_text) GiveTexts(planner, use);
     column_binding_set_t used;
     auto columns = planner.plan->GetColumnBindings();

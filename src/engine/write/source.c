@@ -44,8 +44,7 @@ static silt_status bind_query(engine *e, str query, const query_use *use, arena 
 
 typedef struct {
     arena *mem;
-    const source_use *use;
-    str_list *columns; /* by position; filled in once their number is known */
+    source_use *use; /* `columns` is filled in, if need be, once their number is known */
 } destination;
 
 /* A cast from a CSV file's text keeps the spelling, and the digits past a DOUBLE's. It also leaves
@@ -53,10 +52,10 @@ typedef struct {
 static bool takes_text(const void *context, size_t place, size_t count, str name, str guess) {
     const destination *to = context;
     if (!to->use->by_name) {
-        if (to->columns->count == 0)
-            *to->columns = columns_by_position(to->mem, to->use->table, count);
-        if (place >= to->columns->count) return false;
-        name = to->columns->items[place];
+        if (to->use->columns.count == 0)
+            to->use->columns = columns_by_position(to->mem, to->use->table, count);
+        if (place >= to->use->columns.count) return false;
+        name = to->use->columns.items[place];
     }
     const schema_field *field = fields_find(&to->use->table->fields, name);
     if (!field || field->type->interval.first) return false;
@@ -69,7 +68,7 @@ silt_status source_bind(engine *e, str query, source_use use, row_source *out, s
     arena *mem = engine_statement_memory(e);
     bound_query plan;
     TRY(engine_hold(e, err));
-    destination to = {mem, &use, &use.columns};
+    destination to = {mem, &use};
     query_use purpose = {use.wanted, use.table ? takes_text : NULL, &to};
     TRY(bind_query(e, query, &purpose, mem, out, &plan, err));
     for (size_t i = 0; plan.reads_arrow && i < plan.names.count; i++)

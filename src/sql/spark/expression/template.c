@@ -353,22 +353,31 @@ spark_value spark_repack(spark_scope *scope, const data_type *type, const spark_
                       spark_pack(scope, type, fields));
 }
 
-spark_value spark_order_key(spark_scope *scope, spark_value value) {
-    static const char ranked[] = "row($1 IS NOT NULL, $2)";
+/* An array or struct with each member changed. */
+static spark_value change_members(spark_scope *scope, spark_value value,
+                                  spark_value (*change)(spark_scope *, spark_value)) {
     const data_type *type = value.type;
-    if (type->kind == TYPE_ARRAY) {
-        spark_value element = spark_element(type->element);
-        element = SPARK_FILL(scope, type, ranked, element, spark_order_key(scope, element));
-        return SPARK_FILL(scope, type, "list_transform($1, lambda #x: &2)", value, element);
-    }
-    if (type->kind != TYPE_STRUCT) return value;
+    if (type->kind == TYPE_ARRAY)
+        return SPARK_FILL(scope, type, "list_transform($1, lambda #x: &2)", value,
+                          change(scope, spark_element(type->element)));
     spark_value held = spark_hold(value);
     spark_value *fields = NEW_ARRAY(scope->mem, spark_value, type->fields.count);
-    for (size_t i = 0; i < type->fields.count; i++) {
-        spark_value field = spark_field_at(scope, held, i);
-        fields[i] = SPARK_FILL(scope, type, ranked, field, spark_order_key(scope, field));
-    }
+    for (size_t i = 0; i < type->fields.count; i++)
+        fields[i] = change(scope, spark_field_at(scope, held, i));
     return spark_release(scope, value, spark_repack(scope, type, fields, held));
+}
+
+static bool has_members(const data_type *type) {
+    return type->kind == TYPE_ARRAY || type->kind == TYPE_STRUCT;
+}
+
+static spark_value with_null_first(spark_scope *scope, spark_value member) {
+    return SPARK_FILL(scope, member.type, "row($1 IS NOT NULL, $2)", member,
+                      spark_order_key(scope, member));
+}
+
+spark_value spark_order_key(spark_scope *scope, spark_value value) {
+    return has_members(value.type) ? change_members(scope, value, with_null_first) : value;
 }
 
 bool spark_has_floats(const data_type *type) {
@@ -376,20 +385,10 @@ bool spark_has_floats(const data_type *type) {
 }
 
 spark_value spark_group_key(spark_scope *scope, spark_value value) {
-    const data_type *type = value.type;
-    if (!spark_has_floats(type)) return value;
-    spark_value key, held = spark_hold(value);
-    if (type->kind == TYPE_ARRAY) {
-        key = SPARK_FILL(scope, type, "list_transform($1, lambda #x: &2)", value,
-                         spark_group_key(scope, spark_element(type->element)));
-    } else if (type->kind == TYPE_STRUCT) {
-        spark_value *fields = NEW_ARRAY(scope->mem, spark_value, type->fields.count);
-        for (size_t i = 0; i < type->fields.count; i++)
-            fields[i] = spark_group_key(scope, spark_field_at(scope, held, i));
-        key = spark_release(scope, value, spark_repack(scope, type, fields, held));
-    } else {
-        key = SPARK_FILL(scope, type, "($1 + CAST(0 AS $T))", value);
-    }
+    if (!spark_has_floats(value.type)) return value;
+    spark_value key = has_members(value.type)
+                          ? change_members(scope, value, spark_group_key)
+                          : SPARK_FILL(scope, value.type, "($1 + CAST(0 AS $T))", value);
     key.name = value.name;
     key.never_null = value.never_null;
     return key;

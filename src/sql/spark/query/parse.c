@@ -22,19 +22,18 @@ bool spark_at_alias(const parser *p) {
     return !sql_token_is(p->token, "FROM") && sql_token_in(next, ", FROM");
 }
 
-spark_nodes spark_arguments(arena *mem, const spark_node *node) {
-    spark_nodes values = {0};
-    for (size_t i = 0; i < node->args.count; i++) {
-        spark_node *value = node->args.items[i];
-        VEC_PUSH(mem, &values, value->kind == SPARK_ALIAS ? value->args.items[0] : value);
-    }
-    return values;
+bool spark_query_is_plain(const spark_query *query) {
+    return !query->ctes.count && !query->order.count && !query->limit && !query->offset;
 }
 
 spark_nodes spark_row_members(arena *mem, spark_node *node) {
     spark_nodes members = {0};
     if (node->kind != SPARK_OPERATOR || !str_is(node->text, "()")) VEC_PUSH(mem, &members, node);
-    else members = spark_arguments(mem, node);
+    else
+        for (size_t i = 0; i < node->args.count; i++) {
+            spark_node *member = node->args.items[i];
+            VEC_PUSH(mem, &members, member->kind == SPARK_ALIAS ? member->args.items[0] : member);
+        }
     return members;
 }
 
@@ -191,10 +190,7 @@ static silt_status parse_primary(spark_parser *s, spark_query **out) {
     }
     if (parser_accept(p, "(")) {
         TRY(spark_parse_query(s, out));
-        const spark_query *inner = *out;
-        if (inner->ctes.count || inner->order.count || inner->limit || inner->offset ||
-            inner->operands.count > 1)
-            *out = around(p->mem, *out);
+        if (!spark_query_is_plain(*out) || (*out)->operands.count > 1) *out = around(p->mem, *out);
         return parser_expect(p, ")");
     }
     if (!parser_accept(p, "TABLE") && !sql_token_is(p->token, "VALUES"))

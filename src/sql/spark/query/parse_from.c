@@ -48,9 +48,11 @@ static silt_status parse_values(spark_parser *s, spark_source *source) {
         spark_node *row;
         TRY(spark_parse_expression(s, &row));
         /* In Spark's grammar, struct(a, b) is the same as (a, b). named_struct is not. */
-        bool is_struct = row->kind == SPARK_CALL && str_is(row->text, "struct");
-        VEC_PUSH(s->p.mem, &source->rows,
-                 is_struct ? spark_arguments(s->p.mem, row) : spark_row_members(s->p.mem, row));
+        if (row->kind == SPARK_CALL && str_is(row->text, "struct")) {
+            row->kind = SPARK_OPERATOR;
+            row->text = STR("()");
+        }
+        VEC_PUSH(s->p.mem, &source->rows, spark_row_members(s->p.mem, row));
     } while (parser_accept(&s->p, ","));
     return SILT_OK;
 }

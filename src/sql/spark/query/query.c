@@ -29,6 +29,10 @@ static silt_status check_width(translation *t, str at, size_t first, size_t othe
                       other, first);
 }
 
+static bool groups_rows(const spark_operand *operand) {
+    return strcmp(operand->operation, "UNION ALL") != 0;
+}
+
 /* `wider` gets the types that both sides are cast to. */
 static silt_status widen(translation *t, const spark_operand *operand, const query_columns *left,
                          const selection *right, query_columns *wider, bool *changes_left) {
@@ -43,7 +47,7 @@ static silt_status widen(translation *t, const spark_operand *operand, const que
                               "column %zu of %s is %s on one side and %s on the other", i + 1,
                               operand->operation, type_name(t->mem, a).ptr,
                               type_name(t->mem, b).ptr);
-        if (strcmp(operand->operation, "UNION ALL") != 0) {
+        if (groups_rows(operand)) {
             TRY(query_check_key(t, at, operand->operation, a));
             TRY(query_check_key(t, at, operand->operation, b));
         }
@@ -51,11 +55,6 @@ static silt_status widen(translation *t, const spark_operand *operand, const que
         VEC_PUSH(t->mem, wider, column);
     }
     return SILT_OK;
-}
-
-static bool groups_rows(const spark_query *query, size_t operand) {
-    return operand < query->operands.count &&
-           strcmp(query->operands.items[operand].operation, "UNION ALL") != 0;
 }
 
 static void show_as_groups(translation *t, strbuf *sql, relation *rows) {
@@ -102,7 +101,8 @@ static silt_status combine(translation *t, const spark_query *query, frame *oute
         TRY(cast_items(t, operand->query->span, &wider, &next));
         strbuf_format(&sql, " %s (%s)", operand->operation,
                       selection_inner_sql(t, &next, &unused).ptr);
-        if (groups_rows(query, i) && !groups_rows(query, i + 1)) show_as_groups(t, &sql, out);
+        bool groups_again = i + 1 < query->operands.count && groups_rows(operand + 1);
+        if (groups_rows(operand) && !groups_again) show_as_groups(t, &sql, out);
     }
     if (query->operands.count > 1) out->from = str_format(t->mem, "(%s)", strbuf_str(&sql).ptr);
     /* ORDER BY may use the first side's qualifiers. */
@@ -122,18 +122,15 @@ static silt_status name_columns(translation *t, const spark_cte *cte, const sele
     return SILT_OK;
 }
 
-static bool is_plain(const spark_query *query) {
-    return !query->order.count && !query->limit && !query->offset && !query->ctes.count;
-}
-
 /* Each row carries its level, so that a recursion without end fails as it does in Spark. Leaves
  * `*sql` absent if the query does not read itself. */
 static silt_status define_recursion(translation *t, const spark_cte *cte, frame *outer,
                                     query_cte *defined, str *sql) {
     const spark_query *query = cte->query;
-    while (query->operands.count == 1 && is_plain(query)) query = query->operands.items[0].query;
-    if (query->operands.count < 2 || !is_plain(query) ||
-        groups_rows(query, query->operands.count - 1))
+    while (query->operands.count == 1 && spark_query_is_plain(query))
+        query = query->operands.items[0].query;
+    if (query->operands.count < 2 || !spark_query_is_plain(query) ||
+        groups_rows(&query->operands.items[query->operands.count - 1]))
         return SILT_OK;
     spark_query start = *query;
     const spark_query *repeated = start.operands.items[--start.operands.count].query;

@@ -134,8 +134,8 @@ MUST_CHECK silt_status spark_parse_operand(spark_parser *s, spark_operand *out);
 MUST_CHECK silt_status spark_parse_pipe(spark_parser *s, spark_query **query);
 /* SELECT * FROM `from`. */
 spark_query *spark_query_of(arena *mem, spark_source *from);
-/* Without the names that AS gives them. */
-spark_nodes spark_arguments(arena *mem, const spark_node *node);
+/* It has no WITH, ORDER BY, LIMIT or OFFSET. */
+bool spark_query_is_plain(const spark_query *query);
 /* The members of (a, b), or else the expression alone. */
 spark_nodes spark_row_members(arena *mem, spark_node *node);
 

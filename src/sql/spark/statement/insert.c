@@ -151,8 +151,8 @@ static const spark_source *plain_values(const insertion *n) {
     const spark_query *query = n->query;
     const spark_source *from = query->select ? query->select->from : NULL;
     if (!from || from->kind != SPARK_FROM_VALUES || query->span.ptr != from->span.ptr ||
-        from->alias.columns.count || query->order.count || query->limit || query->offset ||
-        query->ctes.count || n->by_name || from->sample_rows || from->sample_percent)
+        from->alias.columns.count || !spark_query_is_plain(query) || n->by_name ||
+        from->sample_rows || from->sample_percent)
         return NULL;
     bool has_default = false;
     for (size_t row = 0; row < from->rows.count; row++) {
