@@ -144,3 +144,11 @@ def test_what_the_page_says_of_a_view_s_time_zone(db, spark):
     run_script(db, spark, f"{view}\nSET TIME ZONE 'Asia/Tokyo';")
     assert spark.value("SELECT h FROM v") == 0
     db.fails("SELECT h FROM v", "only in the time zone UTC")
+
+
+@pytest.mark.usefixtures("own_schema")
+def test_what_the_page_says_of_hive_s_default_partition(db, spark):
+    value = "__HIVE_DEFAULT_PARTITION__"
+    table = "CREATE TABLE t (id INT, p STRING) USING DELTA PARTITIONED BY (p);"
+    run_script(db, spark, f"{table}\nINSERT INTO t VALUES (1, '{value}');")
+    assert (db.value("SELECT p FROM t"), spark.value("SELECT p FROM t")) == (value, None)
